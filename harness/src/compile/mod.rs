@@ -121,3 +121,23 @@ fn build_asset(
         Recipe { root: cache.assets(), sources: vec![file.into()], flags, sdk_flags: Vec::new() };
     recipe.build(cache, toolchain)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Records hold this hash, so it must never change.
+    #[test]
+    fn the_code_hash_is_as_released() {
+        let config =
+            toml::from_str("backend = 'cpu'\nscales = 'packed'\nenv = { A = 'b' }").unwrap();
+        let kernel = Kernel { name: "k".into(), folder: "k".into(), config, command: None };
+        let hashes = [None, Some("private".to_owned())].map(|private_libraries| {
+            let library =
+                Library { path: "k.so".into(), hash: "library".into(), inputs: Default::default() };
+            Build { library, toolchain: "g++".into(), library_path: Vec::new(), private_libraries }
+                .code_hash(&kernel)
+        });
+        assert_eq!(hashes, ["87f1f45a65e025d73017c12c", "d39e7a7885ef23bf2dc3dbda"]);
+    }
+}

@@ -18,6 +18,7 @@ mod kernels;
 mod libraries;
 mod lock;
 mod project;
+mod released;
 mod report;
 mod run;
 mod skip;

@@ -4,7 +4,7 @@ mod browser;
 mod changes;
 mod ci;
 mod formats;
-mod invented;
+pub mod invented;
 mod page;
 mod range;
 mod shards;
