@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::record::{Record, Shape};
+use crate::isa::code;
+use crate::schema::{Record, Shape};
 use crate::suite::{Model, Selection, Suite};
-use crate::{gate, history, isa, profile, render, reported};
+use crate::{capture, gate, history, jobs, render, reported};
 
 /// The first byte picks the parser, and the rest is its input. `folder` is for scratch files.
 pub fn parse(folder: &Path, input: &[u8]) {
@@ -17,12 +18,12 @@ pub fn parse(folder: &Path, input: &[u8]) {
     let text: std::borrow::Cow<str> = String::from_utf8_lossy(bytes);
     match parser {
         b'c' => {
-            if let Ok(capture) = profile::capture::read(&[save("capture", bytes)]) {
+            if let Ok(capture) = capture::read(&[save("capture", bytes)]) {
                 render::capture::summary(&capture);
                 render::capture::diff(&gate::capture::compare(&capture, &capture));
             }
         }
-        b'e' => drop(isa::read(bytes, None)),
+        b'e' => drop(code::read(bytes, None)),
         b'g' => drop(Model::find(&save("model.gguf", bytes).to_string_lossy(), &[folder])),
         b'k' => {
             save("harness.toml", b"kernels = ['.']\nshapes = ['8x8']");
@@ -39,7 +40,7 @@ pub fn parse(folder: &Path, input: &[u8]) {
         b'r' => {
             drop(history::accepted::parse("accepted", bytes));
             let record: Option<Record> = history::file::parse("record", bytes).ok();
-            record.inspect(|record: &Record| drop(gate::stored::diff(record, record)));
+            record.inspect(|record: &Record| drop(jobs::diff::cases(record, record)));
         }
         b's' => {
             save("harness.toml", bytes);

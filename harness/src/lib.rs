@@ -2,10 +2,10 @@
 //!
 //! The product is the `harness` binary; [`main`] is this library's only public function.
 
-mod child;
-mod ci;
+mod build;
+mod cache;
+mod capture;
 mod cli;
-mod compile;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzz;
@@ -13,18 +13,23 @@ mod gate;
 mod git;
 mod history;
 mod isa;
-mod measure;
-mod pipeline;
-mod profile;
+mod jobs;
+mod operation;
+mod os;
+mod profilers;
+mod progress;
 #[cfg(test)]
 mod properties;
-mod record;
 mod render;
 mod reported;
+mod runner;
+mod schema;
+mod session;
 #[cfg(test)]
 #[path = "../tests/e2e/skip.rs"]
 mod skip;
 mod stats;
 mod suite;
+mod worker;
 
 pub use cli::main;

@@ -5,11 +5,11 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
 use crate::history::{accepted, file};
-use crate::record::{
+use crate::schema::{
     Acceptance, AcceptedKind, BaseInfo, Comparison, Exit, Fraction, Record, Shape, Verdict,
 };
 use crate::suite::{SUITE_FILE, Selection, Suite, example};
-use crate::{gate, render};
+use crate::{jobs, render};
 
 pub fn seeded(cases: u32) -> ProptestConfig {
     let rng_seed = RngSeed::Fixed(9);
@@ -34,7 +34,7 @@ pub fn damaged(whole: Vec<u8>) -> impl Strategy<Value = Vec<u8>> {
 
 fn diff(old: &Record, new: &Record) -> Comparison {
     let base = BaseInfo { is_revision: false, name: "old".into(), commit: None };
-    Comparison { record: new.clone().with_cases(gate::stored::diff(old, new)), base }
+    Comparison { record: new.clone().with_cases(jobs::diff::cases(old, new)), base }
 }
 
 fn load(files: &[(&str, &[u8])]) -> anyhow::Result<Suite> {
@@ -77,7 +77,7 @@ proptest! {
     ) {
         let [old, new] = times.map(|powers| {
             let mut record = file::tests::example();
-            let times = powers.iter().filter_map(|&power| crate::record::Nanos::new(10_f64.powf(power)));
+            let times = powers.iter().filter_map(|&power| crate::schema::Nanos::new(10_f64.powf(power)));
             record.cases[0].process_times_ns = times.collect();
             record.cases[0].time_ns = record.cases[0].process_times_ns.first().copied();
             record.builds.clear();

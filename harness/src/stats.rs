@@ -4,6 +4,8 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// Taken from each end, so that seven samples survive one wild one and fourteen survive two.
 const TRIM: f64 = 0.15;
+/// No two processes are taken to agree better than this.
+pub const LEAST_SPREAD: f64 = 0.001;
 const NEIGHBOURS: usize = 3;
 const LEAST_PAIRS_TO_PLACE: usize = 8;
 
@@ -83,6 +85,20 @@ impl Estimate {
     /// The distance that the truth lies beyond, on one given side, with probability `tail`.
     pub fn margin(&self, tail: f64) -> f64 {
         self.error * t_quantile(self.freedom, tail)
+    }
+}
+
+/// The time of one side over the other's, from one paired sample for each process.
+#[derive(Clone, Copy, Debug)]
+pub struct Ratio {
+    /// Of the logarithm, with its standard error.
+    pub log: Estimate,
+    pub processes: usize,
+}
+
+impl Ratio {
+    pub fn of(log_ratios: &[f64]) -> Option<Self> {
+        Some(Self { log: Estimate::of(log_ratios, LEAST_SPREAD)?, processes: log_ratios.len() })
     }
 }
 

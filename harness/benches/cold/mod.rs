@@ -1,7 +1,7 @@
 //! A CPU kernel on one thread, called on copies of its weights that no cache can hold.
 
 #[allow(dead_code, non_camel_case_types, clippy::undocumented_unsafe_blocks)]
-#[path = "../../src/measure/worker/abi.rs"]
+#[path = "../../src/operation/ternary_gemv/abi.rs"]
 mod abi;
 
 use std::ffi::{c_int, c_void};

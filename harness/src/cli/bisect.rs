@@ -5,11 +5,12 @@ use anyhow::{Context, Result};
 use git2::Oid;
 
 use super::output::{self, Json};
+use super::shared;
 use crate::git::Repo;
-use crate::pipeline::{self, Rig, RigOptions};
-use crate::record::{Bisection, Exit};
-use crate::render;
+use crate::schema::{Bisection, Exit};
+use crate::session::{self, Host, HostOptions};
 use crate::suite::Selection;
+use crate::{jobs, render};
 
 /// Find the commit that made a kernel slower, hungrier or wrong; the checkout is left alone
 ///
@@ -22,20 +23,20 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     /// The most time to spend timing each commit, as in 30s
-    #[arg(long, value_name = "TIME", value_parser = pipeline::compare::duration)]
+    #[arg(long, value_name = "TIME", value_parser = session::duration)]
     budget: Option<Duration>,
     #[command(flatten)]
     json: Json,
     #[command(flatten)]
-    rig: RigOptions,
+    host: HostOptions,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let root: PathBuf = super::suite_root()?;
+    let root: PathBuf = shared::suite_root()?;
     let repo: Repo = Repo::open(&root)?;
     let ends: (Oid, Oid) = repo.resolve_range(&args.range).context("cannot read the range")?;
-    let found: Bisection = pipeline::bisect::bisect(
-        &Rig::open(&args.rig)?,
+    let found: Bisection = jobs::bisect::bisect(
+        &Host::open(&args.host)?,
         &repo,
         &root,
         ends,

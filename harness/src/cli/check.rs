@@ -1,8 +1,10 @@
 use anyhow::Result;
 
 use super::output::Json;
-use crate::pipeline::{self, Rig, RigOptions};
-use crate::record::{Exit, Record};
+use super::shared;
+use crate::jobs;
+use crate::schema::{Exit, Record};
+use crate::session::{Host, HostOptions};
 use crate::suite::{Selection, Suite};
 
 /// Build the kernels and check their answers, without timing them
@@ -14,12 +16,13 @@ pub struct Args {
     #[command(flatten)]
     json: Json,
     #[command(flatten)]
-    rig: RigOptions,
+    host: HostOptions,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let suite: Suite = super::load_suite(&args.selection)?;
-    let rig: Rig = Rig::open(&RigOptions { no_counters: !args.rig.profile, ..args.rig.clone() })?;
-    let record: Record = pipeline::run::working_tree(&rig, suite, 0)?;
+    let suite: Suite = shared::load_suite(&args.selection)?;
+    let host: Host =
+        Host::open(&HostOptions { no_counters: !args.host.profile, ..args.host.clone() })?;
+    let record: Record = jobs::run::working_tree(&host, suite, 0)?;
     super::run::report(&record, &args.json)
 }

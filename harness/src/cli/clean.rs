@@ -1,9 +1,9 @@
 use anyhow::{Context, Result};
 
 use super::output;
-use crate::compile::{Cache, Store, Trimmed};
-use crate::record::{Bytes, Exit};
+use crate::cache::{Cache, Store, Trimmed};
 use crate::render::printable;
+use crate::schema::{Bytes, Exit};
 
 /// Empty the cache of builds and copied revisions
 ///

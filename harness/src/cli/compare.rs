@@ -4,11 +4,13 @@ use anyhow::{Result, ensure};
 
 use super::exports::Exports;
 use super::output::{self, Json};
-use crate::pipeline::compare::{self, CompareOptions, Lineage};
-use crate::pipeline::{Rig, RigOptions};
-use crate::record::{ComparedCase, Comparison, Exit, ShardLabel, Sharded, Verdict};
+use super::shared;
+use crate::gate::outcome::Outcome;
+use crate::jobs::compare::{self, Lineage};
+use crate::render;
+use crate::schema::{Comparison, Exit, ShardLabel, Sharded};
+use crate::session::{CompareOptions, Host, HostOptions};
 use crate::suite::{Selection, Suite};
-use crate::{gate, render};
 
 /// Gate the working tree, edits included, against its merge base with REV
 #[derive(clap::Args)]
@@ -24,7 +26,7 @@ pub struct Args {
     #[command(flatten)]
     verdict: VerdictOptions,
     #[command(flatten)]
-    rig: RigOptions,
+    host: HostOptions,
 }
 
 /// What to make of a comparison, and where to write it.
@@ -50,36 +52,32 @@ pub struct VerdictOptions {
 
 pub fn run(args: &Args) -> Result<Exit> {
     args.verdict.telling_of_failure(|| {
-        let suite: Suite = Suite::load(&super::suite_root()?, &args.selection)?;
+        let suite: Suite = Suite::load(&shared::suite_root()?, &args.selection)?;
         let lineage: Lineage = Lineage::find(&suite.root, &args.revision)?;
-        let rig: Rig = Rig::open(&args.rig)?;
-        let comparison: Comparison =
-            compare::compare(&rig, &lineage, suite, &args.selection, &args.options)?;
-        drop(rig);
-        args.verdict.report_shard(&comparison, args.selection.shard_label())
+        let host: Host = Host::open(&args.host)?;
+        let comparison: Comparison = compare::compare(&host, &lineage, suite, &args.options)?;
+        drop(host);
+        args.verdict.report(&comparison, args.selection.shard_label(), 1)
     })
 }
 
 impl VerdictOptions {
-    pub fn report(&self, comparison: &Comparison) -> Result<Exit> {
-        self.report_shard(comparison, None)
-    }
-
-    fn report_shard(&self, comparison: &Comparison, shard: Option<ShardLabel>) -> Result<Exit> {
-        let mut exit: Exit = gate::outcome::of_comparison(&comparison.record, self.strict);
-        // Whether the suite as a whole checked anything is for `merge` to say.
-        if shard.is_some() && exit == Exit::CouldNotRun {
-            let is_missing = |case: &ComparedCase| case.verdict == Some(Verdict::Missing);
-            let has_lost: bool = comparison.record.cases.iter().any(is_missing);
-            exit = if has_lost { Exit::Regression } else { Exit::Pass };
-        }
+    /// `machines` is how many the times come from.
+    pub fn report(
+        &self,
+        comparison: &Comparison,
+        shard: Option<ShardLabel>,
+        machines: usize,
+    ) -> Result<Exit> {
+        let exit =
+            Outcome::of_comparison(&comparison.record).as_shard(shard.is_some()).exit(self.strict);
         output::print(&render::compare::comparison(comparison, exit));
         super::run::say_shard(shard.as_ref());
         self.json.write(&Sharded { result: comparison, shard })?;
         output::write_if(&self.markdown, || Ok(render::markdown::comparison(comparison, exit)))?;
         output::write_if(&self.html, || render::html::comparison(comparison, exit))?;
         output::write_if(&self.junit, || render::junit::comparison(comparison, exit, self.strict))?;
-        self.exports.write(&comparison.record, render::csv::comparison).map(|()| exit)
+        self.exports.write(&comparison.record, machines, render::csv::comparison).map(|()| exit)
     }
 
     /// Where `job` fails, the pages say why: CI must not show an older run's, or none.

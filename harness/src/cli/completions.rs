@@ -1,9 +1,9 @@
 use anyhow::Result;
-use clap::{Command, CommandFactory};
+use clap::Command;
 use clap_complete::Shell;
 
-use super::{Cli, output};
-use crate::record::Exit;
+use super::output;
+use crate::schema::Exit;
 
 /// Print the script that completes commands and options in a shell
 #[derive(clap::Args)]
@@ -14,8 +14,7 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: &Args) -> Result<Exit> {
-    let whole: Command = Cli::command();
+pub fn run(args: &Args, whole: &Command) -> Result<Exit> {
     // The generator would offer the hidden ones too.
     let public = whole.get_subcommands().filter(|command: &&Command| !command.is_hide_set());
     let mut offered: Command =

@@ -3,10 +3,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::output::{self, Json};
-use crate::pipeline::{self, Rig, RigOptions};
-use crate::record::Exit;
-use crate::record::diagnosis::Diagnosis;
-use crate::render;
+use crate::schema::Exit;
+use crate::schema::diagnosis::Diagnosis;
+use crate::session::{self, Host, HostOptions};
+use crate::{jobs, render};
 
 /// Show what this machine has and lacks, how fast it reads, and how small a change it can see
 ///
@@ -18,23 +18,23 @@ pub struct Args {
     #[arg(long)]
     quick: bool,
     /// How long to measure noise for
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = pipeline::compare::duration)]
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = session::duration)]
     budget: Duration,
     #[command(flatten)]
     json: Json,
     #[command(flatten)]
-    rig: RigOptions,
+    host: HostOptions,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
     // A backend that is required and missing gets its diagnosis first.
-    let options: RigOptions =
-        RigOptions { require: Vec::new(), no_counters: true, profile: false, ..args.rig.clone() };
+    let options: HostOptions =
+        HostOptions { require: Vec::new(), no_counters: true, profile: false, ..args.host.clone() };
     let diagnosis: Diagnosis =
-        pipeline::doctor::examine(&Rig::open(&options)?, (!args.quick).then_some(args.budget))?;
+        jobs::doctor::examine(&Host::open(&options)?, (!args.quick).then_some(args.budget))?;
     output::print(&render::doctor::diagnosis(&diagnosis));
     args.json.write(&diagnosis)?;
-    match args.rig.require.iter().find(|backend| diagnosis.unusable.contains(backend)) {
+    match args.host.require.iter().find(|backend| diagnosis.unusable.contains(backend)) {
         Some(backend) => anyhow::bail!("--require {}: it cannot run here", backend.name()),
         None => Ok(Exit::Pass),
     }

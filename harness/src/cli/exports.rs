@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::output;
-use crate::gate::shards;
-use crate::record::{Case, Record};
 use crate::render::trackers;
+use crate::schema::{Case, Record};
 
 #[derive(Default, clap::Args)]
 pub struct Exports {
@@ -34,10 +33,11 @@ impl Exports {
     pub fn write<C: AsRef<Case>>(
         &self,
         record: &Record<C>,
+        machines: usize,
         csv: fn(&Record<C>) -> Result<String>,
     ) -> Result<()> {
         ensure!(
-            !(self.feeds_tracker() && shards::is_of_several_machines(record)),
+            !(self.feeds_tracker() && machines > 1),
             "these times are from {}, which a tracker would draw as one; export from each shard",
             record.machine.name
         );

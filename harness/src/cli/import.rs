@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
 use super::output;
-use crate::record::Exit;
-use crate::record::capture::Capture;
-use crate::{profile, render};
+use crate::os::write;
+use crate::schema::Exit;
+use crate::schema::capture::Capture;
+use crate::{capture, render};
 
 /// Read profiler captures and benchmark results
 ///
@@ -31,10 +32,10 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         }),
         "--json would overwrite the capture being read; name another file"
     );
-    let capture: Capture = profile::capture::read(&args.paths)?;
+    let capture: Capture = capture::read(&args.paths)?;
     output::print(&render::capture::summary(&capture));
     if let Some(path) = &args.json {
-        output::write_json(path, &capture)?;
+        write::json(path, &capture)?;
     }
     Ok(Exit::Pass)
 }

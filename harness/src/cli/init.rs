@@ -2,12 +2,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{new_file, output};
-use crate::ci;
+use super::output;
 use crate::git::Repo;
-use crate::record::Exit;
+use crate::os::write;
 use crate::render::printable;
-use crate::suite::{self, example};
+use crate::schema::Exit;
+use crate::suite::{self, ci_jobs, example};
 
 const GITLAB_FILE: &str = ".gitlab-ci.yml";
 const GITLAB_JOBS: &str = "ci/gitlab.yml";
@@ -41,7 +41,9 @@ pub fn run(args: &Args) -> Result<Exit> {
     let top_or_root: &Path = top.as_deref().unwrap_or(root);
 
     let mut steps: Vec<String> = Vec::new();
-    steps.extend(top.is_none().then(|| "run `git init`: comparisons are between commits".into()));
+    if top.is_none() {
+        steps.push("run `git init`: comparisons are between commits".to_owned());
+    }
     if existing.is_none() {
         add(root, example::CPU_KERNEL, &here)?;
         steps.push("run `harness run` to check and time the example".to_owned());
@@ -53,7 +55,11 @@ pub fn run(args: &Args) -> Result<Exit> {
         add(root, example::HIP_KERNEL, &here)?;
     }
     if let Some(system) = args.ci {
-        add(top_or_root, if system == System::Github { ci::GITHUB } else { ci::GITLAB }, &here)?;
+        add(
+            top_or_root,
+            if system == System::Github { ci_jobs::GITHUB } else { ci_jobs::GITLAB },
+            &here,
+        )?;
         steps.extend(ci_steps(system, top_or_root, root));
     }
     for step in steps {
@@ -71,7 +77,7 @@ fn add(folder: &Path, files: &[(&str, &str)], here: &Path) -> Result<()> {
             continue;
         }
         let mode: u32 = if text.starts_with("#!") { 0o777 } else { 0o666 };
-        new_file::create(&path, text.as_bytes(), mode)
+        write::new_file(&path, text.as_bytes(), mode)
             .with_context(|| format!("cannot write {shown}"))?;
         output::print(&format!("wrote {shown}\n"));
     }

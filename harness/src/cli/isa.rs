@@ -2,13 +2,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::output;
-use crate::pipeline::isa::{self as pipeline, SurveyOptions};
-use crate::pipeline::{Rig, RigOptions};
-use crate::record::Exit;
-use crate::record::isa::IsaReport;
-use crate::render;
+use super::{output, shared};
+use crate::jobs::isa::SurveyOptions;
+use crate::os::write;
+use crate::schema::Exit;
+use crate::schema::isa::IsaReport;
+use crate::session::{Host, HostOptions};
 use crate::suite::{Selection, Suite};
+use crate::{isa, jobs};
 
 /// Inspect machine code, with no GPU: registers, spills, occupancy and instructions
 #[derive(clap::Args)]
@@ -39,42 +40,42 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Exit> {
     for path in args.csv.iter().flatten().chain(&args.json) {
         ensure!(
-            !crate::isa::is_machine_code(path),
+            !isa::code::is_machine_code(path),
             "the result would overwrite the machine code in {}; name another file for it",
             path.display()
         );
     }
     let report: IsaReport = match args.subject.as_deref() {
-        Some(path) if is_file(path) => pipeline::survey_file(path, &args.options)?,
+        Some(path) if is_file(path) => jobs::isa::survey_file(path, &args.options)?,
         subject => {
             let kernels: Vec<glob::Pattern> = subject
                 .map(kernel_glob)
                 .transpose()?
                 .map_or(args.kernels.clone(), |glob| vec![glob]);
             let selection: Selection = Selection { kernels, ..Selection::default() };
-            let suite: Result<Suite> = super::load_suite(&selection);
+            let suite: Result<Suite> = shared::load_suite(&selection);
             let suite: Suite = match subject.filter(|path: &&Path| !path.exists()) {
                 Some(path) => suite.with_context(|| {
                     format!("{} is no file, so it is taken as a kernel", path.display())
                 })?,
                 None => suite?,
             };
-            pipeline::survey_suite(&suite, &selection, &args.options, || {
-                Rig::open(&RigOptions::default())
+            jobs::isa::survey_suite(&suite, &selection, &args.options, || {
+                Host::open(&HostOptions::default())
             })?
         }
     };
     if args.csv == Some(None) {
-        output::print(&render::isa::csv(&report)?);
-        anstream::eprint!("{}", render::isa::remarks(&report));
+        output::print(&isa::text::csv(&report)?);
+        anstream::eprint!("{}", isa::text::remarks(&report));
     } else {
-        output::print(&render::isa::report(&report, args.options.asm));
+        output::print(&isa::text::report(&report, args.options.asm));
     }
     if let Some(Some(path)) = &args.csv {
-        output::write_file(path, render::isa::csv(&report)?.as_bytes())?;
+        write::file(path, isa::text::csv(&report)?.as_bytes())?;
     }
     if let Some(path) = &args.json {
-        output::write_json(path, &report)?;
+        write::json(path, &report)?;
     }
     Ok(if report.has_violations() { Exit::Regression } else { Exit::Pass })
 }

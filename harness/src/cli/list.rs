@@ -3,8 +3,9 @@ use comfy_table::Table;
 use serde_json::{Value, json};
 
 use super::output::{self, Json};
-use crate::record::{Exit, FORMAT};
+use super::shared;
 use crate::render;
+use crate::schema::{Exit, FORMAT};
 use crate::suite::{Selection, Suite};
 
 /// List the suite's cases, without building anything
@@ -18,7 +19,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let suite: Suite = super::load_suite(&args.selection)?;
+    let suite: Suite = shared::load_suite(&args.selection)?;
     let mut rows: Table = render::table(&["case", "backend", "description"]);
     let mut cases: Vec<Value> = Vec::new();
     for kernel in &suite.kernels {

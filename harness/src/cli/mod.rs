@@ -14,23 +14,22 @@ mod init;
 mod isa;
 mod list;
 mod merge;
-mod new_file;
+
 mod output;
 mod profile;
 mod record;
 mod report;
 mod run;
+mod shared;
 mod sweep;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::measure::worker;
-use crate::record::Exit;
-use crate::suite::{self, Selection, Suite};
+use crate::schema::Exit;
+use crate::worker;
 
 const EXIT_CODES: &str = "\
 Exit codes, the first that applies:
@@ -68,7 +67,10 @@ enum Command {
     #[command(name = worker::COMMAND, hide = true)]
     Worker,
     #[command(name = worker::calls::COMMAND, hide = true)]
-    Calls(worker::calls::Args),
+    Calls {
+        count: usize,
+        what: String,
+    },
 }
 
 /// Runs the command named by the process's arguments.
@@ -91,28 +93,14 @@ pub fn main() -> ExitCode {
         Command::Init(args) => init::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Clean(args) => clean::run(&args),
-        Command::Completions(args) => completions::run(&args),
+        Command::Completions(args) => completions::run(&args, &Cli::command()),
         Command::Worker => worker::serve().map(|()| Exit::Pass),
-        Command::Calls(args) => worker::calls::make(&args).map(|()| Exit::Pass),
+        Command::Calls { count, what } => worker::calls::make(count, &what).map(|()| Exit::Pass),
     };
+    crate::progress::finish();
     let exit: Exit = outcome.unwrap_or_else(|error: anyhow::Error| {
         anstream::eprintln!("error: {error:#}");
         Exit::CouldNotRun
     });
     ExitCode::from(exit as u8)
-}
-
-fn suite_root() -> Result<PathBuf> {
-    suite::find_root(&std::env::current_dir()?)
-}
-
-/// The working tree's suite, which must have something in it to do.
-fn load_suite(selection: &Selection) -> Result<Suite> {
-    let suite: Suite = Suite::load(&suite_root()?, selection)?;
-    suite.require_kernels().map(|()| suite)
-}
-
-/// For `--processes`.
-fn process_count() -> clap::builder::RangedU64ValueParser<usize> {
-    clap::builder::RangedU64ValueParser::new().range(1..=1000)
 }

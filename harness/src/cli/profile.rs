@@ -4,12 +4,14 @@ use anyhow::Result;
 use glob::Pattern;
 
 use super::output::{self, Json};
-use crate::pipeline::{self, Rig, RigOptions};
-use crate::profile::Tool;
-use crate::record::Exit;
-use crate::record::profile::Profile;
+use super::shared;
+use crate::gate::outcome::Outcome;
+use crate::profilers::Tool;
+use crate::schema::Exit;
+use crate::schema::profile::Profile;
+use crate::session::{Host, HostOptions};
 use crate::suite::{Selection, Suite};
-use crate::{gate, render};
+use crate::{jobs, render};
 
 /// Run one case under a profiler, and keep the raw capture
 ///
@@ -32,19 +34,19 @@ pub struct Args {
     #[command(flatten)]
     json: Json,
     #[command(flatten)]
-    rig: RigOptions,
+    host: HostOptions,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
     let selection: Selection =
         Selection { kernels: vec![args.kernel.clone()], ..args.selection.clone() };
-    let suite: Suite = super::load_suite(&selection)?;
+    let suite: Suite = shared::load_suite(&selection)?;
     let keep: PathBuf = args.output.clone().unwrap_or(suite.root.join("reports/profiles"));
-    let rig: Rig = Rig::open(&RigOptions { no_counters: true, ..args.rig.clone() })?;
-    let profile: Profile = pipeline::profile::profile(&rig, suite, args.tool, &keep)?;
+    let host: Host = Host::open(&HostOptions { no_counters: true, ..args.host.clone() })?;
+    let profile: Profile = jobs::profile::profile(&host, suite, args.tool, &keep)?;
     output::print(&render::profile::profile(&profile));
     args.json.write(&profile)?;
-    Ok(match gate::outcome::of_run(&profile.record) {
+    Ok(match Outcome::of_run(&profile.record).exit(false) {
         // A tool that was asked for by name is the job; the default one is an extra.
         Exit::Pass if args.tool.is_some() && !profile.profiler.has_figures() => Exit::CouldNotRun,
         Exit::Pass if profile.record.cases.iter().all(|case| !case.is_ok()) => Exit::CouldNotRun,

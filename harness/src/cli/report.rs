@@ -3,10 +3,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::output::{self, Json};
-use crate::pipeline::report::{self, ReportOptions};
-use crate::record::Exit;
-use crate::record::report::Report;
+use super::shared;
+use crate::jobs::report::{self, ReportOptions};
+use crate::os::write;
 use crate::render::{self, printable};
+use crate::schema::Exit;
+use crate::schema::report::Report;
 
 /// Write one offline HTML page of the records under baselines/: what changed, when, and why
 ///
@@ -31,9 +33,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let root: PathBuf = super::suite_root()?;
+    let root: PathBuf = shared::suite_root()?;
     let report: Report = report::report(&root, &args.options)?;
-    output::write_file(&args.output, render::html::report(&report)?.as_bytes())?;
+    write::file(&args.output, render::html::report(&report)?.as_bytes())?;
     output::write_if(&args.markdown, || Ok(render::markdown::report(&report)))?;
     output::write_if(&args.csv, || render::csv::history(&report.timeline))?;
     args.json.write(&render::report::json(&report))?;

@@ -2,10 +2,12 @@ use anyhow::Result;
 
 use super::exports::Exports;
 use super::output::{self, Json};
-use crate::pipeline::{self, Rig, RigOptions};
-use crate::record::{Exit, Record, ShardLabel, Sharded};
+use super::shared;
+use crate::gate::outcome::Outcome;
+use crate::schema::{Exit, Record, ShardLabel, Sharded};
+use crate::session::{Host, HostOptions};
 use crate::suite::{Selection, Suite};
-use crate::{gate, render};
+use crate::{jobs, render};
 
 /// Build, check and measure the working tree's kernels, and rank them
 #[derive(clap::Args)]
@@ -16,26 +18,25 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     /// How many fresh processes to time each case in
-    #[arg(long, value_name = "N", default_value_t = 5, value_parser = super::process_count())]
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = shared::process_count())]
     processes: usize,
     #[command(flatten)]
     json: Json,
     #[command(flatten)]
     exports: Exports,
     #[command(flatten)]
-    rig: RigOptions,
+    host: HostOptions,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
     let suite: Suite = load_shard(&args.selection)?;
-    let record: Record =
-        pipeline::run::working_tree(&Rig::open(&args.rig)?, suite, args.processes)?;
+    let record: Record = jobs::run::working_tree(&Host::open(&args.host)?, suite, args.processes)?;
     report_with(&record, args.selection.shard_label(), &args.json, &args.exports)
 }
 
 /// One shard may well be empty, but not all of them.
 pub fn load_shard(selection: &Selection) -> Result<Suite> {
-    let whole: Suite = super::load_suite(&selection.unsharded())?;
+    let whole: Suite = shared::load_suite(&selection.unsharded())?;
     if selection.shard.is_some() { Suite::load(&whole.root, selection) } else { Ok(whole) }
 }
 
@@ -49,14 +50,11 @@ pub fn report_with(
     json: &Json,
     exports: &Exports,
 ) -> Result<Exit> {
-    let exit: Exit = match gate::outcome::of_run(record) {
-        Exit::CouldNotRun if shard.is_some() => Exit::Pass,
-        exit => exit,
-    };
+    let exit: Exit = Outcome::of_run(record).as_shard(shard.is_some()).exit(false);
     output::print(&render::run::run(record, exit));
     say_shard(shard.as_ref());
     json.write(&Sharded { result: record, shard })?;
-    exports.write(record, render::csv::run).map(|()| exit)
+    exports.write(record, 1, render::csv::run).map(|()| exit)
 }
 
 pub fn say_shard(shard: Option<&ShardLabel>) {

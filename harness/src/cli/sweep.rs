@@ -2,11 +2,13 @@ use anyhow::Result;
 use glob::Pattern;
 
 use super::output::{self, Json};
-use crate::pipeline::sweep::{self, Tunable};
-use crate::pipeline::{Rig, RigOptions};
-use crate::record::{Exit, Sweep};
+use super::shared;
+use crate::gate::outcome::Outcome;
+use crate::jobs::sweep::{self, Tunable};
+use crate::render;
+use crate::schema::{Exit, Sweep};
+use crate::session::{Host, HostOptions};
 use crate::suite::{Selection, Suite};
-use crate::{gate, render};
 
 /// Build, check and rank every combination of a kernel's macros, then measure the winner again
 #[derive(clap::Args)]
@@ -21,25 +23,26 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
     /// How many fresh processes to rank in; the winner gets twice as many more
-    #[arg(long, value_name = "N", default_value_t = 4, value_parser = super::process_count())]
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = shared::process_count())]
     processes: usize,
     #[command(flatten)]
     json: Json,
     #[command(flatten)]
-    rig: RigOptions,
+    host: HostOptions,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let suite: Suite = super::load_suite(&Selection {
+    let suite: Suite = shared::load_suite(&Selection {
         kernels: vec![args.kernel.clone()],
         ..args.selection.clone()
     })?;
     let variants: Suite = sweep::variants(&suite, &args.tunables)?;
-    let rig: Rig = Rig::open(&RigOptions { no_counters: !args.rig.profile, ..args.rig.clone() })?;
-    let found: Sweep = sweep::sweep(&rig, &suite, variants, args.processes)?;
+    let host: Host =
+        Host::open(&HostOptions { no_counters: !args.host.profile, ..args.host.clone() })?;
+    let found: Sweep = sweep::sweep(&host, &suite, variants, args.processes)?;
     output::print(&render::sweep::sweep(&found));
     args.json.write(&found)?;
-    Ok(match gate::outcome::of_run(&found.record) {
+    Ok(match Outcome::of_run(&found.record).exit(false) {
         Exit::Pass if found.confirmation.is_empty() => Exit::CouldNotRun,
         exit => exit,
     })

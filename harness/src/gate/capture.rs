@@ -5,10 +5,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::record::capture::{
-    Capture, CaptureDiff, Kernel, KernelDiff, KernelVerdict, Resources, TimeSource,
+use super::bytes::{self, Count};
+use super::finding::{self, Finding};
+use crate::schema::capture::{
+    Capture, CaptureDiff, CapturedKernel, KernelDiff, Resources, TimeSource,
 };
-use crate::record::{Exit, FORMAT, Nanos};
+use crate::schema::{FORMAT, Fraction, Nanos, Reason, Verdict};
 
 const TIME_LIMIT: f64 = 0.25;
 const BYTES_LIMIT: f64 = 0.05;
@@ -16,17 +18,6 @@ const BYTES_LIMIT: f64 = 0.05;
 const LEAST_NANOS: f64 = 2000.0;
 const LEAST_BYTES: f64 = 32_768.0;
 const LEAST_DISPATCHES: u64 = 3;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Finding {
-    /// There is no figure that may gate, and nothing suspect.
-    Nothing,
-    Same,
-    Better,
-    Worse,
-    /// Something changed or went unmeasured, and these captures cannot settle it.
-    Doubt,
-}
 
 pub fn compare(old: &Capture, new: &Capture) -> CaptureDiff {
     let mut notes: Vec<String> = Vec::new();
@@ -37,22 +28,19 @@ pub fn compare(old: &Capture, new: &Capture) -> CaptureDiff {
     if !same_gpu {
         notes.push("the captures come from different GPUs, so nothing is judged".to_owned());
     }
-    if old.kernels.iter().chain(&new.kernels).any(Kernel::is_runtime_helper) {
+    if old.kernels.iter().chain(&new.kernels).any(CapturedKernel::is_runtime_helper) {
         notes.push("the runtime's own copies and fills (__amd_rocclr_*) are left out".to_owned());
     }
-    let mut unmatched: HashMap<(&str, Option<&str>), &Kernel> =
+    let mut unmatched: HashMap<(&str, Option<&str>), &CapturedKernel> =
         own_kernels(new).map(|kernel| (identity(kernel), kernel)).collect();
     let mut kernels: Vec<KernelDiff> = own_kernels(old)
         .map(|before| match unmatched.remove(&identity(before)) {
             Some(after) => judge(before, after, same_gpu),
-            None => {
-                KernelDiff { old: Some(before.clone()), ..entry(before, KernelVerdict::Missing) }
-            }
+            None => KernelDiff { old: Some(before.clone()), ..entry(before, Verdict::Missing) },
         })
         .collect();
     let added = own_kernels(new).filter(|kernel| unmatched.contains_key(&identity(kernel)));
-    kernels
-        .extend(added.map(|k| KernelDiff { new: Some(k.clone()), ..entry(k, KernelVerdict::New) }));
+    kernels.extend(added.map(|k| KernelDiff { new: Some(k.clone()), ..entry(k, Verdict::New) }));
     if !kernels.iter().any(|kernel| kernel.old.is_some() && kernel.new.is_some()) {
         notes.push("the captures have no kernel in common".to_owned());
     } else if same_gpu && !kernels.iter().any(|kernel| kernel.judged) {
@@ -63,30 +51,15 @@ pub fn compare(old: &Capture, new: &Capture) -> CaptureDiff {
     CaptureDiff { format: FORMAT, time_limit: TIME_LIMIT, bytes_limit: BYTES_LIMIT, kernels, notes }
 }
 
-impl CaptureDiff {
-    pub fn exit(&self, strict: bool) -> Exit {
-        let any = |verdict: KernelVerdict| self.kernels.iter().any(|k| k.verdict == verdict);
-        if !self.kernels.iter().any(|kernel| kernel.judged) {
-            Exit::CouldNotRun
-        } else if any(KernelVerdict::Regressed) || any(KernelVerdict::Missing) {
-            Exit::Regression
-        } else if strict && any(KernelVerdict::Inconclusive) {
-            Exit::Inconclusive
-        } else {
-            Exit::Pass
-        }
-    }
-}
-
-fn own_kernels(capture: &Capture) -> impl Iterator<Item = &Kernel> {
+fn own_kernels(capture: &Capture) -> impl Iterator<Item = &CapturedKernel> {
     capture.kernels.iter().filter(|kernel| !kernel.is_runtime_helper())
 }
 
-fn identity(kernel: &Kernel) -> (&str, Option<&str>) {
+fn identity(kernel: &CapturedKernel) -> (&str, Option<&str>) {
     (&kernel.name, kernel.resources.as_ref().map(|resources| resources.arch.as_str()))
 }
 
-fn entry(kernel: &Kernel, verdict: KernelVerdict) -> KernelDiff {
+fn entry(kernel: &CapturedKernel, verdict: Verdict) -> KernelDiff {
     KernelDiff {
         name: kernel.name.clone(),
         verdict,
@@ -100,64 +73,50 @@ fn entry(kernel: &Kernel, verdict: KernelVerdict) -> KernelDiff {
     }
 }
 
-fn judge(old: &Kernel, new: &Kernel, same_gpu: bool) -> KernelDiff {
-    let mut diff: KernelDiff = entry(old, KernelVerdict::Inconclusive);
+fn judge(old: &CapturedKernel, new: &CapturedKernel, same_gpu: bool) -> KernelDiff {
+    let mut diff = entry(old, Verdict::Inconclusive);
     (diff.old, diff.new) = (Some(old.clone()), Some(new.clone()));
-    let time: Finding = time(old, new, &mut diff);
-    let bytes: Finding = bytes(old, new, &mut diff);
-    let findings: [Finding; 3] = [time, bytes, resources(old, new, &mut diff)];
+    let findings =
+        [time(old, new, &mut diff), bytes(old, new, &mut diff), resources(old, new, &mut diff)];
+    diff.notes = findings.iter().flat_map(|finding| finding.notes.clone()).collect();
     diff.judged &= same_gpu;
-    if !diff.judged {
-        return diff;
+    if diff.judged {
+        diff.verdict = finding::verdict(&findings).unwrap_or(Verdict::Same);
+        diff.reasons = finding::reasons(&findings);
     }
-    let worse = [("time", time), ("bytes", bytes)].into_iter().filter(|f| f.1 == Finding::Worse);
-    diff.reasons = worse.map(|(reason, _)| reason).collect();
-    diff.verdict = if !diff.reasons.is_empty() {
-        KernelVerdict::Regressed
-    } else if findings.contains(&Finding::Doubt) {
-        KernelVerdict::Inconclusive
-    } else if time == Finding::Better {
-        KernelVerdict::Faster
-    } else {
-        KernelVerdict::Same
-    };
     diff
 }
 
-fn doubt(diff: &mut KernelDiff, why: impl Into<String>) -> Finding {
-    diff.notes.push(why.into());
-    Finding::Doubt
-}
-
-fn direction(old: f64, new: f64, limit: f64, least: f64) -> Finding {
+fn direction(old: f64, new: f64, limit: f64, least: f64) -> Verdict {
     if (new - old).abs() <= least || old.max(new) <= old.min(new) * (1.0 + limit) {
-        Finding::Same
+        Verdict::Same
     } else if new > old {
-        Finding::Worse
+        Verdict::Regressed
     } else {
-        Finding::Better
+        Verdict::Faster
     }
 }
 
 /// A kernel launched at several sizes has a typical dispatch only while the mix stays the same.
-fn mix_changed(old: &Kernel, new: &Kernel, counts: [Option<u64>; 2]) -> bool {
+fn mix_changed(old: &CapturedKernel, new: &CapturedKernel, counts: [Option<u64>; 2]) -> bool {
     let varied =
-        |k: &Kernel| k.quartiles_ns.is_some_and(|[low, high]| high.get() > 1.5 * low.get());
+        |k: &CapturedKernel| k.quartiles_ns.is_some_and(|[low, high]| high.get() > 1.5 * low.get());
     counts[0] != counts[1] && (varied(old) || varied(new))
 }
 
 const MIX_CHANGED: &str = "its dispatches differ in size and in number, so the work may differ";
 
-fn time(old: &Kernel, new: &Kernel, diff: &mut KernelDiff) -> Finding {
-    let traced = |kernel: &Kernel| kernel.time_source == Some(TimeSource::Trace);
+fn time(old: &CapturedKernel, new: &CapturedKernel, diff: &mut KernelDiff) -> Finding {
+    let traced = |kernel: &CapturedKernel| kernel.time_source == Some(TimeSource::Trace);
     let pair: Option<(Nanos, Nanos)> =
         old.median_ns.zip(new.median_ns).or(old.mean_ns.zip(new.mean_ns));
     diff.time_change = pair.map(|(before, after)| after.get() / before.get() - 1.0);
     if traced(old) && !traced(new) {
-        return doubt(diff, "only the old capture has a kernel trace");
+        return Finding::doubt("only the old capture has a kernel trace");
     }
-    let Some((before, after)) = pair else { return Finding::Nothing };
-    let is_reported = |kernel: &Kernel| kernel.time_source == Some(TimeSource::SelfReported);
+    let Some((before, after)) = pair else { return Finding::default() };
+    let is_reported =
+        |kernel: &CapturedKernel| kernel.time_source == Some(TimeSource::SelfReported);
     if is_reported(old) && is_reported(new) {
         diff.judged = true;
         let overlap: bool = old
@@ -165,56 +124,61 @@ fn time(old: &Kernel, new: &Kernel, diff: &mut KernelDiff) -> Finding {
             .zip(new.quartiles_ns)
             .is_some_and(|(old, new)| old[0] <= new[1] && new[0] <= old[1]);
         return match direction(before.get(), after.get(), TIME_LIMIT, 0.0) {
-            Finding::Worse | Finding::Better if overlap => {
-                doubt(diff, "its median moved, but the samples overlap")
+            Verdict::Regressed | Verdict::Faster if overlap => {
+                Finding::doubt("its median moved, but the samples overlap")
             }
-            finding => finding,
+            verdict => Finding::new(Reason::Time, verdict, diff.time_change),
         };
     }
     if !traced(old) {
-        diff.notes.push("its time is not from a kernel trace, so it is only shown".to_owned());
-        return Finding::Nothing;
+        return Finding::remark("its time is not from a kernel trace, so it is only shown");
     }
-    let finding: Finding = direction(before.get(), after.get(), TIME_LIMIT, LEAST_NANOS);
-    if finding != Finding::Same && old.dispatches.min(new.dispatches) < LEAST_DISPATCHES {
-        return doubt(diff, "too few dispatches to judge a change in time");
+    let verdict = direction(before.get(), after.get(), TIME_LIMIT, LEAST_NANOS);
+    if verdict != Verdict::Same && old.dispatches.min(new.dispatches) < LEAST_DISPATCHES {
+        return Finding::doubt("too few dispatches to judge a change in time");
     }
     diff.judged = true;
     let shifted: bool = old.quartiles_ns.zip(new.quartiles_ns).is_some_and(|(before, after)| {
-        (0..2).all(|q| direction(before[q].get(), after[q].get(), TIME_LIMIT / 2.0, 0.0) == finding)
+        (0..2).all(|q| direction(before[q].get(), after[q].get(), TIME_LIMIT / 2.0, 0.0) == verdict)
     });
-    match finding {
-        Finding::Same => finding,
+    match verdict {
+        Verdict::Same => Finding::default(),
         _ if mix_changed(old, new, [old.dispatches, new.dispatches].map(Some)) => {
-            doubt(diff, MIX_CHANGED)
+            Finding::doubt(MIX_CHANGED)
         }
-        _ if !shifted => doubt(diff, "its median time moved, but not both quartiles"),
-        _ => finding,
+        _ if !shifted => Finding::doubt("its median time moved, but not both quartiles"),
+        _ => Finding::new(Reason::Time, verdict, diff.time_change),
     }
 }
 
-fn bytes(old: &Kernel, new: &Kernel, diff: &mut KernelDiff) -> Finding {
-    let Some(before) = old.bytes_per_dispatch() else { return Finding::Nothing };
-    let Some(after) = new.bytes_per_dispatch() else {
-        return doubt(diff, "only the old capture measured bytes");
-    };
-    if old.bytes_source != new.bytes_source {
-        return doubt(diff, "the bytes come from different counters, which are never compared");
+fn bytes(old: &CapturedKernel, new: &CapturedKernel, diff: &mut KernelDiff) -> Finding {
+    fn count(kernel: &CapturedKernel) -> Option<Count<'_>> {
+        let (bytes, source) = (kernel.bytes_per_dispatch()?, kernel.bytes_source.as_deref()?);
+        Some(Count { bytes, source, noise: LEAST_BYTES / bytes })
     }
+    let Some(before) = count(old) else { return Finding::default() };
+    let Some(after) = count(new) else {
+        return Finding::doubt("only the old capture measured bytes");
+    };
+    let Some(change) = bytes::compare(before, after, Fraction(BYTES_LIMIT)) else {
+        return Finding::doubt("the bytes come from different counters, which are never compared");
+    };
     diff.judged = true;
-    diff.bytes_change = Some(after / before - 1.0);
-    match direction(before, after, BYTES_LIMIT, LEAST_BYTES) {
-        Finding::Same => Finding::Same,
-        _ if mix_changed(old, new, [old.bytes_read_dispatches, new.bytes_read_dispatches]) => {
-            doubt(diff, MIX_CHANGED)
-        }
-        finding => finding,
+    diff.bytes_change = Some(change.size);
+    let is_other_work =
+        mix_changed(old, new, [old.bytes_read_dispatches, new.bytes_read_dispatches]);
+    match change.verdict {
+        Verdict::Regressed | Verdict::Faster if is_other_work => Finding::doubt(MIX_CHANGED),
+        Verdict::Regressed => Finding::new(Reason::Bytes, Verdict::Regressed, Some(change.size)),
+        _ => Finding::default(),
     }
 }
 
 /// Analyzers' statistics do not name their compiler, so a new spill is a doubt, not a regression.
-fn resources(old: &Kernel, new: &Kernel, diff: &mut KernelDiff) -> Finding {
-    let (Some(old), Some(new)) = (&old.resources, &new.resources) else { return Finding::Nothing };
+fn resources(old: &CapturedKernel, new: &CapturedKernel, diff: &mut KernelDiff) -> Finding {
+    let (Some(old), Some(new)) = (&old.resources, &new.resources) else {
+        return Finding::default();
+    };
     let figures = |r: &Resources| {
         [
             ("scratch bytes", true, r.scratch_bytes),
@@ -227,12 +191,12 @@ fn resources(old: &Kernel, new: &Kernel, diff: &mut KernelDiff) -> Finding {
         ]
     };
     diff.judged = true;
-    let mut finding: Finding = Finding::Same;
+    let mut finding = Finding::default();
     for ((name, costly, before), (_, _, after)) in figures(old).into_iter().zip(figures(new)) {
         if let Some((before, after)) = before.zip(after).filter(|(before, after)| before != after) {
-            diff.notes.push(format!("{name} went from {before} to {after}"));
+            finding.notes.push(format!("{name} went from {before} to {after}"));
             if costly && after > before {
-                finding = Finding::Doubt;
+                finding.verdict = Some(Verdict::Inconclusive);
             }
         }
     }
@@ -242,12 +206,13 @@ fn resources(old: &Kernel, new: &Kernel, diff: &mut KernelDiff) -> Finding {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::record::Bytes;
-    use crate::record::capture::Gpu;
+    use crate::gate::outcome::Outcome;
+    use crate::schema::capture::CapturedGpu;
+    use crate::schema::{Bytes, Exit};
 
-    fn kernel(micros: f64, megabytes: Option<u64>) -> Kernel {
+    fn kernel(micros: f64, megabytes: Option<u64>) -> CapturedKernel {
         let time = |share: f64| Nanos::new(micros * 1000.0 * share).unwrap();
-        Kernel {
+        CapturedKernel {
             name: "gemv".into(),
             dispatches: 10,
             median_ns: Some(time(1.0)),
@@ -256,29 +221,33 @@ mod tests {
             bytes_read_total: megabytes.map(|each| Bytes(each * 10_000_000)),
             bytes_read_dispatches: megabytes.map(|_| 10),
             bytes_source: megabytes.map(|_| "FETCH_SIZE".into()),
-            ..Kernel::default()
+            ..CapturedKernel::default()
         }
     }
 
-    fn of(kernels: &[Kernel]) -> Capture {
+    fn of(kernels: &[CapturedKernel]) -> Capture {
         Capture { kernels: kernels.to_vec(), ..Capture::default() }
     }
 
-    fn judged(old: Kernel, new: Kernel) -> (KernelVerdict, Vec<&'static str>, Exit) {
+    fn judged(old: CapturedKernel, new: CapturedKernel) -> (Verdict, Vec<Reason>, Exit) {
         let diff = compare(&of(&[old]), &of(&[new]));
-        (diff.kernels[0].verdict, diff.kernels[0].reasons.clone(), diff.exit(true))
+        (
+            diff.kernels[0].verdict,
+            diff.kernels[0].reasons.clone(),
+            Outcome::of_captures(&diff).exit(true),
+        )
     }
 
     #[test]
     fn only_large_clear_changes_gate() {
-        use KernelVerdict::*;
+        use Verdict::*;
         let old = || kernel(100.0, Some(100));
         assert_eq!(judged(old(), kernel(120.0, Some(104))), (Same, vec![], Exit::Pass));
         assert_eq!(judged(old(), kernel(70.0, Some(100))), (Faster, vec![], Exit::Pass));
-        assert_eq!(judged(old(), kernel(130.0, Some(100))).1, ["time"]);
+        assert_eq!(judged(old(), kernel(130.0, Some(100))).1, [Reason::Time]);
         assert_eq!(
             judged(old(), kernel(100.0, Some(106))),
-            (Regressed, vec!["bytes"], Exit::Regression)
+            (Regressed, vec![Reason::Bytes], Exit::Regression)
         );
         assert_eq!(judged(kernel(2.0, None), kernel(3.5, None)).0, Same);
     }
@@ -288,32 +257,41 @@ mod tests {
         let slow = || kernel(200.0, Some(100));
         for new in [
             kernel(100.0, None),
-            Kernel { bytes_source: Some("TCC_EA_RDREQ".into()), ..kernel(100.0, Some(200)) },
-            Kernel { time_source: Some(TimeSource::CounterPass), ..slow() },
-            Kernel { dispatches: 2, ..slow() },
-            Kernel { quartiles_ns: kernel(100.0, None).quartiles_ns, ..slow() },
+            CapturedKernel {
+                bytes_source: Some("TCC_EA_RDREQ".into()),
+                ..kernel(100.0, Some(200))
+            },
+            CapturedKernel { time_source: Some(TimeSource::CounterPass), ..slow() },
+            CapturedKernel { dispatches: 2, ..slow() },
+            CapturedKernel { quartiles_ns: kernel(100.0, None).quartiles_ns, ..slow() },
         ] {
-            let expected = (KernelVerdict::Inconclusive, vec![], Exit::Inconclusive);
+            let expected = (Verdict::Inconclusive, vec![], Exit::Inconclusive);
             assert_eq!(judged(kernel(100.0, Some(100)), new), expected);
         }
     }
 
     #[test]
     fn a_kernel_gone_fails_and_nothing_in_common_cannot_run() {
-        let named = |name: &str| Kernel { name: name.into(), ..kernel(100.0, None) };
+        let named = |name: &str| CapturedKernel { name: name.into(), ..kernel(100.0, None) };
         let diff = compare(&of(&[named("a"), named("b")]), &of(&[named("a"), named("c")]));
         let verdicts: Vec<_> = diff.kernels.iter().map(|kernel| kernel.verdict).collect();
-        assert_eq!(verdicts, [KernelVerdict::Same, KernelVerdict::Missing, KernelVerdict::New]);
-        assert_eq!(diff.exit(false), Exit::Regression);
-        assert_eq!(compare(&of(&[named("a")]), &of(&[named("c")])).exit(false), Exit::CouldNotRun);
+        assert_eq!(verdicts, [Verdict::Same, Verdict::Missing, Verdict::New]);
+        assert_eq!(Outcome::of_captures(&diff).exit(false), Exit::Regression);
+        assert_eq!(
+            Outcome::of_captures(&compare(&of(&[named("a")]), &of(&[named("c")]))).exit(false),
+            Exit::CouldNotRun
+        );
         let with_copy = of(&[named("a"), named("__amd_rocclr_copyBuffer")]);
-        assert_eq!(compare(&with_copy, &of(&[named("a")])).exit(true), Exit::Pass);
+        assert_eq!(
+            Outcome::of_captures(&compare(&with_copy, &of(&[named("a")]))).exit(true),
+            Exit::Pass
+        );
     }
 
     #[test]
     fn different_gpus_are_not_judged() {
         let on = |arch: &str, micros| Capture {
-            devices: vec![Gpu {
+            devices: vec![CapturedGpu {
                 index: None,
                 arch: arch.into(),
                 product: None,
@@ -322,7 +300,7 @@ mod tests {
             ..of(&[kernel(micros, None)])
         };
         assert_eq!(
-            compare(&on("gfx942", 10.0), &on("gfx1151", 99.0)).exit(false),
+            Outcome::of_captures(&compare(&on("gfx942", 10.0), &on("gfx1151", 99.0))).exit(false),
             Exit::CouldNotRun
         );
     }

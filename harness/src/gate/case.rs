@@ -1,22 +1,46 @@
 //! One case's verdict, from all that is known of its two sides.
 
-use super::isa::Findings;
+use super::bytes;
+use super::finding::{self, Finding};
 use super::time::Judgement;
-use crate::record::{
-    Acceptance, AcceptedKind, Backend, BytesRead, Case, ComparedCase, Limits, Method, Reason,
-    Status, StoredFigures, Verdict,
+use crate::schema::isa::IsaChanges;
+use crate::schema::{
+    Acceptance, Backend, Case, ComparedCase, Limits, Method, Reason, Status, StoredFigures, Verdict,
 };
 
+/// What a case is held against.
+#[derive(Clone, Copy, Debug)]
+pub enum Base<'a> {
+    /// Built again here, to be timed in pairs with the new code.
+    Rebuilt(&'a Case),
+    /// As a record has it.
+    Recorded(&'a Case),
+    /// The very code that the new side has.
+    SameCode(&'a Case),
+    /// The base does not have this case.
+    Absent,
+    /// The base may well have it, but could not be had. Holds the reason.
+    Unobtainable(&'a str),
+}
+
+impl<'a> Base<'a> {
+    pub fn case(self) -> Option<&'a Case> {
+        match self {
+            Self::Rebuilt(case) | Self::Recorded(case) | Self::SameCode(case) => Some(case),
+            Self::Absent | Self::Unobtainable(_) => None,
+        }
+    }
+}
+
 pub struct Evidence<'a> {
-    /// Absent where that side lacks the case.
-    pub base: Option<&'a Case>,
+    pub base: Base<'a>,
+    /// Absent where the new side lacks the case.
     pub new: Option<&'a Case>,
-    pub same_code: bool,
     pub method: Method,
     pub limits: Limits,
     pub time: Option<Judgement>,
     pub stored: Option<StoredFigures>,
-    pub isa: &'a Findings,
+    pub isa: &'a IsaChanges,
     /// Those that the patch brings.
     pub accepted: &'a [Acceptance],
 }
@@ -24,19 +48,15 @@ pub struct Evidence<'a> {
 impl Evidence<'_> {
     /// `None` for a case that is gone and never worked.
     pub fn judge(&self) -> Option<ComparedCase> {
-        let case: Case = match (self.new, self.base) {
+        let case = match (self.new, self.base.case()) {
             (Some(new), _) => new.clone(),
             (None, Some(base)) if matches!(base.status, Status::Ok | Status::Skipped) => {
-                Case::unmeasured(
-                    base.id.clone(),
-                    base.backend,
-                    Status::Skipped,
-                    Some("it is gone".into()),
-                )
+                let detail = Some("it is gone".to_owned());
+                Case::unmeasured(base.id.clone(), base.backend, Status::Skipped, detail)
             }
             (None, _) => return None,
         };
-        let mut judged: ComparedCase = ComparedCase {
+        let mut judged = ComparedCase {
             case,
             verdict: None,
             reasons: Vec::new(),
@@ -46,188 +66,154 @@ impl Evidence<'_> {
             limits: self.limits,
             detectable_change: None,
             explanation: Vec::new(),
-            base: self.base.cloned(),
+            base: self.base.case().cloned(),
             stored: self.stored.clone(),
         };
         if judged.case.status.is_broken() {
             return Some(judged);
         }
-        judged.verdict = self.verdict_on_running(&mut judged);
-        if judged.verdict == Some(Verdict::Missing) {
-            if let Some(acceptance) = self.acceptance(&judged, AcceptedKind::Missing, None) {
-                judged.explanation.push(format!("accepted: {}", acceptance.why));
-                judged.verdict = Some(Verdict::Accepted);
-            }
-            return Some(judged);
+        let mut findings = self.on_running(&mut judged);
+        if !findings.iter().any(|finding| finding.is(Verdict::Missing)) {
+            findings.push(self.on_isa());
         }
-        self.judge_isa(&mut judged);
-        if !judged.reasons.is_empty() {
-            judged.verdict = Some(self.regressed_or_accepted(&mut judged));
-        }
+        judged.explanation = findings.iter().flat_map(|finding| finding.notes.clone()).collect();
+        self.accept(&mut findings, &mut judged);
+        judged.verdict = finding::verdict(&findings);
+        judged.reasons = finding::reasons(&findings);
         Some(judged)
     }
 
-    /// The verdict before any regression is weighed; those are left in `reasons`.
-    fn verdict_on_running(&self, judged: &mut ComparedCase) -> Option<Verdict> {
-        let status: Status = judged.case.status;
-        let Some(base) = self.base else { return (status == Status::Ok).then_some(Verdict::New) };
-        if self.new.is_none() {
-            return Some(Verdict::Missing);
-        }
-        if self.same_code {
+    /// What running the two sides showed. The figures behind it go into `judged`.
+    fn on_running(&self, judged: &mut ComparedCase) -> Vec<Finding> {
+        let only = |verdict| vec![Finding::of_case(verdict)];
+        let Some(new) = self.new else { return only(Verdict::Missing) };
+        let base = match self.base {
+            Base::Absent | Base::Unobtainable(_) if new.is_ok() => return only(Verdict::New),
+            Base::Absent | Base::Unobtainable(_) => return Vec::new(),
+            Base::SameCode(_) if new.status == Status::Unsupported => return Vec::new(),
             // A counter's reading of the very same code can only be noise.
-            if judged.case.bytes_read.as_ref().is_some_and(|read| read.noise == 0.0) {
-                self.judge_bytes(judged, base);
+            Base::SameCode(_) if new.bytes_read.as_ref().is_some_and(|read| read.noise == 0.0) => {
+                return vec![Finding::of_case(Verdict::SameCode), self.on_bytes(None, new, judged)];
             }
-            return (status != Status::Unsupported).then_some(Verdict::SameCode);
-        }
-        match (base.status, status) {
-            (Status::Ok, Status::Ok) if !measure_alike(base, &judged.case) => {
-                let why: &str =
-                    "the two sides' figures differ in unit or source, so they cannot be compared";
-                judged.explanation.push(why.to_owned());
-                Some(Verdict::Inconclusive)
-            }
-            (Status::Ok, Status::Ok) => {
-                let on_time: Verdict = self.judge_time(judged);
-                Some(if self.judge_bytes(judged, base) { on_time } else { Verdict::Inconclusive })
-            }
+            Base::SameCode(_) => return only(Verdict::SameCode),
             // The record was made when this machine had something that it now lacks.
-            (Status::Ok, Status::Skipped) if self.method == Method::Stored => {
-                Some(Verdict::Inconclusive)
+            Base::Recorded(base) if base.is_ok() && new.status == Status::Skipped => {
+                return only(Verdict::Inconclusive);
             }
-            (Status::Ok, _) => Some(Verdict::Missing),
-            (_, Status::Ok) => {
-                let cause: &str = base.detail.as_deref().unwrap_or_default();
-                judged.explanation.push(format!("the base is {}: {cause}", base.status.name()));
-                Some(Verdict::New)
+            Base::Rebuilt(base) | Base::Recorded(base) => base,
+        };
+        match (base.is_ok(), new.is_ok()) {
+            (true, true) if measure_alike(base, new) => {
+                vec![self.on_time(judged), self.on_bytes(Some(base), new, judged)]
             }
-            _ => None,
+            (true, true) => vec![Finding::doubt(
+                "the two sides' figures differ in unit or source, so they cannot be compared",
+            )],
+            (true, false) => only(Verdict::Missing),
+            (false, true) => {
+                let cause = base.detail.as_deref().unwrap_or_default();
+                let why = format!("the base is {}: {cause}", base.status.name());
+                vec![Finding::of_case(Verdict::New).because(why)]
+            }
+            (false, false) => Vec::new(),
         }
     }
 
-    fn judge_time(&self, judged: &mut ComparedCase) -> Verdict {
+    fn on_time(&self, judged: &mut ComparedCase) -> Finding {
         let Some(time) = self.time else {
-            judged.explanation.push("the base has no time to compare with".to_owned());
-            return Verdict::Inconclusive;
+            return Finding::doubt("the base has no time to compare with");
         };
         judged.change = time.change;
         match (time.verdict, time.detectable) {
-            (Verdict::Regressed, _) => judged.reasons.push(Reason::Time),
             (Verdict::Inconclusive, Some(least)) => {
                 judged.detectable_change = Some(least);
-                judged.explanation.push(format!(
+                Finding::doubt(format!(
                     "not settled against the limit of {}; the smallest change it could have seen is {:.1}%",
                     self.limits.time,
                     100.0 * least
-                ));
+                ))
             }
-            (Verdict::Inconclusive, None) => {
-                judged.explanation.push("too few processes to see any change".to_owned());
-            }
-            _ => {}
+            (Verdict::Inconclusive, None) => Finding::doubt("too few processes to see any change"),
+            (verdict, _) => Finding::new(Reason::Time, verdict, judged.size_of(Reason::Time)),
         }
-        time.verdict
     }
 
-    /// False where the base's bytes were measured and the new side's cannot be held against them.
-    fn judge_bytes(&self, judged: &mut ComparedCase, base: &Case) -> bool {
-        let new: Option<&BytesRead> = self.new.and_then(|new: &Case| new.bytes_read.as_ref());
-        let is_comparable = |old: &&BytesRead| new.is_none_or(|new| new.source == old.source);
-        let recorded: Option<&BytesRead> = (self.stored.iter().filter(|stored| stored.same_build))
-            .find_map(|stored| stored.bytes_read.as_ref().filter(is_comparable));
-        let of_base: Option<&BytesRead> = base.bytes_read.as_ref().filter(|_| !self.same_code);
+    /// Against the base's record where that is of the same build, and else against `base`.
+    fn on_bytes(&self, base: Option<&Case>, new: &Case, judged: &mut ComparedCase) -> Finding {
+        let now = new.bytes_read.as_ref();
+        let stored = self.stored.as_ref().filter(|stored| stored.same_build);
         // A profiler that this machine lacks says nothing about the patch.
-        let old: Option<&BytesRead> = if new.is_some() { recorded.or(of_base) } else { of_base };
-        let Some(old) = old else { return true };
-        let Some(new) = new.filter(|new: &&BytesRead| new.source == old.source) else {
-            let why: &str = judged.case.bytes_note.as_deref().unwrap_or("that source gave nothing");
-            judged
-                .explanation
-                .push(format!("the base's bytes are from {}, and now {why}", old.source));
-            return false;
+        let recorded = (stored.and_then(|stored| stored.bytes_read.as_ref()))
+            .filter(|old| now.is_some_and(|now| now.source == old.source));
+        let Some(old) = recorded.or(base.and_then(|base| base.bytes_read.as_ref())) else {
+            return Finding::default();
         };
-        let change: f64 = new.value.0 as f64 / old.value.0.max(1) as f64 - 1.0;
-        judged.bytes_change = Some(change);
-        judged.limits.bytes.0 = self.limits.bytes.0.max(old.noise).max(new.noise);
-        if change > judged.limits.bytes.0 {
-            let against: &str = if recorded.is_some() { "the record" } else { "the base" };
-            judged.explanation.push(format!(
-                "reads {} where {against} read {} ({}; limit {})",
-                new.value, old.value, new.source, judged.limits.bytes
+        let change = now.and_then(|now| bytes::compare(old.into(), now.into(), self.limits.bytes));
+        let Some((now, change)) = now.zip(change) else {
+            let why = new.bytes_note.as_deref().unwrap_or("that source gave nothing");
+            return Finding::doubt(format!(
+                "the base's bytes are from {}, and now {why}",
+                old.source
             ));
-            judged.reasons.push(Reason::Bytes);
+        };
+        (judged.bytes_change, judged.limits.bytes) = (Some(change.size), change.limit);
+        if change.verdict != Verdict::Regressed {
+            return Finding::default();
         }
-        true
+        let against = if recorded.is_some() { "the record" } else { "the base" };
+        Finding::new(Reason::Bytes, Verdict::Regressed, Some(change.size)).because(format!(
+            "reads {} where {against} read {} ({}; limit {})",
+            now.value, old.value, now.source, change.limit
+        ))
     }
 
-    fn judge_isa(&self, judged: &mut ComparedCase) {
-        let Findings { regressions, violations, changes } = self.isa;
-        let is_no_slower: bool = self.method == Method::Paired
+    fn on_isa(&self) -> Finding {
+        let IsaChanges { regressions, violations, changes } = self.isa;
+        let is_no_slower = matches!(self.base, Base::Rebuilt(_))
             && self
                 .time
                 .is_some_and(|time| matches!(time.verdict, Verdict::Same | Verdict::Faster));
-        let excuse: &str = if is_no_slower { " (timed no slower on this GPU)" } else { "" };
-        judged
-            .explanation
-            .extend(regressions.iter().map(|text: &String| format!("{text}{excuse}")));
-        judged.explanation.extend(violations.iter().chain(changes).cloned());
+        let mut finding = Finding::default();
         if !violations.is_empty() || (!regressions.is_empty() && !is_no_slower) {
-            judged.reasons.push(Reason::Isa);
+            finding = Finding::new(Reason::Isa, Verdict::Regressed, None);
         }
+        let excuse = if is_no_slower { " (timed no slower on this GPU)" } else { "" };
+        finding.notes.extend(regressions.iter().map(|text| format!("{text}{excuse}")));
+        finding.notes.extend(violations.iter().chain(changes).cloned());
+        finding
     }
 
-    fn regressed_or_accepted(&self, judged: &mut ComparedCase) -> Verdict {
-        let mut verdict: Verdict = Verdict::Accepted;
-        for reason in judged.reasons.clone() {
-            let size: Option<f64> = judged.size_of(reason);
-            match self.acceptance(judged, reason.into(), size) {
-                Some(acceptance) => {
-                    judged.explanation.push(format!("accepted: {}", acceptance.why))
-                }
-                None => {
-                    verdict = Verdict::Regressed;
-                    if let Some(bound) =
-                        self.acceptance(judged, reason.into(), None).and_then(|a| a.bound)
-                    {
-                        judged
-                            .explanation
-                            .push(format!("over the accepted {} bound of {bound}", reason.name()));
-                    }
-                }
+    fn accept(&self, findings: &mut [Finding], judged: &mut ComparedCase) {
+        let of_case: Vec<&Acceptance> =
+            self.accepted.iter().filter(|acceptance| acceptance.is_for(&judged.case.id)).collect();
+        for finding in findings {
+            if let Some(acceptance) = finding.accept(&of_case) {
+                judged.explanation.push(format!("accepted: {}", acceptance.why));
+            } else if let Some(kind) = finding.to_accept()
+                && let Some(bound) = of_case.iter().find(|a| a.kind == kind).and_then(|a| a.bound)
+            {
+                judged
+                    .explanation
+                    .push(format!("over the accepted {} bound of {bound}", kind.name()));
             }
         }
-        verdict
-    }
-
-    fn acceptance(
-        &self,
-        judged: &ComparedCase,
-        kind: AcceptedKind,
-        size: Option<f64>,
-    ) -> Option<&Acceptance> {
-        let name: String = judged.case.id.to_string();
-        self.accepted.iter().find(|acceptance: &&Acceptance| {
-            let is_within = |size: f64| acceptance.bound.is_some_and(|bound| size <= bound.0);
-            acceptance.case == name && acceptance.kind == kind && size.is_none_or(is_within)
-        })
     }
 }
 
 fn measure_alike(base: &Case, new: &Case) -> bool {
     let unit = |case: &Case| case.rate.as_ref().map(|rate| rate.unit.clone());
-    let is_stated: bool = base.backend == Backend::Command && base.time_source.is_some();
+    let is_stated = base.backend == Backend::Command && base.time_source.is_some();
     !is_stated || (unit(base), &base.time_source) == (unit(new), &new.time_source)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::record::{Backend, Bytes, CaseId, Change, Fraction};
+    use crate::schema::{AcceptedKind, Bytes, BytesRead, CaseId, Change, Fraction};
     use Status::{Failed, Ok, Skipped, Unsupported, Wrong};
 
-    static NO_FINDINGS: Findings =
-        Findings { regressions: Vec::new(), violations: Vec::new(), changes: Vec::new() };
+    static NO_FINDINGS: IsaChanges =
+        IsaChanges { regressions: Vec::new(), violations: Vec::new(), changes: Vec::new() };
 
     fn case(status: Status, bytes: Option<(u64, &str, f64)>) -> Case {
         let id = CaseId::new("k", "8x8".parse().unwrap(), 1);
@@ -246,9 +232,8 @@ mod tests {
 
     fn evidence<'a>(base: Option<&'a Case>, new: Option<&'a Case>) -> Evidence<'a> {
         Evidence {
-            base,
+            base: base.map_or(Base::Absent, Base::Rebuilt),
             new,
-            same_code: false,
             method: Method::Paired,
             limits: Limits::default(),
             time: time(Verdict::Same, 0.0),
@@ -304,7 +289,7 @@ mod tests {
     fn identical_code_cannot_regress_on_time() {
         let ok = case(Ok, None);
         let time = time(Verdict::Regressed, 0.5);
-        let same = Evidence { same_code: true, time, ..evidence(Some(&ok), Some(&ok)) };
+        let same = Evidence { base: Base::SameCode(&ok), time, ..evidence(Some(&ok), Some(&ok)) };
         assert_eq!(verdict(same), Some(Verdict::SameCode));
     }
 
@@ -330,7 +315,7 @@ mod tests {
 
     #[test]
     fn only_timing_on_the_target_excuses_a_spill() {
-        let isa = &Findings { regressions: vec!["spills".into()], ..Default::default() };
+        let isa = &IsaChanges { regressions: vec!["spills".into()], ..Default::default() };
         let (ok, skipped) = (case(Ok, None), case(Skipped, None));
         assert_eq!(
             verdict(Evidence { isa, ..evidence(Some(&ok), Some(&ok)) }),

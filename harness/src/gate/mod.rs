@@ -1,13 +1,10 @@
-//! Verdicts, as pure functions of `record` data.
+//! Verdicts, as pure functions of the schema.
 
+pub mod bytes;
 pub mod capture;
 pub mod case;
-pub mod isa;
+pub mod finding;
 pub mod outcome;
 pub mod rank;
-pub mod shards;
-#[cfg(test)]
-mod simulation;
 pub mod stored;
 pub mod time;
-pub mod trend;

@@ -1,27 +1,52 @@
 //! A whole run's exit code: the first rule that applies.
 
-use crate::record::{Case, ComparedCase, Exit, Record, Status, Verdict};
+use crate::schema::capture::CaptureDiff;
+use crate::schema::{Case, ComparedCase, Exit, Record, Status, Verdict};
 
-pub fn of_run<C: AsRef<Case>>(record: &Record<C>) -> Exit {
-    before_verdicts(record, false).unwrap_or(Exit::Pass)
+/// All that an exit code depends on.
+pub struct Outcome {
+    /// Something was checked, inspected or proven unchanged.
+    has_looked: bool,
+    has_broken_kernel: bool,
+    worst: Option<Verdict>,
 }
 
-pub fn of_comparison(record: &Record<ComparedCase>, strict: bool) -> Exit {
-    let any = |verdict: Verdict| record.cases.iter().any(|case| case.verdict == Some(verdict));
-    match before_verdicts(record, any(Verdict::SameCode)) {
-        Some(exit) => exit,
-        None if any(Verdict::Regressed) || any(Verdict::Missing) => Exit::Regression,
-        None if strict && any(Verdict::Inconclusive) => Exit::Inconclusive,
-        None => Exit::Pass,
+impl Outcome {
+    pub fn of_run<C: AsRef<Case>>(record: &Record<C>) -> Self {
+        let statuses = || record.cases.iter().map(|case| case.as_ref().status);
+        let has_broken_kernel = statuses().any(Status::is_broken);
+        let has_inspected = record.builds.values().any(|build| !build.isa.is_empty());
+        let has_looked = has_broken_kernel || has_inspected || statuses().any(|s| s == Status::Ok);
+        Self { has_looked, has_broken_kernel, worst: None }
     }
-}
 
-fn before_verdicts<C: AsRef<Case>>(record: &Record<C>, has_unchanged: bool) -> Option<Exit> {
-    let statuses = || record.cases.iter().map(|case: &C| case.as_ref().status);
-    let has_checked: bool = statuses().any(|status| status == Status::Ok || status.is_broken());
-    let has_inspected: bool = record.builds.values().any(|build| !build.isa.is_empty());
-    if !(has_checked || has_inspected || has_unchanged) {
-        return Some(Exit::CouldNotRun);
+    pub fn of_comparison(record: &Record<ComparedCase>) -> Self {
+        let verdicts = || record.cases.iter().filter_map(|case| case.verdict);
+        let mut outcome = Self { worst: verdicts().min(), ..Self::of_run(record) };
+        outcome.has_looked |= verdicts().any(|verdict| verdict == Verdict::SameCode);
+        outcome
     }
-    statuses().any(Status::is_broken).then_some(Exit::BrokenKernel)
+
+    pub fn of_captures(diff: &CaptureDiff) -> Self {
+        Self {
+            has_looked: diff.kernels.iter().any(|kernel| kernel.judged),
+            has_broken_kernel: false,
+            worst: diff.kernels.iter().map(|kernel| kernel.verdict).min(),
+        }
+    }
+
+    /// A shard may well have nothing to look at. Whether the suite did is for `merge` to say.
+    pub fn as_shard(self, is_shard: bool) -> Self {
+        Self { has_looked: self.has_looked || is_shard, ..self }
+    }
+
+    pub fn exit(&self, strict: bool) -> Exit {
+        match self.worst {
+            _ if !self.has_looked => Exit::CouldNotRun,
+            _ if self.has_broken_kernel => Exit::BrokenKernel,
+            Some(Verdict::Regressed | Verdict::Missing) => Exit::Regression,
+            Some(Verdict::Inconclusive) if strict => Exit::Inconclusive,
+            _ => Exit::Pass,
+        }
+    }
 }

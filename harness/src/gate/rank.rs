@@ -1,17 +1,17 @@
 //! Variants against each other, from calls made side by side.
 
-use crate::record::Standing;
-use crate::stats::{Estimate, median, paired_log_ratio};
+use crate::schema::Standing;
+use crate::stats::{Ratio, median, paired_log_ratio};
 
 const TIE_TAIL: f64 = 0.025;
 /// Two builds of the same work differ by this much through code placement alone.
 const TIE_WITHIN: f64 = 0.01;
 
 /// Each variant's calls: a list for each process, with equal positions measured together.
-pub type Calls<'a> = Vec<&'a [f64]>;
+pub type CallTimes<'a> = Vec<&'a [f64]>;
 
 /// A variant ties with the first of the rank above unless it is surely, and notably, slower.
-pub fn rank(variants: &[Calls]) -> Vec<Standing> {
+pub fn rank(variants: &[CallTimes]) -> Vec<Standing> {
     let ratios = |from: usize, to: usize| -> Vec<f64> {
         variants[from]
             .iter()
@@ -28,8 +28,8 @@ pub fn rank(variants: &[Calls]) -> Vec<Standing> {
     let Some(&fastest) = order.first() else { return standings };
     let (mut leader, mut rank): (usize, u32) = (fastest, 1);
     for (place, &variant) in (1..).zip(&order) {
-        let is_slower = |gap: Estimate| gap.centre > gap.margin(TIE_TAIL).max(TIE_WITHIN);
-        if Estimate::of(&ratios(leader, variant), 0.0).is_some_and(is_slower) {
+        let is_slower = |gap: Ratio| gap.log.centre > gap.log.margin(TIE_TAIL).max(TIE_WITHIN);
+        if Ratio::of(&ratios(leader, variant)).is_some_and(is_slower) {
             (leader, rank) = (variant, place);
         }
         standings[variant] = Standing { rank, relative_time: typical(fastest, variant).exp() };

@@ -2,19 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::case::Evidence;
-use super::time::{CONFIRMING_PROCESSES, Judgement, LEAST_SPREAD, MIN_PROCESSES, change};
-use crate::record::{
-    Backend, Case, CaseId, ComparedCase, Fraction, Limits, Method, Record, Verdict,
-};
-use crate::stats::{Estimate, sum_of_squares, t_quantile};
+use super::time::{CONFIRMING_PROCESSES, Judgement, MIN_PROCESSES, change};
+use crate::schema::{Case, CaseId, Fraction, Record, Verdict};
+use crate::stats::{Estimate, LEAST_SPREAD, sum_of_squares, t_quantile};
 
 /// For a machine that has not recorded the same code often enough to show its own noise.
-pub(super) const ASSUMED_NOISE: f64 = 0.25;
+pub const ASSUMED_NOISE: f64 = 0.25;
 const RUNS_TO_KNOW_NOISE: usize = 3;
 const NOISE_TAIL: f64 = 0.005;
 /// A run drifts at least as much as its own processes differ.
-pub(super) const PROCESS_SPREADS: f64 = 3.0;
+pub const PROCESS_SPREADS: f64 = 3.0;
 /// As a log ratio. It keeps the limit finite, whatever a file holds.
 const WIDEST: f64 = 20.0;
 const INTERVAL_TAIL: f64 = 0.025;
@@ -97,31 +94,4 @@ pub fn judge_growing(old: &Case, new: &Case, limit: Fraction) -> Option<Judgemen
         true => judgement,
         false => Judgement { verdict: Verdict::Inconclusive, is_open: true, ..judgement },
     })
-}
-
-/// Every case of two result files from one machine.
-pub fn diff(old: &Record, new: &Record) -> Vec<ComparedCase> {
-    let gone = old.cases.iter().filter(|case: &&Case| new.case(&case.id).is_none());
-    let compare = |id: &CaseId| -> Option<ComparedCase> {
-        let (before, after): (Option<&Case>, Option<&Case>) = (old.case(id), new.case(id));
-        let builds = old.builds.get(&id.kernel).zip(new.builds.get(&id.kernel));
-        let mut limits: Limits = Limits::default();
-        if let Some(before) = before {
-            limits.time = RunNoise::UNKNOWN.widen(limits.time, before);
-        }
-        let evidence: Evidence = Evidence {
-            base: before,
-            new: after,
-            same_code: builds.is_some_and(|(old, new)| old.code == new.code)
-                && after.or(before).is_some_and(|case| case.backend != Backend::Command),
-            method: Method::Stored,
-            limits,
-            time: before.zip(after).and_then(|(old, new)| judge(old, new, limits.time)),
-            stored: None,
-            isa: &builds.map(|(old, new)| super::isa::compare(old, new)).unwrap_or_default(),
-            accepted: &[],
-        };
-        evidence.judge()
-    };
-    new.cases.iter().chain(gone).filter_map(|case: &Case| compare(&case.id)).collect()
 }

@@ -3,8 +3,8 @@
 //! The rule may be asked again after every new process: each look spends a share of the error
 //! budget, and the shares of all possible looks add up to one.
 
-use crate::record::{Change, Fraction, Verdict};
-use crate::stats::{Estimate, median};
+use crate::schema::{Change, Fraction, Verdict};
+use crate::stats::{Ratio, median};
 
 /// The first look.
 pub const MIN_PROCESSES: usize = 4;
@@ -15,7 +15,6 @@ pub const CONFIRMING_PROCESSES: usize = 3;
 const SUITE_ERROR: f64 = 0.05;
 /// The chance that a case's upper bound is ever below the truth.
 const CASE_ERROR: f64 = 0.05;
-pub(super) const LEAST_SPREAD: f64 = 0.001;
 /// A process with less than this share of the usual pairs a second was starved of the CPU.
 const STARVED_BELOW: f64 = 0.25;
 
@@ -48,7 +47,7 @@ impl Rule {
         let ratios: Vec<f64> = unstarved(samples);
         let mirrored: Vec<f64> = ratios.iter().map(|ratio: &f64| -ratio).collect();
         let limit: f64 = self.limit.0.ln_1p();
-        let Some(estimate) = Estimate::of(&ratios, LEAST_SPREAD) else {
+        let Some(ratio) = Ratio::of(&ratios) else {
             return Judgement {
                 verdict: Verdict::Inconclusive,
                 is_open: true,
@@ -56,7 +55,7 @@ impl Rule {
                 detectable: None,
             };
         };
-        let margin: f64 = self.suite_margin(&estimate, ratios.len());
+        let (estimate, margin) = (ratio.log, self.suite_margin(ratio));
         let high: f64 = estimate.centre + estimate.margin(CASE_ERROR * look_share(ratios.len()));
         let verdict: Verdict = if self.is_confirmed(&ratios) {
             Verdict::Regressed
@@ -76,16 +75,15 @@ impl Rule {
         }
     }
 
-    fn suite_margin(&self, estimate: &Estimate, processes: usize) -> f64 {
-        estimate.margin(SUITE_ERROR / self.cases.max(1) as f64 * look_share(processes))
+    fn suite_margin(&self, ratio: Ratio) -> f64 {
+        ratio.log.margin(SUITE_ERROR / self.cases.max(1) as f64 * look_share(ratio.processes))
     }
 
     /// Over the limit, and bounded above zero.
     fn is_suspect(&self, ratios: &[f64]) -> bool {
         ratios.len() >= MIN_PROCESSES
-            && Estimate::of(ratios, LEAST_SPREAD).is_some_and(|estimate: Estimate| {
-                estimate.centre > self.limit.0.ln_1p()
-                    && estimate.centre > self.suite_margin(&estimate, ratios.len())
+            && Ratio::of(ratios).is_some_and(|ratio| {
+                ratio.log.centre > self.limit.0.ln_1p().max(self.suite_margin(ratio))
             })
     }
 

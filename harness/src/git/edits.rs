@@ -8,6 +8,9 @@ use git2::{Status, StatusOptions};
 
 use super::Repo;
 use super::export::path_of;
+use crate::os::child;
+
+const GIT_TIME: std::time::Duration = std::time::Duration::from_secs(600);
 
 /// Differences from HEAD outside the result folders, as absolute paths.
 #[derive(Default)]
@@ -69,7 +72,7 @@ impl Repo {
 pub(super) fn ask_git(folder: &Path, words: &[&str]) -> Result<Vec<Vec<u8>>> {
     let mut command: Command = Command::new("git");
     command.arg("--no-optional-locks").args(words).arg("-z").current_dir(folder);
-    let output: Output = command.output().context("cannot start git")?;
+    let output: Output = child::output(&mut command, GIT_TIME).context("cannot start git")?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
     let lines = output.stdout.split(|&byte: &u8| byte == 0);
     Ok(lines.filter(|line: &&[u8]| !line.is_empty()).map(<[u8]>::to_vec).collect())

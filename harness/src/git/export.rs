@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File, OpenOptions};
-use std::io::{Read, Write};
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Component, Path, PathBuf};
@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use git2::{Oid, Repository, Tree, TreeEntry};
 
 use super::{Repo, unreadable};
+use crate::os::read;
 
 const MODE_TREE: i32 = 0o040000;
 const MODE_EXECUTABLE: i32 = 0o100755;
@@ -41,13 +42,10 @@ impl Gap {
     /// Whether the tree at `top` does without it too.
     pub fn is_also_in(&self, top: &Path) -> bool {
         let path: PathBuf = top.join(self.path());
-        let mut start: [u8; LFS_POINTER.len()] = [0; LFS_POINTER.len()];
+
         match self {
             Self::Submodule(_) => path.read_dir().is_ok_and(|mut names| names.next().is_none()),
-            Self::LargeFile(_) => {
-                File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-                    && start == LFS_POINTER
-            }
+            Self::LargeFile(_) => read::start(&path, LFS_POINTER.len() as u64) == LFS_POINTER,
         }
     }
 

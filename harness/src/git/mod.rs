@@ -14,7 +14,7 @@ use jiff::Timestamp;
 pub use edits::Edits;
 pub use export::{Gap, Written};
 
-use crate::record::Commit;
+use crate::schema::{Commit, Missing};
 
 /// Folders of the suite's root that hold results, never inputs.
 const RESULT_FOLDERS: [&str; 2] = ["baselines", "reports"];
@@ -55,7 +55,7 @@ impl Repo {
                 }
                 _ => "check that `git status` works here",
             };
-            anyhow::anyhow!("cannot open the git repository: {}; {remedy}", error.message())
+            Missing::new(format!("cannot open the git repository: {}", error.message()), remedy)
         })?;
         let workdir: PathBuf =
             git.workdir().context("the repository has no working tree")?.canonicalize()?;
@@ -74,7 +74,12 @@ impl Repo {
 
     pub fn head(&self) -> Result<Oid> {
         let head = self.git.head().and_then(|head| head.peel_to_commit());
-        Ok(head.ok().context("the repository has no commit yet; commit the suite first")?.id())
+        Ok(head
+            .ok()
+            .ok_or_else(|| {
+                Missing::new("the repository has no commit yet", "commit the suite first")
+            })?
+            .id())
     }
 
     /// The commit that `name` means, and the name it was found under. A CI checkout often has
@@ -92,7 +97,8 @@ impl Repo {
             }
         }
         self.head()?;
-        bail!("there is no revision {name:?} here; check the name, or {}", self.fetch_advice(name))
+        let remedy = format!("check the name, or {}", self.fetch_advice(name));
+        bail!(Missing::new(format!("there is no revision {name:?} here"), remedy))
     }
 
     /// The two ends of `OLDER..NEWER`; with nothing after the dots, NEWER is HEAD.
@@ -122,10 +128,14 @@ impl Repo {
         match self.git.merge_base(self.head()?, tip) {
             Ok(base) => Ok(base),
             Err(_) if self.git.is_shallow() => {
-                bail!("the merge base with {name} is not here; {}", self.fetch_advice(name))
+                bail!(Missing::new(
+                    format!("the merge base with {name} is not here"),
+                    self.fetch_advice(name)
+                ))
             }
             Err(_) => {
-                bail!("HEAD and {name} share no history; name a revision that HEAD came from")
+                let remedy = "name a revision that HEAD came from";
+                bail!(Missing::new(format!("HEAD and {name} share no history"), remedy))
             }
         }
     }

@@ -6,13 +6,11 @@ use anyhow::{Result, ensure};
 use git2::Oid;
 
 use crate::git::{Repo, TreeFile};
-use crate::record::{Acceptance, AcceptedKind};
+use crate::schema::{Acceptance, AcceptedKind};
 use crate::suite::toml_file;
 
-pub const FOLDER: &str = "accepted";
-
-fn folder() -> PathBuf {
-    Path::new(super::file::FOLDER).join(FOLDER)
+pub fn folder() -> PathBuf {
+    Path::new(super::file::FOLDER).join(super::file::ACCEPTED)
 }
 
 pub fn parse(name: &str, bytes: &[u8]) -> Result<Acceptance> {

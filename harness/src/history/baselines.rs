@@ -8,7 +8,7 @@ use git2::Oid;
 
 use super::file;
 use crate::git::{Repo, TreeFile};
-use crate::record::{BuildInfo, CacheMode, Case, Record};
+use crate::schema::{BuildInfo, CacheMode, Case, Record};
 
 /// Only so many records are kept, and so many files opened, however long the history is.
 const NEAREST_RECORDS: usize = 12;
@@ -28,6 +28,15 @@ pub struct Baseline {
     /// Absent when its commit was not found among the base's ancestors.
     pub commits_back: Option<usize>,
     pub record: Record,
+}
+
+/// A record that may stand for one kernel of the base.
+#[derive(Clone, Copy)]
+pub struct Candidate<'a> {
+    pub baseline: &'a Baseline,
+    pub build: &'a BuildInfo,
+    /// It was made from the base's own inputs.
+    pub same_inputs: bool,
 }
 
 #[derive(Default)]
@@ -74,26 +83,28 @@ impl Baselines {
         Ok(found)
     }
 
-    /// The records that hold `kernel`, best first, each with whether it was made from the base's
-    /// own inputs. One that was not counts only if it is an ancestor's.
+    /// The records that hold `kernel`, best first. One that was not made from the base's own
+    /// inputs counts only if it is an ancestor's.
     pub fn of_kernel(
         &self,
         kernel: &str,
         is_of_base: impl Fn(&BuildInfo) -> bool,
-    ) -> Vec<(&Baseline, bool)> {
-        let mut usable: Vec<(&Baseline, bool)> = (self.candidates.iter())
-            .filter_map(|baseline| {
-                Some((baseline, is_of_base(baseline.record.builds.get(kernel)?)))
-            })
-            .filter(|(baseline, same_inputs)| *same_inputs || baseline.commits_back.is_some())
-            .collect();
-        usable.sort_by_key(|(_, same_inputs)| !same_inputs);
+    ) -> Vec<Candidate<'_>> {
+        let mut usable = Vec::new();
+        for baseline in &self.candidates {
+            let Some(build) = baseline.record.builds.get(kernel) else { continue };
+            let same_inputs = is_of_base(build);
+            if same_inputs || baseline.commits_back.is_some() {
+                usable.push(Candidate { baseline, build, same_inputs });
+            }
+        }
+        usable.sort_by_key(|candidate| !candidate.same_inputs);
         usable
     }
 }
 
 impl Baseline {
-    pub fn measured(&self, id: &crate::record::CaseId) -> Option<&Case> {
+    pub fn measured(&self, id: &crate::schema::CaseId) -> Option<&Case> {
         self.record.case(id).filter(|case: &&Case| case.is_ok())
     }
 }

@@ -6,9 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
-use crate::record::{Commit, FORMAT, Record};
+use crate::os::read;
+use crate::schema::{Commit, FORMAT, Record};
 
 pub const FOLDER: &str = "baselines";
+/// Under it, beside the machines' folders.
+pub const ACCEPTED: &str = "accepted";
 /// The largest suite there can be makes a record of about 5 MB.
 const MAX_BYTES: u64 = 64 << 20;
 
@@ -29,7 +32,7 @@ pub fn machine_name(name: &str) -> Result<String, String> {
     let is_plain: bool =
         name.chars().all(|c: char| c.is_ascii_alphanumeric() || "-_.+".contains(c));
     let is_valid: bool = is_plain && (1..=100).contains(&name.len()) && !name.starts_with('.');
-    match is_valid && name != super::accepted::FOLDER {
+    match is_valid && name != ACCEPTED {
         true => Ok(name.to_owned()),
         false => {
             Err("use up to 100 letters, digits, '-', '_' and '.', and not \"accepted\"".into())
@@ -39,34 +42,36 @@ pub fn machine_name(name: &str) -> Result<String, String> {
 
 /// Whether it starts as one of ours does, whatever its version, encoding or later damage.
 pub fn is_record(path: &Path) -> bool {
-    let mut start: Vec<u8> = Vec::new();
-    let _ = std::fs::File::open(path).and_then(|file| file.take(4096).read_to_end(&mut start));
+    let mut start = read::start(path, 4096);
     start.retain(u8::is_ascii_graphic);
     let text: std::borrow::Cow<str> = String::from_utf8_lossy(&start);
     ["{\"format\":", "\"harness_version\":", "\"bytes_expected\":"].iter().any(|s| text.contains(s))
 }
 
 pub fn read(path: &Path) -> Result<Record> {
-    let mut bytes: Vec<u8> = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    parse(&path.display().to_string(), &bytes)
+    let name = path.display().to_string();
+    let file = std::fs::File::open(path).with_context(|| format!("cannot read {name}"))?;
+    parse_json(&name, &json(&name, file)?)
+}
+
+/// The text of a record or of a shard's result.
+pub fn json(name: &str, input: impl Read) -> Result<Vec<u8>> {
+    read::bounded(read::decoded(input), MAX_BYTES)
+        .with_context(|| format!("cannot read {name}"))?
+        .with_context(|| format!("{name} is over the limit of 64 MiB for a record"))
+}
+
+pub fn parse(name: &str, bytes: &[u8]) -> Result<Record> {
+    parse_json(name, &json(name, bytes)?)
 }
 
 /// Reads what `record` stores, and what `run` and `compare` write with `--json`.
-pub fn parse(name: &str, bytes: &[u8]) -> Result<Record> {
+pub fn parse_json(name: &str, bytes: &[u8]) -> Result<Record> {
     #[derive(Deserialize)]
     struct Version {
         format: u32,
     }
 
-    ensure!(bytes.len() as u64 <= MAX_BYTES, "{name} is over the limit of 64 MiB for a record");
-    ensure!(
-        !bytes.starts_with(b"\xff\xfe") && !bytes.starts_with(b"\xfe\xff"),
-        "{name} is saved as UTF-16; save it as UTF-8"
-    );
-    let bytes: &[u8] = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
     let record: serde_json::Result<Record> = serde_json::from_slice(bytes);
     let format: Option<u32> = match &record {
         Ok(record) => Some(record.format),

@@ -4,5 +4,8 @@ pub mod accepted;
 mod baselines;
 pub mod file;
 pub mod timeline;
+pub mod trend;
 
-pub use baselines::{Baseline, Baselines};
+#[cfg(test)]
+pub use baselines::Baseline;
+pub use baselines::{Baselines, Candidate};

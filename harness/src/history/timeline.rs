@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::{accepted, file};
-use crate::record::timeline::{Column, Point, PointBytes, Run, Series, Track};
-use crate::record::{BuildInfo, BytesRead, CacheMode, Case, CaseId, Nanos, Record};
+use super::file;
+use crate::os::{cpuinfo, parallel};
+use crate::schema::timeline::{Column, Point, PointBytes, Run, Series, Track};
+use crate::schema::{BuildInfo, BytesRead, CacheMode, Case, CaseId, Nanos, Record};
 use crate::stats::Estimate;
 
 /// A record at a tenth of its size. Its points do not yet know their column.
@@ -21,7 +22,7 @@ pub struct Digest {
 pub fn machines(root: &Path) -> Result<Vec<String>> {
     let folder: PathBuf = root.join(file::FOLDER);
     let mut names: Vec<String> = names_in(&folder)?;
-    names.retain(|name: &String| name != accepted::FOLDER && folder.join(name).is_dir());
+    names.retain(|name: &String| name != file::ACCEPTED && folder.join(name).is_dir());
     Ok(names)
 }
 
@@ -47,25 +48,20 @@ fn names_in(folder: &Path) -> Result<Vec<String>> {
 
 /// Reads on every core. Also gives why each unreadable file is so, with no local path in it.
 pub fn digest(root: &Path, files: &[String]) -> (Vec<Digest>, Vec<String>) {
-    let cores: usize = std::thread::available_parallelism().map_or(1, usize::from);
     let read_all = |files: &[String]| -> Vec<Result<Digest>> {
         let mut shared: Shared = Shared::default();
         files.iter().map(|name| Ok(shared.digest(name, file::read(&root.join(name))?))).collect()
     };
     let (mut digests, mut damaged): (Vec<Digest>, Vec<String>) = Default::default();
-    std::thread::scope(|scope| {
-        let shares = files.chunks(files.len().div_ceil(cores).max(1));
-        let threads: Vec<_> = shares.map(|share| scope.spawn(move || read_all(share))).collect();
-        for thread in threads {
-            for read in thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
-                match read {
-                    Ok(digest) => digests.push(digest),
-                    Err(error) => damaged
-                        .push(format!("{error:#}").replace(&format!("{}/", root.display()), "")),
-                }
+    let shares = files.chunks(files.len().div_ceil(cpuinfo::usable_cores()).max(1));
+    for read in parallel::map(shares, read_all).into_iter().flatten() {
+        match read {
+            Ok(digest) => digests.push(digest),
+            Err(error) => {
+                damaged.push(format!("{error:#}").replace(&format!("{}/", root.display()), ""))
             }
         }
-    });
+    }
     (digests, damaged)
 }
 

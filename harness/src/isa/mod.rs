@@ -1,31 +1,9 @@
-//! Inspects machine code. Resources are read here from the bytes; instructions need a disassembler.
+//! Machine code: reading it, the rules that it is held to, and the text of `harness isa`.
 
-mod amdgpu;
-mod bundle;
-mod elf;
-mod file;
-mod flow;
-mod listing;
-mod names;
-pub mod objdump;
-mod occupancy;
-#[cfg(test)]
-mod tests;
-
-pub use file::{is_machine_code, load, read};
-
-use crate::record::isa::IsaKernel;
-
-/// One ELF file of code for one processor.
-#[derive(Clone, Debug)]
-pub struct CodeObject {
-    pub arch: String,
-    /// With the features that it was built for, such as `gfx942:xnack-`.
-    pub target: String,
-    /// As the file names it.
-    pub compiler: Option<String>,
-    /// On a GPU only kernels, not what they call.
-    pub functions: Vec<IsaKernel>,
-    pub bytes: Vec<u8>,
-    symbols: Vec<elf::Symbol>,
-}
+pub mod check;
+pub mod code;
+pub mod reader;
+pub mod rga;
+pub mod rules;
+pub mod target;
+pub mod text;

@@ -2,7 +2,7 @@
 
 use super::compare::finding;
 use super::table::printable;
-use crate::record::{BisectStep, Bisection, Commit, StepResult};
+use crate::schema::{BisectStep, Bisection, Commit, StepResult};
 
 fn named(commit: &Commit) -> String {
     printable(&format!("{} {}", commit.id, commit.subject))

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use comfy_table::Table;
 
 use super::table::{finish, or_dash, printable, table};
-use crate::record::Bytes;
-use crate::record::capture::{
-    Capture, CaptureDiff, Gpu, HotSpot, Kernel, KernelDiff, KernelVerdict, NotMeasured,
+use crate::schema::capture::{
+    Capture, CaptureDiff, CapturedGpu, CapturedKernel, HotSpot, KernelDiff,
 };
+use crate::schema::{Bytes, Missing, Verdict};
 
 /// C++ names run to thousands of characters; the JSON has them whole.
 const NAME_WIDTH: usize = 64;
@@ -39,7 +39,7 @@ fn section(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String
     if table.is_empty() { String::new() } else { finish(&table) }
 }
 
-fn describe(gpu: &Gpu) -> String {
+fn describe(gpu: &CapturedGpu) -> String {
     let product: String = gpu.product.iter().map(|product| format!(", {product}")).collect();
     let units: String = gpu.compute_units.iter().map(|n| format!(", {n} compute units")).collect();
     printable(&format!("{}{product}{units}", gpu.arch))
@@ -53,12 +53,12 @@ fn short(name: &str) -> String {
     }
 }
 
-fn bytes_each(kernel: &Kernel) -> Option<Bytes> {
+fn bytes_each(kernel: &CapturedKernel) -> Option<Bytes> {
     kernel.bytes_per_dispatch().map(|bytes| Bytes(bytes.round() as u64))
 }
 
 fn dispatched(capture: &Capture) -> String {
-    let row = |kernel: &Kernel| {
+    let row = |kernel: &CapturedKernel| {
         let covered: Option<u64> = kernel.bytes_read_dispatches.filter(|&n| n != kernel.dispatches);
         let covered: String = covered.map(|n| format!(" ({n} counted)")).unwrap_or_default();
         vec![
@@ -88,7 +88,7 @@ fn dispatched(capture: &Capture) -> String {
 }
 
 fn compiled(capture: &Capture) -> String {
-    let row = |kernel: &Kernel| {
+    let row = |kernel: &CapturedKernel| {
         let r = kernel.resources.as_ref()?;
         let figures: [Option<u64>; 7] = [
             r.vgprs,
@@ -157,7 +157,7 @@ fn system_metrics(capture: &Capture) -> String {
 }
 
 fn notes(capture: &Capture) -> String {
-    let mut reasons: BTreeMap<&NotMeasured, usize> = BTreeMap::new();
+    let mut reasons: BTreeMap<&Missing, usize> = BTreeMap::new();
     for why in capture.kernels.iter().filter_map(|kernel| kernel.bytes_not_measured.as_ref()) {
         *reasons.entry(why).or_default() += 1;
     }
@@ -172,9 +172,10 @@ fn note_lines(notes: impl Iterator<Item = String>) -> String {
 
 pub fn diff(diff: &CaptureDiff) -> String {
     let percent = |change: Option<f64>| or_dash(change.map(|c| format!("{:+.1}%", c * 100.0)));
-    let time =
-        |side: &Option<Kernel>| or_dash(side.as_ref().and_then(|k| k.median_ns.or(k.mean_ns)));
-    let bytes = |side: &Option<Kernel>| or_dash(side.as_ref().and_then(bytes_each));
+    let time = |side: &Option<CapturedKernel>| {
+        or_dash(side.as_ref().and_then(|k| k.median_ns.or(k.mean_ns)))
+    };
+    let bytes = |side: &Option<CapturedKernel>| or_dash(side.as_ref().and_then(bytes_each));
     let row = |kernel: &KernelDiff| {
         vec![
             short(&kernel.name),
@@ -218,7 +219,10 @@ pub fn diff(diff: &CaptureDiff) -> String {
 
 fn verdict(kernel: &KernelDiff) -> String {
     match kernel.verdict {
-        KernelVerdict::Regressed => format!("regressed ({})", kernel.reasons.join(", ")),
-        other => format!("{other:?}").to_lowercase(),
+        Verdict::Regressed => format!(
+            "regressed ({})",
+            Vec::from_iter(kernel.reasons.iter().map(|reason| reason.name())).join(", ")
+        ),
+        other => other.name().to_owned(),
     }
 }

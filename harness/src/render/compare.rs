@@ -9,7 +9,7 @@ use super::parts::{
     closing, footer, percent, plural, remarks, setting, shortfalls, signed_percent,
 };
 use super::table::{finish, or_dash, printable, table};
-use crate::record::{
+use crate::schema::{
     Change, ComparedCase, Comparison, Exit, Method, Reason, StoredFigures, Verdict,
 };
 

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::printable;
-use crate::record::timeline::{LineCommit, Point, Timeline};
-use crate::record::{CacheMode, Case, CaseId, Commit, ComparedCase, Record, Shape};
+use crate::schema::timeline::{LineCommit, Point, Timeline};
+use crate::schema::{CacheMode, Case, CaseId, Commit, ComparedCase, Record, Shape};
 
 const PLACE: [&str; 9] =
     ["machine", "cache", "commit", "subject", "measured", "kernel", "shape", "threads", "name"];

@@ -3,7 +3,7 @@
 use comfy_table::{Cell, Color, Table};
 
 use super::table::{finish, or_dash, printable, table};
-use crate::record::diagnosis::{Check, Diagnosis, Remedy, Speed};
+use crate::schema::diagnosis::{Check, Diagnosis, Remedy, Speed};
 
 pub fn diagnosis(diagnosis: &Diagnosis) -> String {
     let Diagnosis { machine, checks, speeds, .. } = diagnosis;

@@ -5,7 +5,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::compare::{finding, label, worst_first};
 use super::{printable, verdict};
-use crate::record::{ComparedCase, Comparison, Exit, Status, Verdict};
+use crate::schema::{ComparedCase, Comparison, Exit, Status, Verdict};
 
 /// XML has no way to write two of the code points that are not control characters.
 fn text(raw: &str) -> String {

@@ -4,8 +4,8 @@ use super::compare::{interval, label_with_reasons, worst_first};
 use super::parts::{percent, plural};
 use super::table::or_dash;
 use super::{printable, report as words, verdict};
-use crate::record::report::{Event, Report};
-use crate::record::{Commit, ComparedCase, Comparison, Exit};
+use crate::schema::report::{Event, Report};
+use crate::schema::{Commit, ComparedCase, Comparison, Exit};
 
 /// GitHub refuses a comment of over 65,536 characters. This leaves room for a wrapper's own words.
 const MAX_BYTES: usize = 60_000;

@@ -1,4 +1,4 @@
-//! Results as text. Everything here is a pure function of `record` data.
+//! Results as text. Everything here is a pure function of the schema.
 
 pub mod bisect;
 pub mod capture;
@@ -6,7 +6,7 @@ pub mod compare;
 pub mod csv;
 pub mod doctor;
 pub mod html;
-pub mod isa;
+
 pub mod junit;
 pub mod markdown;
 mod parts;
@@ -18,4 +18,4 @@ mod table;
 pub mod trackers;
 mod verdict;
 
-pub use table::{finish, printable, table};
+pub use table::{finish, or_dash, printable, table};

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anstyle::{AnsiColor, Style};
 
 use super::table::{or_dash, printable};
-use crate::record::{CacheMode, Case, Exit, GpuState, Record};
+use crate::schema::{CacheMode, Case, Exit, GpuState, Record};
 
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -4,8 +4,8 @@ use comfy_table::Table;
 
 use super::parts::{percent, remarks, setting, shortfalls};
 use super::table::{finish, printable, table};
-use crate::record::Case;
-use crate::record::profile::{Profile, Roofline, SystemWide, ToolRun};
+use crate::schema::profile::{Profile, Roofline, ToolRun};
+use crate::schema::{Case, SystemWide};
 
 pub fn profile(Profile { record, profiler, roofline }: &Profile) -> String {
     let case: &Case = &record.cases[0];

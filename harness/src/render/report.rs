@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::parts::{plural, signed_percent};
 use super::printable;
-use crate::record::report::{Cause, Effect, Event, Report, Step};
-use crate::record::timeline::{LineCommit, Run};
-use crate::record::{Commit, FORMAT, Reason};
+use crate::schema::report::{Cause, Effect, Event, Report, Step};
+use crate::schema::timeline::{LineCommit, Run};
+use crate::schema::{Commit, FORMAT, Reason};
 use crate::stats::median;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use comfy_table::Table;
 
 use super::parts::{closing, footer, percent, remarks, setting, shortfalls};
 use super::table::{finish, or_dash, printable, table};
-use crate::record::{Case, Exit, Record, Standing, TokenTime};
+use crate::schema::{Case, Exit, Record, Standing, TokenTime};
 
 pub fn run(record: &Record, exit: Exit) -> String {
     let mut sections: Vec<String> = vec![setting(record) + "\n"];

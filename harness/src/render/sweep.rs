@@ -4,7 +4,7 @@ use comfy_table::Table;
 
 use super::parts::{footer, percent, setting};
 use super::table::{finish, or_dash, printable, table};
-use crate::record::{Sweep, SweepEntry};
+use crate::schema::{Sweep, SweepEntry};
 
 pub fn sweep(sweep: &Sweep) -> String {
     let mut text: String = format!("{}\n\n{}", setting(&sweep.record), rows(&sweep.ranking));

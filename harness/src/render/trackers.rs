@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::printable;
-use crate::record::{Case, Nanos, Record};
+use crate::schema::{Case, Nanos, Record};
 
 /// Each timed case, with its fastest and slowest process.
 fn timed<C: AsRef<Case>>(record: &Record<C>) -> impl Iterator<Item = (&Case, f64, [f64; 2])> {

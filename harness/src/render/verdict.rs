@@ -3,7 +3,7 @@
 use super::compare::{baselines, label, worst_first};
 use super::parts::{closing, footer, shortfalls, signed_percent};
 use super::table::or_dash;
-use crate::record::{ComparedCase, Comparison, Exit, Verdict};
+use crate::schema::{ComparedCase, Comparison, Exit, Verdict};
 
 pub const COULD_NOT_RUN: &str = "COULD NOT RUN";
 

@@ -15,7 +15,7 @@ use anyhow::{Result, ensure};
 
 pub use pattern::Pattern;
 
-use crate::record::Nanos;
+use crate::schema::Nanos;
 use crate::stats::median;
 
 /// The most results that one run may name.
@@ -47,7 +47,7 @@ pub struct Reading {
 
 /// All the readings of one name.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Outcome {
+pub struct NamedResult {
     pub name: Option<String>,
     /// The median figure, unless a reading is no figure.
     pub statement: Statement,
@@ -62,17 +62,17 @@ impl Reading {
 }
 
 /// In order of first appearance.
-pub fn by_name(readings: &[Reading]) -> Result<Vec<Outcome>> {
+pub fn by_name(readings: &[Reading]) -> Result<Vec<NamedResult>> {
     let mut places: HashMap<&Option<String>, usize> = HashMap::new();
-    let mut outcomes: Vec<Outcome> = Vec::new();
+    let mut outcomes: Vec<NamedResult> = Vec::new();
     for Reading { name, statement, .. } in readings {
         let place: usize = *places.entry(name).or_insert(outcomes.len());
         if place == outcomes.len() {
             ensure!(place < MAX_RESULTS, "it names more results than the limit of {MAX_RESULTS}");
             let (name, statement) = (name.clone(), statement.clone());
-            outcomes.push(Outcome { name, statement, samples_ns: Vec::new() });
+            outcomes.push(NamedResult { name, statement, samples_ns: Vec::new() });
         }
-        let outcome: &mut Outcome = &mut outcomes[place];
+        let outcome: &mut NamedResult = &mut outcomes[place];
         match (&outcome.statement, statement) {
             (Statement::Figure(first), Statement::Figure(figure)) => {
                 ensure!(

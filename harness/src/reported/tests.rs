@@ -1,10 +1,9 @@
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 
 fn figures(readings: Result<Vec<Reading>>) -> Vec<(String, f64)> {
-    let figure = |outcome: Outcome| match outcome.statement {
+    let figure = |outcome: NamedResult| match outcome.statement {
         Statement::Figure(figure) => Some((outcome.name.unwrap_or_default(), figure.time.get())),
         _ => None,
     };
@@ -132,7 +131,7 @@ fn criterion_gives_its_estimate_and_not_its_change() {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(crate::properties::seeded(256))]
 
     #[test]
     fn damaged_output_never_panics_or_gives_a_false_figure(

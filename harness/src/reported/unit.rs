@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use super::Figure;
-use crate::record::Nanos;
+use crate::schema::Nanos;
 
 const TIMES: [(&[&str], f64); 6] = [
     (&["ps"], 1e-3),

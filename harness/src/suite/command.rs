@@ -4,7 +4,6 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 
-use super::KernelConfig;
 use super::words::Words;
 use crate::reported::Pattern;
 
@@ -32,7 +31,7 @@ impl TryFrom<String> for LineRegex {
 }
 
 #[derive(Clone, Debug)]
-pub enum Reader {
+pub enum OutputReader {
     Pattern(Pattern),
     Wall,
     GoogleBenchmark,
@@ -43,19 +42,30 @@ pub enum Reader {
 #[derive(Clone, Debug)]
 pub struct CommandConfig {
     pub run: Words,
-    pub reader: Reader,
+    pub reader: OutputReader,
     pub fail_if: Option<Regex>,
     pub skip_exit_code: Option<u8>,
     /// Each of its GPU kernels is a case too.
     pub profile: bool,
 }
 
+/// The keys of kernel.toml that only a command has.
+pub(super) struct CommandKeys<'a> {
+    pub run: &'a Option<Words>,
+    pub parse: Option<Parse>,
+    pub pattern: &'a Option<LineRegex>,
+    pub unit: &'a Option<String>,
+    pub fail_if: &'a Option<LineRegex>,
+    pub skip_exit_code: Option<u8>,
+    pub profile: bool,
+}
+
 impl CommandConfig {
-    pub(super) fn of(config: &KernelConfig) -> Result<Self> {
+    pub(super) fn of(config: CommandKeys) -> Result<Self> {
         let implied: Parse = if config.pattern.is_some() { Parse::Regex } else { Parse::Wall };
-        let reader: Reader = match (config.parse.unwrap_or(implied), config.pattern.clone()) {
+        let reader: OutputReader = match (config.parse.unwrap_or(implied), config.pattern.clone()) {
             (Parse::Regex, Some(LineRegex(regex))) => {
-                Reader::Pattern(Pattern::new(regex, config.unit.clone())?)
+                OutputReader::Pattern(Pattern::new(regex, config.unit.clone())?)
             }
             (Parse::Regex, None) => {
                 bail!(
@@ -63,10 +73,10 @@ impl CommandConfig {
                 )
             }
             (_, Some(_)) => bail!("pattern is only for parse = \"regex\"; remove one of the two"),
-            (Parse::Wall, None) => Reader::Wall,
-            (Parse::GoogleBenchmark, None) => Reader::GoogleBenchmark,
-            (Parse::LlamaBench, None) => Reader::LlamaBench,
-            (Parse::Criterion, None) => Reader::Criterion,
+            (Parse::Wall, None) => OutputReader::Wall,
+            (Parse::GoogleBenchmark, None) => OutputReader::GoogleBenchmark,
+            (Parse::LlamaBench, None) => OutputReader::LlamaBench,
+            (Parse::Criterion, None) => OutputReader::Criterion,
         };
         ensure!(config.unit.is_none() || config.pattern.is_some(), "unit is only for a pattern");
         ensure!(config.skip_exit_code != Some(0), "skip_exit_code is 1 to 255, as 0 is success");

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::record::Shape;
+use crate::schema::Shape;
 
 /// Real headers reach about 10 MB, nearly all of it the vocabulary.
 const MAX_HEADER_BYTES: u64 = 128 << 20;

@@ -8,11 +8,12 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::command::{CommandConfig, LineRegex, Parse};
+use super::command::{CommandConfig, CommandKeys, LineRegex, Parse};
+use super::limits::LimitsConfig;
+use super::toml_file;
 use super::words::{self, Words};
-use super::{LimitsConfig, toml_file};
-use crate::record::Backend;
-use crate::record::isa::IsaExpectations;
+use crate::schema::Backend;
+use crate::schema::isa::IsaExpectations;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(600);
@@ -60,18 +61,18 @@ pub struct KernelConfig {
     /// By target, such as `gfx1151`.
     #[serde(default)]
     pub isa: BTreeMap<String, IsaExpectations>,
-    pub(super) run: Option<Words>,
-    pub(super) parse: Option<Parse>,
-    pub(super) pattern: Option<LineRegex>,
-    pub(super) unit: Option<String>,
-    pub(super) fail_if: Option<LineRegex>,
-    pub(super) skip_exit_code: Option<u8>,
+    run: Option<Words>,
+    parse: Option<Parse>,
+    pattern: Option<LineRegex>,
+    unit: Option<String>,
+    fail_if: Option<LineRegex>,
+    skip_exit_code: Option<u8>,
     #[serde(default)]
-    pub(super) profile: bool,
+    profile: bool,
 }
 
 /// How a kernel takes its inputs and gives its output.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Interface {
     pub weights: WeightKind,
     pub output: OutputType,
@@ -90,7 +91,7 @@ pub enum WeightKind {
     ThreeOfFour,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum OutputType {
     #[default]
@@ -98,7 +99,7 @@ pub enum OutputType {
     F16,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Scales {
     #[default]
@@ -168,7 +169,18 @@ impl Kernel {
             );
         }
         if config.backend == Backend::Command {
-            self.command = Some(CommandConfig::of(config).with_context(|| place("parse"))?);
+            let &KernelConfig {
+                ref run,
+                parse,
+                ref pattern,
+                ref unit,
+                ref fail_if,
+                skip_exit_code,
+                profile,
+                ..
+            } = config;
+            let keys = CommandKeys { run, parse, pattern, unit, fail_if, skip_exit_code, profile };
+            self.command = Some(CommandConfig::of(keys).with_context(|| place("parse"))?);
             return Ok(());
         }
         ensure!(

@@ -1,25 +1,29 @@
 //! What to measure: `harness.toml`, and the kernels it names.
 
+pub mod ci_jobs;
 mod command;
 pub mod example;
 mod gguf;
 mod kernel;
+mod limits;
 mod model;
 mod selection;
 pub mod toml_file;
 pub mod words;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-pub use command::{CommandConfig, Reader};
+pub use command::{CommandConfig, OutputReader};
 pub use kernel::{Interface, Kernel, KernelConfig, OutputType, Scales, WeightKind};
+use limits::LimitsConfig;
 pub use model::Model;
 pub use selection::{Selection, Threads};
 
-use crate::record::{CaseId, Fraction, Limits, Shape};
+use crate::schema::{CaseId, Limits, Shape};
 
 pub const SUITE_FILE: &str = "harness.toml";
 pub const MAX_CASES: usize = 5000;
@@ -36,33 +40,20 @@ struct SuiteConfig {
     limits: LimitsConfig,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct LimitsConfig {
-    #[serde(default, deserialize_with = "Fraction::deserialize_typed")]
-    time: Option<Fraction>,
-    #[serde(default, deserialize_with = "Fraction::deserialize_typed")]
-    bytes: Option<Fraction>,
-}
-
-impl LimitsConfig {
-    fn over(self, defaults: Limits) -> Limits {
-        Limits {
-            time: self.time.unwrap_or(defaults.time),
-            bytes: self.bytes.unwrap_or(defaults.bytes),
-        }
-    }
-}
-
 /// One revision's suite, narrowed to a selection.
 #[derive(Clone, Debug, Default)]
 pub struct Suite {
     pub root: PathBuf,
+    /// The working tree's root, which is `root` unless this is a past revision's suite.
+    pub checkout: PathBuf,
     pub kernels: Vec<Kernel>,
     pub model: Option<Model>,
     /// Files that git does not track are left out of the users' own builds.
     pub is_committed_only: bool,
     pub selection: Selection,
+    /// For a past revision: why its suite file does not load, and why each of its kernels does not.
+    unread: Option<String>,
+    unread_kernels: BTreeMap<String, String>,
     patterns: Vec<String>,
     shapes: Vec<Shape>,
     threads: Vec<u32>,
@@ -115,9 +106,12 @@ impl Suite {
 
         let mut suite: Self = Self {
             root: root.to_owned(),
+            checkout: working_root.to_owned(),
             kernels: Vec::new(),
             model,
             is_committed_only: false,
+            unread: None,
+            unread_kernels: BTreeMap::new(),
             patterns: config.kernels.clone(),
             shapes,
             threads: distinct(threads.into_iter().map(Threads::count)),
@@ -127,9 +121,12 @@ impl Suite {
         let mut faults: Vec<anyhow::Error> = Vec::new();
         for (name, folder) in kernel_folders(root, &config.kernels, &mut faults)? {
             if selection.may_pick_kernel(&name) {
-                match Kernel::load(root, name, folder) {
+                match Kernel::load(root, name.clone(), folder) {
                     Ok(kernel) => suite.kernels.push(kernel),
-                    Err(fault) => faults.push(fault),
+                    Err(fault) => {
+                        suite.unread_kernels.insert(name, format!("{fault:#}"));
+                        faults.push(fault);
+                    }
                 }
             }
         }
@@ -141,6 +138,16 @@ impl Suite {
         let kernels: Vec<Kernel> = std::mem::take(&mut suite.kernels);
         suite.kernels = kernels.into_iter().filter(|k| !suite.cases(k).is_empty()).collect();
         Ok((suite, faults))
+    }
+
+    /// Stands for a past revision's suite that does not load.
+    pub fn unread(error: &anyhow::Error) -> Self {
+        Self { unread: Some(format!("{error:#}")), ..Self::default() }
+    }
+
+    /// Why it is not known whether the revision has this kernel's cases.
+    pub fn why_unread(&self, kernel: &str) -> Option<&str> {
+        self.unread.as_ref().or(self.unread_kernels.get(kernel)).map(String::as_str)
     }
 
     pub fn check_size(&self) -> Result<()> {
@@ -206,10 +213,10 @@ fn kernel_folders(
     root: &Path,
     patterns: &[String],
     faults: &mut Vec<anyhow::Error>,
-) -> Result<std::collections::BTreeMap<String, PathBuf>> {
+) -> Result<BTreeMap<String, PathBuf>> {
     let place: String = toml_file::place(root, Path::new(SUITE_FILE), "kernels");
     let escaped_root: String = glob::Pattern::escape(&root.to_string_lossy());
-    let mut folders: std::collections::BTreeMap<String, PathBuf> = Default::default();
+    let mut folders: BTreeMap<String, PathBuf> = Default::default();
     for pattern in patterns {
         ensure!(
             !pattern.starts_with('/'),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::{gguf, toml_file};
-use crate::record::Shape;
+use crate::schema::Shape;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {

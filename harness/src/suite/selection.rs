@@ -5,7 +5,8 @@ use std::str::FromStr;
 use glob::Pattern;
 use serde::Deserialize;
 
-use crate::record::{CaseId, Shape, Shard, ShardLabel};
+use crate::os::cpuinfo;
+use crate::schema::{CaseId, Shape, Shard, ShardLabel};
 
 const MAX_THREADS: u32 = 1024;
 
@@ -101,7 +102,7 @@ impl Threads {
     pub fn count(self) -> u32 {
         match self {
             Self::Count(count) => count,
-            Self::All => std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32),
+            Self::All => cpuinfo::usable_cores() as u32,
         }
     }
 }

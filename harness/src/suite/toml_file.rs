@@ -3,30 +3,27 @@
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
+
+use crate::os::read;
 
 const MAX_BYTES: u64 = 1 << 20;
 
 /// Messages name `file` alone, since `root` may be a folder in the cache.
 pub fn read<T: DeserializeOwned>(root: &Path, file: &Path) -> Result<T> {
     let name: String = file.display().to_string();
-    let mut bytes: Vec<u8> = Vec::new();
-    std::fs::File::open(root.join(file))
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read {name}"))?;
-    parse(&name, &bytes)
+    let input =
+        std::fs::File::open(root.join(file)).with_context(|| format!("cannot read {name}"))?;
+    parse(&name, input)
 }
 
-pub fn parse<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T> {
-    ensure!(bytes.len() as u64 <= MAX_BYTES, "{name} is over the limit of 1 MiB for a TOML file");
-    ensure!(
-        !bytes.starts_with(b"\xff\xfe") && !bytes.starts_with(b"\xfe\xff"),
-        "{name} is saved as UTF-16; save it as UTF-8"
-    );
-    let bytes: &[u8] = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+pub fn parse<T: DeserializeOwned>(name: &str, input: impl Read) -> Result<T> {
+    let bytes = read::bounded(read::decoded(input), MAX_BYTES)
+        .with_context(|| format!("cannot read {name}"))?
+        .with_context(|| format!("{name} is over the limit of 1 MiB for a TOML file"))?;
     let line_at = |offset: usize| 1 + bytes.iter().take(offset).filter(|&&b| b == b'\n').count();
-    let text: &str = std::str::from_utf8(bytes).map_err(|error| {
+    let text: &str = std::str::from_utf8(&bytes).map_err(|error| {
         anyhow!("{name}:{}: this is not UTF-8; save it as UTF-8", line_at(error.valid_up_to()))
     })?;
     toml::from_str(text).map_err(|error: toml::de::Error| {
@@ -95,10 +92,14 @@ mod tests {
     }
 
     #[test]
-    fn a_bom_and_crlf_read_like_a_clean_file() {
+    fn a_bom_crlf_and_utf16_read_like_a_clean_file() {
         let text = b"\xef\xbb\xbfkernels = [\"k/*\"]\r\nshapes = [\"8 X 16\"]\r\n";
-        let config: SuiteConfig = parse("harness.toml", text).unwrap();
-        assert_eq!(config.shapes[0].to_string(), "8x16");
+        let wide: Vec<u8> =
+            str::from_utf8(text).unwrap().encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for saved in [&text[..], &wide] {
+            let config: SuiteConfig = parse("harness.toml", saved).unwrap();
+            assert_eq!(config.shapes[0].to_string(), "8x16");
+        }
     }
 
     #[test]
@@ -110,7 +111,6 @@ mod tests {
             (b"kernels = []\n[limits]\ntime = 2", "write \"2%\""),
             (b"kernels = []\n<<<<<<< HEAD\n", "merge conflict"),
             ("kernels = [“k”]".as_bytes(), "curly quotes"),
-            (b"\xff\xfek\0", "UTF-16"),
             (b"# a\n# caf\xe9\n", "harness.toml:2: this is not UTF-8"),
             (&vec![b'#'; 2 << 20], "over the limit"),
         ] {

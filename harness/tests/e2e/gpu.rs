@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::project::{Outcome, Project, SUITE, TOY};
+use crate::project::{Outcome, Project, SLOW, SUITE, TOY};
 use crate::skip::skip;
 
 struct Machine {
@@ -41,7 +41,15 @@ impl Machine {
     /// It tells the stand-in profiler that it read its inputs this many times.
     fn kernel(&self, reads: u32) {
         let says = format!("printf(\"gemv %u\\n\", {reads} * (a->rows * (a->cols + 4) + a->cols))");
-        let source = format!("#include <cstdio>\n#define BEFORE {says}\n{TOY}");
+        self.source(&format!("#define BEFORE {says}"));
+    }
+
+    /// `fixtures/toy.cpp` as work on the stream, after the lines in `prelude`.
+    fn source(&self, prelude: &str) {
+        let launcher = include_str!("../fixtures/on_stream.cpp");
+        let source = format!(
+            "#include <cstdio>\n{prelude}\n#define hk_gemv on_device\n{TOY}\n#undef hk_gemv\n{launcher}"
+        );
         self.project.write("kernels/gpu/gemv.hip", source);
     }
 
@@ -56,12 +64,27 @@ impl Machine {
 #[test]
 fn a_gpu_is_found_and_timed_even_without_graphs() {
     let Some(machine) = Machine::new() else { return };
-    let outcome = machine.json("run --require hip --cache hot --processes 1", "").exits(0);
+    let outcome = machine.json("run --require hip --cache hot --processes 1", "no-graphs").exits(0);
     assert!(outcome.json["machine"]["name"].as_str().unwrap().contains("gfx1151"));
     let case = outcome.case("gpu");
     assert_eq!(case["time_source"], "device events, plain launches (capture failed), hot");
     assert!(case["time_ns"].is_f64() && case["bytes_read"].is_null());
     machine.json("run --device 1", "").exits(2).says("there is no GPU 1");
+}
+
+#[test]
+fn graph_replay_times_a_kernel_and_gates_it() {
+    let Some(machine) = Machine::new() else { return };
+    machine.source(SLOW);
+    let outcome = machine.json("compare --cache hot", "").exits(1).finds("gpu", "regressed");
+    assert_eq!(outcome.case("gpu")["time_source"], "device events, graph replay, hot");
+}
+
+#[test]
+fn work_that_escapes_the_stream_is_wrong() {
+    let Some(machine) = Machine::new() else { return };
+    machine.source("#define STREAM nullptr");
+    machine.json("run --cache hot --processes 1", "").exits(3).says("does not go to a->stream");
 }
 
 #[test]
@@ -89,7 +112,7 @@ fn profile_prints_its_commands_and_keeps_the_capture_out_of_git() {
 #[test]
 fn without_a_gpu_a_required_backend_is_an_error() {
     if Path::new("/dev/kfd").exists() || Path::new("/dev/nvidiactl").exists() {
-        return println!("note: this machine has a GPU");
+        return skip("a machine with no GPU");
     }
     Project::new().run("compare --require hip").exits(2).says("--require hip");
 }

@@ -15,6 +15,7 @@ mod init;
 mod install;
 mod isa;
 mod kernels;
+mod layers;
 mod libraries;
 mod lock;
 mod project;

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{Facets, View, setting};
-use crate::record::report::Drift;
-use crate::record::timeline::Series;
-use crate::record::{Backend, CacheMode, Case, CaseId};
+use super::elements::{Facets, View, setting};
 use crate::render::parts::{percent, signed_percent};
 use crate::render::report::Tone;
 use crate::render::table::or_dash;
+use crate::schema::report::Drift;
+use crate::schema::timeline::Series;
+use crate::schema::{Backend, CacheMode, Case, CaseId};
 
 /// Page granularity and counter noise stay within this.
 const BYTES_TOLERANCE: f64 = 0.1;

@@ -1,12 +1,13 @@
 //! The first section: a card for each cause of change in the period.
 
-use super::history::Figure;
-use super::{Facets, Link, MachinePart, View};
-use crate::record::report::{Event, Report, Step};
-use crate::record::timeline::LineCommit;
-use crate::record::{Acceptance, Commit, Reason};
+use super::elements::{Facets, Link, View};
+use super::history::{Figure, History};
 use crate::render::parts::signed_percent;
-use crate::render::report::{self as words, Tone};
+use crate::render::report as words;
+use crate::render::report::Tone;
+use crate::schema::report::{Event, Report, Step};
+use crate::schema::timeline::LineCommit;
+use crate::schema::{Acceptance, Commit, Reason};
 
 /// Further cards repeat no chart, so that a long period's page stays small.
 const MOST_CHARTS: usize = 20;
@@ -43,11 +44,11 @@ pub struct Accepted {
     pub why: String,
 }
 
-pub fn cards(report: &Report, views: &[View], machines: &[MachinePart]) -> Vec<Card> {
+pub fn cards(report: &Report, views: &[View], histories: &[&History]) -> Vec<Card> {
     let card = |(index, event): (usize, &Event)| -> Card {
         let rows: Vec<Row> =
             event.steps.iter().map(|step| row(views[event.track], event, step)).collect();
-        let mut cards = machines[event.track].history.cards.iter().filter(|_| index < MOST_CHARTS);
+        let mut cards = histories[event.track].cards.iter().filter(|_| index < MOST_CHARTS);
         let chart =
             cards.find(|card| Some(&card.anchor) == rows[0].anchor.as_ref()).and_then(|card| {
                 let is_bytes: bool = event.steps[0].measure == Reason::Bytes;

@@ -4,14 +4,14 @@ use anyhow::Result;
 use askama::Template;
 use plotters::prelude::{Circle, Color, PathElement, RGBColor, Rectangle};
 
+use super::elements::{Facets, Filter, SCRIPT, STYLE};
 use super::plot::{self, AMBER, BLUE, Canvas, INK, TEAL, VERMILION};
-use super::{Facets, Filter, SCRIPT, STYLE};
-use crate::record::{Change, ComparedCase, Comparison, Exit, Verdict};
 use crate::render::compare::{interval, label_with_reasons, worst_first};
 use crate::render::parts::{percent, setting};
 use crate::render::report::{Headline, Tone};
 use crate::render::table::or_dash;
 use crate::render::verdict;
+use crate::schema::{Change, ComparedCase, Comparison, Exit, Verdict};
 
 #[derive(Template)]
 #[template(config = "assets/askama.toml", path = "comparison.html")]
@@ -52,7 +52,10 @@ pub fn comparison(comparison: &Comparison, exit: Exit) -> Result<String> {
             title: verdict::outcome(comparison, exit),
             detail: format!("Against {}{commit} on {}", base.name, setting(record)),
         },
-        filters: super::filters(record.cases.iter().map(|compared| &compared.case.id), []),
+        filters: super::elements::filters(
+            record.cases.iter().map(|compared| &compared.case.id),
+            [],
+        ),
         rows: worst_first(&record.cases)
             .into_iter()
             .map(|case| row(case, reach))

@@ -5,13 +5,12 @@ use std::ops::Range;
 use anyhow::Result;
 
 use super::chart::{self, Drawing, Mark};
-use super::{Facets, View, setting};
-use crate::record::report::{Effect, Event, Level, Onset, SeriesTrend, Step};
-use crate::record::timeline::{LineCommit, Point, Series};
-use crate::record::{AcceptedKind, Bytes, Commit, Nanos};
+use super::elements::{Facets, View, setting};
 use crate::render::parts::{plural, signed_percent};
 use crate::render::report::{Tone, date};
-
+use crate::schema::report::{Effect, Event, Level, Onset, SeriesTrend, Step};
+use crate::schema::timeline::{LineCommit, Point, Series};
+use crate::schema::{AcceptedKind, Bytes, Commit, Nanos};
 use crate::stats::median;
 
 /// A chart shows the period, and before it as many records again, or at least this many.
@@ -130,10 +129,10 @@ impl<'a> Axis<'a> {
         kind: AcceptedKind,
         values: Vec<Option<f64>>,
     ) -> Drawing<'_> {
-        let name: String = series.latest.id.to_string();
         let is_accepted = |column: &usize| {
             let mut brought = self.commits_into(*column).iter().flat_map(|commit| &commit.accepted);
-            brought.any(|acceptance| acceptance.kind == kind && acceptance.case == name)
+            brought
+                .any(|acceptance| acceptance.kind == kind && acceptance.is_for(&series.latest.id))
         };
         let accepted =
             self.columns.clone().filter(is_accepted).map(|at| (self.slot(at), Mark::Accepted));

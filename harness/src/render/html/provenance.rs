@@ -2,28 +2,28 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Facets, Link, View};
-use crate::record::isa::{Figure, IsaKernel};
-use crate::record::report::Report;
-use crate::record::timeline::Run;
-use crate::record::{BuildInfo, Case, Commit, Record};
+use super::elements::{Facets, Link, View};
 use crate::render::parts::plural;
 use crate::render::report::date;
 use crate::render::table::or_dash;
+use crate::schema::isa::{IsaKernel, Resource};
+use crate::schema::report::Report;
+use crate::schema::timeline::Run;
+use crate::schema::{BuildInfo, Case, Commit, Record};
 use crate::stats::median;
 
 const MOST_SHIFTS: usize = 10;
 const MOST_STRAYS: usize = 200;
 
-pub const RESOURCES: [Figure; 8] = [
-    Figure::Occupancy,
-    Figure::Vgprs,
-    Figure::Sgprs,
-    Figure::VgprSpills,
-    Figure::SgprSpills,
-    Figure::Scratch,
-    Figure::Lds,
-    Figure::Code,
+pub const RESOURCES: [Resource; 8] = [
+    Resource::Occupancy,
+    Resource::Vgprs,
+    Resource::Sgprs,
+    Resource::VgprSpills,
+    Resource::SgprSpills,
+    Resource::Scratch,
+    Resource::Lds,
+    Resource::Code,
 ];
 
 pub struct IsaRow {
@@ -56,7 +56,7 @@ pub fn isa(view: View) -> Vec<IsaRow> {
                 |old: &&IsaKernel| (&old.name, &old.arch) == (&function.name, &function.arch);
             let old: Option<&IsaKernel> =
                 before.get(kernel).and_then(|old| old.isa.iter().find(is_same));
-            let figure = |figure: &Figure| {
+            let figure = |figure: &Resource| {
                 let (old, now) = (old.map(|old: &IsaKernel| figure.of(old)), figure.of(function));
                 (or_dash(now), old.filter(|old: &Option<u64>| *old != now).map(or_dash))
             };

@@ -7,13 +7,13 @@ use anyhow::Result;
 use plotters::prelude::{ChartBuilder, Color, PathElement, RGBColor};
 use plotters::style::text_anchor::HPos;
 
+use super::elements::{Facets, View};
 use super::plot::{
     self, AMBER, BLUE, Canvas, Chart, INK, PURPLE, RULE, SKY, TEAL, VERMILION, WIDTH,
 };
-use super::{Facets, View};
-use crate::record::profile::Roofline;
-use crate::record::{Backend, BytesPerSecond, Case};
 use crate::render::parts::plural;
+use crate::schema::profile::Roofline;
+use crate::schema::{Backend, BytesPerSecond, Case};
 use crate::stats::median;
 
 pub const HEIGHT: u32 = 440;

@@ -1,0 +1,171 @@
+//! One revision's kernel, from its sources to what a runner needs and a record holds.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::inputs;
+use super::library::{Library, Recipe};
+use super::private::PrivateLibraries;
+use super::sdk::Sdk;
+use super::step::CompileError;
+use super::toolchain::Toolchain;
+use super::workspace::Workspace;
+use crate::cache::{Cache, hash};
+use crate::schema::{BuildInfo, Missing};
+use crate::suite::{Kernel, KernelConfig, Suite};
+
+/// A kernel as one revision has it.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub suite: &'a Suite,
+    pub kernel: &'a Kernel,
+}
+
+/// Why a kernel was not built, where the harness itself did not fail.
+#[derive(Clone, Debug)]
+pub enum Failure {
+    /// This machine lacks a compiler or an SDK.
+    Unavailable(Missing),
+    Refused(CompileError),
+}
+
+/// A kernel's library, and what it needs to run.
+#[derive(Clone, Debug)]
+pub struct Build {
+    pub library: Library,
+    /// The suite's root, or its copy for a kernel with build commands.
+    pub root: PathBuf,
+    /// The kernel's variables, with their placeholders filled in.
+    pub env: BTreeMap<String, String>,
+    /// Folders that the worker must search for shared libraries.
+    pub library_path: Vec<PathBuf>,
+    /// Hash of the shared libraries that come from the revision's tree, if it has any.
+    pub private_libraries: Option<String>,
+}
+
+impl Source<'_> {
+    /// Builds a cpu or hip kernel. `march` replaces the processor that its flags name.
+    pub fn library(
+        self,
+        cache: &Cache,
+        toolchain: &Toolchain,
+        march: Option<&str>,
+    ) -> Result<Result<(Build, BuildInfo), Failure>> {
+        match self
+            .kernel
+            .config
+            .sdks
+            .iter()
+            .map(|name| Sdk::find(name))
+            .collect::<Result<Vec<_>, _>>()
+        {
+            Ok(sdks) => refusal_apart(self.compile(cache, toolchain, march, &sdks)),
+            Err(missing) => Ok(Err(Failure::Unavailable(missing))),
+        }
+    }
+
+    /// Runs a command's own build lines.
+    pub fn program(self, cache: &Cache) -> Result<Result<(Workspace, BuildInfo), Failure>> {
+        refusal_apart(Workspace::build(cache, self.suite, self.kernel).map(|workspace| {
+            let info = BuildInfo {
+                inputs: workspace.sources_hash.clone(),
+                code: workspace.sources_hash.clone(),
+                toolchain: "its own build commands".to_owned(),
+                ..BuildInfo::default()
+            };
+            (workspace, info)
+        }))
+    }
+
+    /// Whether `other` was made from this kernel's own inputs. `own` is its build here, if any.
+    pub fn is_origin_of(self, other: &BuildInfo, own: Option<&BuildInfo>) -> bool {
+        own.is_some_and(|own| own.inputs == other.inputs)
+            || self.inputs_hash(&other.files) == other.inputs
+    }
+
+    fn compile(
+        self,
+        cache: &Cache,
+        toolchain: &Toolchain,
+        march: Option<&str>,
+        sdks: &[Sdk],
+    ) -> Result<(Build, BuildInfo)> {
+        let has_steps = !self.kernel.config.build.is_empty();
+        let workspace =
+            has_steps.then(|| Workspace::build(cache, self.suite, self.kernel)).transpose()?;
+        let (root, mut kernel) = match &workspace {
+            Some(workspace) => (&workspace.root, workspace.filled(self.kernel)),
+            None => (&self.suite.root, self.kernel.clone()),
+        };
+        if let Some(march) = march {
+            kernel
+                .config
+                .flags
+                .retain(|flag| !flag.starts_with("-march=") && flag != "-mtune=native");
+            kernel.config.flags.push(format!("-march={march}"));
+        }
+        let recipe = Recipe {
+            root,
+            sources: kernel.sources(),
+            flags: kernel.config.flags.clone(),
+            sdk_flags: sdks.iter().flat_map(|sdk| sdk.flags.clone()).collect(),
+        };
+        let mut library = recipe.build(cache, toolchain)?;
+        let private = PrivateLibraries::of(&mut library, root, &kernel.config);
+        let mut library_path = private.search_path(cache)?;
+        let mut versions = toolchain.description();
+        for sdk in sdks {
+            library_path.extend(sdk.library_path.iter().cloned());
+            versions += &format!(", {}", sdk.version);
+        }
+        let files: Vec<PathBuf> = library.inputs.in_tree.iter().cloned().collect();
+        // The user's own build may read any file of the revision.
+        let (inputs, files) = match &workspace {
+            Some(workspace) => (workspace.sources_hash.clone(), Vec::new()),
+            None => (self.inputs_hash(&files), files),
+        };
+        let private_libraries = private.hash()?;
+        let code = code_hash(&library.hash, private_libraries.as_deref(), self.kernel);
+        let info = BuildInfo { inputs, files, code, toolchain: versions, ..BuildInfo::default() };
+        let (root, env) = (root.clone(), kernel.config.env);
+        Ok((Build { library, root, env, library_path, private_libraries }, info))
+    }
+
+    /// Hash of the kernel's settings and of `files`. It needs no compiler, and is the same on
+    /// every machine, so it can tell whether a record was made from a revision's own inputs.
+    fn inputs_hash(self, files: &[PathBuf]) -> String {
+        let mut hasher = inputs::hash_contents(&self.suite.root, files);
+        let KernelConfig { backend, sources, flags, sdks, .. } = &self.kernel.config;
+        let settings = serde_json::json!([backend, sources, flags, sdks]).to_string();
+        hasher.update(settings.as_bytes()).update(self.kernel.run_settings().as_bytes());
+        hash::short(hasher.finalize())
+    }
+}
+
+/// Equal for two builds exactly when the same code would run in the same way.
+fn code_hash(library: &str, private_libraries: Option<&str>, kernel: &Kernel) -> String {
+    let private = private_libraries.unwrap_or_default();
+    hash::text(&format!("{library} {private} {}", kernel.run_settings()))
+}
+
+/// Tells the compiler's refusal of the code from a failure of the machine.
+fn refusal_apart<T>(built: Result<T>) -> Result<Result<T, Failure>> {
+    built.map(Ok).or_else(|error| Ok(Err(Failure::Refused(error.downcast()?))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Records hold this hash, so it must never change.
+    #[test]
+    fn the_code_hash_is_as_released() {
+        let config =
+            toml::from_str("backend = 'cpu'\nscales = 'packed'\nenv = { A = 'b' }").unwrap();
+        let kernel = Kernel { name: "k".into(), folder: "k".into(), config, command: None };
+        let hashes = [None, Some("private")].map(|private| code_hash("library", private, &kernel));
+        assert_eq!(hashes, ["87f1f45a65e025d73017c12c", "d39e7a7885ef23bf2dc3dbda"]);
+    }
+}

@@ -1,0 +1,19 @@
+//! Builds kernels at run time, into a cache keyed by everything that affects the result.
+
+mod builtin;
+mod inputs;
+mod kernel;
+mod library;
+mod private;
+pub mod rocm;
+mod sdk;
+mod step;
+mod toolchain;
+mod workspace;
+
+pub use builtin::{ceiling, nvidia_adapter};
+pub use kernel::{Build, Failure, Source};
+pub use sdk::Sdk;
+pub use step::CompileError;
+pub use toolchain::{CompileTarget, Toolchain};
+pub use workspace::Workspace;

@@ -1,0 +1,132 @@
+//! The libraries that a kernel may ask for with `sdks`. A user's own copy comes first.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::rocm;
+use crate::cache::{hash, installed};
+use crate::os::env;
+use crate::schema::Missing;
+use crate::suite::toml_file;
+
+/// Also the format of `sdk.toml` in an installed SDK's folder.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Sdk {
+    pub version: String,
+    pub flags: Vec<String>,
+    #[serde(default)]
+    pub library_path: Vec<PathBuf>,
+}
+
+/// Describes the install at a root, or names the file that it lacks.
+type Describe = fn(&Path) -> Result<Sdk, String>;
+
+const KNOWN: [(&str, &str, Describe); 3] =
+    [("ck", "CK_ROOT", ck), ("zendnn", "ZENDNN_ROOT", zendnn), ("ggml", "GGML_ROOT", ggml)];
+
+impl Sdk {
+    pub fn find(name: &str) -> Result<Self, Missing> {
+        let known: Option<(&str, &str, Describe)> = KNOWN.into_iter().find(|sdk| sdk.0 == name);
+        if let Some((_, variable, describe)) = known
+            && let Some(root) = env::path(variable)
+        {
+            return describe(&root).map_err(|file: String| {
+                Missing::new(
+                    format!("{variable} holds no {file}"),
+                    "point it at an install, or unset it",
+                )
+            });
+        }
+        if name == "ck"
+            && let Some(sdk) = rocm::roots().iter().find_map(|root: &PathBuf| ck(root).ok())
+        {
+            return Ok(sdk);
+        }
+        if let Some(folder) = installed(name).filter(|folder| folder.join("sdk.toml").is_file()) {
+            let sdk: Self = toml_file::read(&folder, Path::new("sdk.toml")).map_err(|error| {
+                Missing::new(format!("SDK {name}: {error}"), "install it again")
+            })?;
+            return Ok(Self { version: format!("{name} {}", sdk.version), ..sdk });
+        }
+        Err(match known {
+            Some((_, variable, _)) => Missing::new(
+                format!("no {name} SDK"),
+                format!("set {variable}, or run scripts/install-toolchains {name}"),
+            ),
+            None => Missing::new(
+                format!("no SDK named {name:?}"),
+                "use ck, zendnn or ggml, or write its sdk.toml",
+            ),
+        })
+    }
+}
+
+/// The first of `folders` under `root` that holds `file`.
+fn folder_with(root: &Path, folders: &[&str], file: &str) -> Result<PathBuf, String> {
+    let mut candidates = folders.iter().map(|folder: &&str| root.join(folder));
+    candidates.find(|folder: &PathBuf| folder.join(file).is_file()).ok_or_else(|| file.to_owned())
+}
+
+/// An install has no one place for its version, so it is known by the hash of a central file.
+fn version(name: &str, file: &Path) -> String {
+    match hash::file(file) {
+        Ok(hash) => format!("{name} (own install {:.8})", hash.to_hex()),
+        Err(_) => format!("{name} (own install)"),
+    }
+}
+
+fn include_flag(folder: &Path) -> String {
+    format!("-isystem{}", folder.display())
+}
+
+fn ck(root: &Path) -> Result<Sdk, String> {
+    let include: PathBuf = folder_with(root, &["include", ""], "ck_tile/core.hpp")?;
+    // Naming the system's own folder again would break the standard headers' #include_next.
+    let is_system: bool = include == Path::new("/usr/include");
+    Ok(Sdk {
+        version: version("ck", &include.join("ck_tile/core/config.hpp")),
+        flags: (!is_system).then(|| include_flag(&include)).into_iter().collect(),
+        library_path: Vec::new(),
+    })
+}
+
+fn ggml(root: &Path) -> Result<Sdk, String> {
+    let include: PathBuf = folder_with(root, &["include"], "ggml-cpu.h")?;
+    let lib: PathBuf = folder_with(root, &["lib", "lib64"], "libggml-cpu.so")?;
+    let mut flags: Vec<String> =
+        vec![format!("-I{}", include.display()), format!("-L{}", lib.display())];
+    flags.extend(["-lggml-cpu", "-lggml-base"].map(str::to_owned));
+    Ok(Sdk {
+        version: version("ggml", &lib.join("libggml-cpu.so")),
+        flags,
+        library_path: vec![lib],
+    })
+}
+
+/// An install is `zendnnl/{include,lib}` beside `deps/*/{include,lib}`.
+fn zendnn(root: &Path) -> Result<Sdk, String> {
+    let include: PathBuf = folder_with(root, &["zendnnl/include", "include"], "zendnnl.hpp")?;
+    let folders: [&str; 4] = ["zendnnl/lib", "zendnnl/lib64", "lib", "lib64"];
+    let under_deps = |pattern: &str| -> Vec<PathBuf> {
+        let root: String = glob::Pattern::escape(&root.to_string_lossy());
+        glob::glob(&format!("{root}/deps/*/{pattern}")).into_iter().flatten().flatten().collect()
+    };
+    let mut flags: Vec<String> = ["-DHK_ZENDNN_HEADERS", "-fopenmp"].map(str::to_owned).into();
+    flags.extend([include].iter().chain(&under_deps("include")).map(|f| include_flag(f)));
+    let mut library_path: Vec<PathBuf> = under_deps("lib*");
+    let library: PathBuf;
+    if let Ok(lib) = folder_with(root, &folders, "libzendnnl.so") {
+        library = lib.join("libzendnnl.so");
+        flags.extend([format!("-L{}", lib.display()), "-lzendnnl".to_owned()]);
+        library_path.insert(0, lib);
+    } else {
+        library = folder_with(root, &folders, "libzendnnl_archive.a")?.join("libzendnnl_archive.a");
+        // Its operators register themselves from static constructors that nothing names.
+        flags.extend(["-Wl,--whole-archive".to_owned(), library.display().to_string()]);
+        flags.extend(["-Wl,--no-whole-archive", "-Wl,--start-group"].map(str::to_owned));
+        flags.extend(under_deps("lib*/*.a").iter().map(|archive| archive.display().to_string()));
+        flags.extend(["-Wl,--end-group", "-ldl"].map(str::to_owned));
+    }
+    Ok(Sdk { version: version("zendnn", &library), flags, library_path })
+}

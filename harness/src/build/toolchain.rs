@@ -1,0 +1,256 @@
+//! The three compilers, and the command lines that make their output repeatable.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use super::{inputs, rocm};
+use crate::cache::{Cache, assets, hash};
+use crate::os::env::{self, find_program};
+use crate::os::{child, cpuinfo};
+use crate::schema::Missing;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum CompileTarget {
+    Host,
+    /// Such as `gfx1151`.
+    Amd(String),
+    /// Such as `sm_90`.
+    Nvidia(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Toolchain {
+    pub target: CompileTarget,
+    program: PathBuf,
+    /// Before everything else on each command line: a wrapped compiler, or the user's own flags.
+    leading: Vec<OsString>,
+    /// After the harness's defaults and before the kernel's flags, when compiling.
+    compile_flags: Vec<OsString>,
+    link_flags: Vec<OsString>,
+    /// All that `--version` printed.
+    version: String,
+}
+
+/// Variables that change what a compiler finds or does.
+const COMPILER_VARIABLES: [&str; 10] = [
+    "CPATH",
+    "CPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH",
+    "COMPILER_PATH",
+    "GCC_EXEC_PREFIX",
+    "LD_RUN_PATH",
+    "NVCC_CCBIN",
+    "NVCC_PREPEND_FLAGS",
+    "NVCC_APPEND_FLAGS",
+    "HIP_DEVICE_LIB_PATH",
+];
+
+/// Binds a library's calls to its own definitions, and makes a missing one a build error.
+const LINKER_FLAGS: [&str; 4] = ["-Xlinker", "-Bsymbolic", "-Xlinker", "--no-undefined"];
+
+impl Toolchain {
+    /// The C++ compiler that `CXX` and `CXXFLAGS` describe, else the system's.
+    pub fn host() -> Result<Self, Missing> {
+        let triple: String = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
+        let mut search: cc::Build = cc::Build::new();
+        search.cpp(true).host(&triple).target(&triple).opt_level(2).debug(false);
+        search.no_default_flags(true).warnings(false).cargo_metadata(false).cargo_warnings(false);
+        let missing = |cause: String| {
+            Missing::new(
+                format!("no working C++ compiler ({cause})"),
+                "install gcc or clang, or set CXX",
+            )
+        };
+        let tool: cc::Tool =
+            search.try_get_compiler().map_err(|error| missing(error.to_string()))?;
+        let command: Command = tool.to_command();
+        // cc's way of adding no warnings would also mute a kernel's own -Werror.
+        let leading: Vec<OsString> =
+            command.get_args().filter(|&word| word != "-w").map(Into::into).collect();
+        Self::new(CompileTarget::Host, command.get_program().as_ref(), leading).map_err(missing)
+    }
+
+    /// A compiler that knows `-march=ARCH`: the one chosen, else the host's, else any clang.
+    pub fn cpu(arch: &str, compiler: Option<&Path>) -> Result<Self, Missing> {
+        let named =
+            |program: &Path| Self::new(CompileTarget::Host, &cxx_driver(program), Vec::new());
+        let first: Self = compiler.map_or_else(Self::host, |program| {
+            named(program).map_err(|cause| Missing::new(cause, "check --compiler"))
+        })?;
+        let refusal: Missing = Missing::new(
+            format!("{} does not know -march={arch}", first.description()),
+            "check the name, or give a newer --compiler",
+        );
+        let clangs = rocm::llvm_programs("clang++").into_iter().chain(["clang++".into()]);
+        let spares = clangs.filter(|_| compiler.is_none()).filter_map(|clang| named(&clang).ok());
+        let knows_arch = |toolchain: &Self| {
+            let mut command: Command = toolchain.command();
+            command.arg(format!("-march={arch}")).args(["-fsyntax-only", "-xc++", "-"]);
+            child::output(&mut command, child::QUESTION_TIME)
+                .is_ok_and(|output| output.status.success())
+        };
+        std::iter::once(first).chain(spares).find(knows_arch).ok_or(refusal)
+    }
+
+    /// `compiler` is a clang to use in place of the one that ROCm discovery finds.
+    pub fn amd(arch: &str, compiler: Option<&Path>) -> Result<Self, Missing> {
+        let rocm: rocm::Compiler = rocm::find_compiler(compiler.map(cxx_driver).as_deref())?;
+        let mut toolchain: Self =
+            Self::new(CompileTarget::Amd(arch.to_owned()), &rocm.clang, Vec::new()).map_err(
+                |cause| {
+                    Missing::new(format!("the HIP compiler does not work ({cause})"), rocm::REMEDY)
+                },
+            )?;
+        if compiler.is_some() && !toolchain.version.contains("clang") {
+            let name: std::path::Display = rocm.clang.display();
+            return Err(Missing::new(
+                format!("{name} is not a clang, so it cannot build HIP"),
+                "name one with --compiler",
+            ));
+        }
+        toolchain.compile_flags = rocm.compile_flags(arch, &toolchain.version)?;
+        toolchain.link_flags = rocm.link_flags();
+        Ok(toolchain)
+    }
+
+    pub fn nvidia(arch: &str) -> Result<Self, Missing> {
+        let roots = ["CUDA_PATH", "CUDA_HOME"].into_iter().filter_map(env::path);
+        let candidates = (roots.map(|root: PathBuf| root.join("bin/nvcc")))
+            .chain(["nvcc", "/opt/cuda/bin/nvcc", "/usr/local/cuda/bin/nvcc"].map(PathBuf::from));
+        let missing =
+            |cause: String| Missing::new(cause, "install the CUDA toolkit, or set CUDA_PATH");
+        let nvcc: PathBuf = (candidates.filter_map(find_program).next())
+            .ok_or_else(|| missing("no nvcc for the NVIDIA GPU".to_owned()))?;
+        let leading: Vec<OsString> = vec![format!("-arch={arch}").into()];
+        Self::new(CompileTarget::Nvidia(arch.to_owned()), &nvcc, leading).map_err(missing)
+    }
+
+    pub fn new(
+        target: CompileTarget,
+        program: &Path,
+        leading: Vec<OsString>,
+    ) -> Result<Self, String> {
+        let name: std::path::Display = program.display();
+        let program: PathBuf = find_program(program).ok_or(format!("{name} was not found"))?;
+        let mut command: Command = Command::new(&program);
+        command.args(&leading).arg("--version").env("LC_ALL", "C");
+        let output: Output = child::output(&mut command, child::QUESTION_TIME)
+            .map_err(|error| format!("{name}: {error}"))?;
+        if !output.status.success() {
+            return Err(format!("{name}: {}", String::from_utf8_lossy(&output.stderr).trim()));
+        }
+        let version: String = String::from_utf8_lossy(&output.stdout).into_owned();
+        let (compile_flags, link_flags): (Vec<OsString>, Vec<OsString>) = Default::default();
+        Ok(Self { target, program, leading, compile_flags, link_flags, version })
+    }
+
+    /// A program that is installed in the compiler's own folder.
+    pub fn neighbour(&self, name: &str) -> Option<PathBuf> {
+        find_program(self.program.canonicalize().ok()?.with_file_name(name))
+    }
+
+    /// For records: versions and flags, but no path.
+    pub fn description(&self) -> String {
+        let mut lines: std::str::Lines = self.version.lines();
+        let line: Option<&str> = match self.target {
+            CompileTarget::Nvidia(_) => lines.find(|line: &&str| line.contains("release")),
+            _ => lines.next(),
+        };
+        let line: &str = line.unwrap_or("unknown compiler").trim();
+        match &self.target {
+            CompileTarget::Amd(arch) | CompileTarget::Nvidia(arch) => format!("{line} for {arch}"),
+            CompileTarget::Host => {
+                let flags = self.leading.iter().filter_map(|flag: &OsString| flag.to_str());
+                let plain = flags.filter(|flag| flag.starts_with('-') && !flag.contains('/'));
+                plain.fold(line.to_owned(), |text: String, flag: &str| text + " " + flag)
+            }
+        }
+    }
+
+    /// Covers the compiler, its surroundings and the CPU, which `-march=native` reads.
+    pub(super) fn fingerprint(&self) -> String {
+        let keys: [&str; 6] = ["vendor_id", "cpu family", "model", "flags", "Features", "CPU part"];
+
+        let cpu: String = cpuinfo::first()
+            .lines()
+            .filter(|line| keys.iter().any(|k| line.starts_with(k)))
+            .collect();
+        let variables: [Option<OsString>; 10] = COMPILER_VARIABLES.map(std::env::var_os);
+        format!("{self:?} {:?} {variables:?} {cpu}", hash::stamp(&self.program))
+    }
+
+    /// Compiles `source`, which is named from `root`; the caller adds the output.
+    pub fn compile_command(
+        &self,
+        cache: &Cache,
+        root: &Path,
+        source: &Path,
+        flags: &[String],
+    ) -> Command {
+        let mut command: Command = self.command();
+        let is_nvcc: bool = matches!(self.target, CompileTarget::Nvidia(_));
+        // nvcc warns of a repeated option, so defaults go in only where the kernel has none.
+        for (prefix, default) in [("-std=", "-std=c++20"), ("-O", "-O2")] {
+            let mut given = flags
+                .iter()
+                .map(String::as_str)
+                .chain(self.leading.iter().filter_map(|f| f.to_str()));
+            if !given.any(|flag: &str| flag.starts_with(prefix)) {
+                command.arg(default);
+            }
+        }
+        let mut host_flags: Vec<String> = vec!["-fPIC".to_owned()];
+        if !self.version.contains("clang") {
+            // Else g++ merges the inline statics of two builds that share a process.
+            host_flags.push("-fno-gnu-unique".to_owned());
+        }
+        if is_nvcc {
+            command.args(["-x", "cu", "-Xcompiler"]).arg(host_flags.join(","));
+            command.arg("-I").arg(cache.assets().join(assets::NVIDIA_INCLUDE));
+        } else {
+            command.args(host_flags).arg("-frandom-seed=harness");
+            command.arg(format!("-ffile-prefix-map={}=.", root.display()));
+            command.arg(format!("-ffile-prefix-map={}=harness", cache.assets().display()));
+        }
+        command.arg("-I").arg(cache.assets().join(assets::INCLUDE)).args(&self.compile_flags);
+        command.args(flags.iter().filter(|flag: &&String| !is_for_linker(flag)));
+        command.arg("-c").arg(Path::new(".").join(source));
+        command
+    }
+
+    pub(super) fn link_command(&self, objects: &[PathBuf], flags: &[String]) -> Command {
+        let mut command: Command = self.command();
+        command.arg("-shared").args(objects).args(LINKER_FLAGS).args(flags).args(&self.link_flags);
+        if matches!(self.target, CompileTarget::Nvidia(_)) {
+            // nvcc leaves the names of its temporary files in the symbol table.
+            command.args(["-Xlinker", "--strip-all", "-Xlinker", "--build-id=none"]);
+        }
+        command
+    }
+
+    fn command(&self) -> Command {
+        let mut command: Command = Command::new(&self.program);
+        command.args(&self.leading);
+        if self.version.contains("clang") {
+            // A kernel has one list of flags for both compiling and linking.
+            command.arg("-Wno-unused-command-line-argument");
+        }
+        command
+    }
+}
+
+/// `clang++-19` for `clang-19`, where there is one: only that links the C++ library.
+fn cxx_driver(program: &Path) -> PathBuf {
+    let name: &str = program.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let cxx: String = name.replacen("clang", "clang++", 1).replacen("gcc", "g++", 1);
+    find_program(program.with_file_name(cxx)).unwrap_or_else(|| program.to_owned())
+}
+
+/// Under `-x hip` an object or library on the command line would be read as source.
+fn is_for_linker(flag: &str) -> bool {
+    let is_file: bool = flag.ends_with(".o") || flag.ends_with(".a");
+    let is_input: bool =
+        !flag.starts_with('-') && (is_file || inputs::is_shared_library(flag.as_ref()));
+    is_input || flag.starts_with("-Wl,")
+}

@@ -1,0 +1,143 @@
+//! The user's own build commands, run in a copy of the revision so that no checkout is touched.
+//!
+//! Every build starts from nothing: what an earlier one left could stand in for what this one
+//! no longer makes. Builds embed their folder's path, so an entry is made in place, and counts
+//! only once it is marked as built.
+
+use std::collections::BTreeMap;
+
+use std::fs::{self, File};
+use std::path::{Component, Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use super::CompileError;
+use super::step::{self, Refusal};
+use crate::cache::snapshot::Snapshot;
+use crate::cache::{Cache, Shelf, hash};
+use crate::os::child;
+use crate::os::env::find_program;
+use crate::suite::words::{self, Words};
+use crate::suite::{Kernel, Suite};
+
+const MARKER: &str = "built";
+/// A change to any of these makes both sides build again, so that they never differ by it.
+const BUILD_VARIABLES: [&str; 12] = [
+    "PATH",
+    "CC",
+    "CXX",
+    "CFLAGS",
+    "CXXFLAGS",
+    "CPPFLAGS",
+    "LDFLAGS",
+    "RUSTFLAGS",
+    "RUSTUP_TOOLCHAIN",
+    "CMAKE_PREFIX_PATH",
+    "ROCM_PATH",
+    "HIPCXX",
+];
+const BUILD_TOOLS: [&str; 7] = ["cc", "c++", "clang++", "hipcc", "nvcc", "cmake", "rustc"];
+const PACKAGE_LISTS: [&str; 3] = ["/var/lib/pacman/local", "/var/lib/dpkg/status", "/var/lib/rpm"];
+
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    /// The suite's root in the copy.
+    pub root: PathBuf,
+    /// Of the revision's files: the same on every machine.
+    pub sources_hash: String,
+    entry: PathBuf,
+    checkout: PathBuf,
+    env: BTreeMap<String, String>,
+}
+
+impl Workspace {
+    /// Fails with a [`CompileError`] when a step does.
+    pub fn build(cache: &Cache, suite: &Suite, kernel: &Kernel) -> Result<Self> {
+        let checkout = &suite.checkout;
+        let snapshot: Snapshot = Snapshot::of(cache, suite)?;
+        let (steps, env) = (&kernel.config.build, &kernel.config.env);
+        let sources_hash: String = snapshot.hash();
+        let key: String = format!("{sources_hash} {steps:?} {env:?} {checkout:?} {}", tools(steps));
+        let entry: PathBuf = cache.entry(Shelf::Commands, &hash::text(&key));
+        let workspace: Self = Self {
+            root: entry.join("tree").join(&snapshot.prefix).components().collect(),
+            sources_hash,
+            entry,
+            checkout: checkout.to_owned(),
+            env: env.clone(),
+        };
+        let unwritable = || format!("cannot write in the cache {}", workspace.entry.display());
+        fs::create_dir_all(&workspace.entry).with_context(unwritable)?;
+        cache.hold(&workspace.entry);
+        let lock: File = File::create(workspace.entry.join("lock")).with_context(unwritable)?;
+        lock.lock()?;
+        if !workspace.entry.join(MARKER).exists() {
+            workspace.start_afresh(&snapshot).with_context(unwritable)?;
+            steps.iter().try_for_each(|step: &Words| workspace.run_step(step))?;
+        }
+        fs::write(workspace.entry.join(MARKER), "\n").with_context(unwritable)?;
+        Ok(workspace)
+    }
+
+    /// With `{build}`, `{checkout}` and the `more` placeholders filled in.
+    pub fn command(&self, line: &Words, more: &[(&str, String)]) -> Command {
+        let values: Vec<(&str, String)> = [&self.places(&self.entry.join("build")), more].concat();
+        let mut filled = line.iter().map(|word: &String| words::fill(word, &values));
+        let mut command: Command = Command::new(filled.next().unwrap_or_default());
+        command.args(filled).current_dir(&self.root).env("PWD", &self.root);
+        // Each would lead a build back to the checkout, or both sides into one folder.
+        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "CARGO_TARGET_DIR"] {
+            command.env_remove(name);
+        }
+        command.envs(self.env.iter().map(|(name, value)| (name, words::fill(value, &values))));
+        command
+    }
+
+    /// The kernel as it is compiled in the copy. `{build}` is relative in its flags, so that what
+    /// lies there is known by content.
+    pub fn filled(&self, kernel: &Kernel) -> Kernel {
+        let depth: usize = self.root.components().count() - self.entry.components().count();
+        let up: PathBuf = std::iter::repeat_n(Component::ParentDir, depth).collect();
+        let mut filled: Kernel = kernel.clone();
+        for flag in &mut filled.config.flags {
+            *flag = words::fill(flag, &self.places(&up.join("build")));
+        }
+        for value in filled.config.env.values_mut() {
+            *value = words::fill(value, &self.places(&self.entry.join("build")));
+        }
+        filled
+    }
+
+    fn places(&self, build: &Path) -> Vec<(&'static str, String)> {
+        let values = [build, &self.checkout].map(|path: &Path| path.to_string_lossy().into_owned());
+        words::PLACES.into_iter().zip(values).collect()
+    }
+
+    fn start_afresh(&self, snapshot: &Snapshot) -> Result<()> {
+        let left = ["tree", "build"].map(|name: &str| self.entry.join(name)).into_iter();
+        left.filter(|folder: &PathBuf| folder.exists()).try_for_each(fs::remove_dir_all)?;
+        fs::create_dir_all(self.entry.join("build"))?;
+        snapshot.copy_to(&self.entry.join("tree"))
+    }
+
+    fn run_step(&self, step: &Words) -> Result<()> {
+        let mut command: Command = self.command(step, &[]);
+        let Some(Refusal { printed, cause }) = step::run(&mut command)? else { return Ok(()) };
+        let (line, advice): (String, &str) = (child::shell_line(&command), step.shell_advice());
+        Err(CompileError(format!("{line}\n{printed}error: {cause}{advice}")).into())
+    }
+}
+
+/// Changes when the machine's build tools or libraries may have.
+fn tools(steps: &[Words]) -> String {
+    let programs = steps.iter().filter_map(|step: &Words| step.iter().next()).map(String::as_str);
+    let installed =
+        programs.chain(BUILD_TOOLS).filter(|name| !name.starts_with('.')).filter_map(find_program);
+    let rustup: Option<PathBuf> = std::env::home_dir().map(|home| home.join(".rustup"));
+    let of_rust =
+        rustup.iter().flat_map(|home| ["settings.toml", "toolchains"].map(|n| home.join(n)));
+    let files = installed.chain(PACKAGE_LISTS.map(PathBuf::from)).chain(of_rust);
+    let stamps: Vec<Option<(u64, i64, i64)>> = files.map(|file| hash::stamp(&file)).collect();
+    format!("{stamps:?} {:?}", BUILD_VARIABLES.map(std::env::var_os))
+}

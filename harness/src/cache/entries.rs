@@ -1,0 +1,169 @@
+//! The cache as one run uses it.
+//!
+//! An entry is made in a scratch folder and renamed into place, so it is whole or absent.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use super::store::{Lease, Store};
+use super::{Shelf, assets};
+use crate::os::env;
+use crate::schema::Bytes;
+
+const DEFAULT_LIMIT: Bytes = Bytes(5_000_000_000);
+
+/// Dropping it trims the cache to its limit.
+pub struct Cache {
+    store: Store,
+    lease: Lease,
+    limit: Bytes,
+    assets: PathBuf,
+}
+
+/// A size as people write it: 500MB, 2 G or 1.5GiB. A bare number more likely lacks its unit.
+fn size(text: &str) -> Option<Bytes> {
+    let size: bytesize::ByteSize = text.trim().parse().ok()?;
+    text.contains(char::is_alphabetic).then_some(Bytes(size.0))
+}
+
+fn user_cache() -> Option<PathBuf> {
+    let base: Option<PathBuf> =
+        env::path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    base.map(|base: PathBuf| base.join("harness"))
+}
+
+/// The folder that `scripts/install-toolchains` puts `name` in.
+pub fn installed(name: &str) -> Option<PathBuf> {
+    let toolchains: Option<PathBuf> =
+        env::path("HARNESS_TOOLCHAINS").or_else(|| Some(user_cache()?.join("toolchains")));
+    toolchains.map(|folder: PathBuf| folder.join(name))
+}
+
+impl Cache {
+    pub fn root() -> Result<PathBuf> {
+        env::path("HARNESS_CACHE")
+            .or_else(user_cache)
+            .context("there is no home folder for the cache; set HARNESS_CACHE")
+    }
+
+    pub fn limit() -> Result<Bytes> {
+        match std::env::var("HARNESS_CACHE_LIMIT").unwrap_or_default().as_str() {
+            "" => Ok(DEFAULT_LIMIT),
+            text => size(text).with_context(|| {
+                format!("HARNESS_CACHE_LIMIT is {text:?}; write a size such as 500MB or 20GB")
+            }),
+        }
+    }
+
+    pub fn open() -> Result<Self> {
+        let (root, limit): (PathBuf, Bytes) = (Self::root()?, Self::limit()?);
+        let mut cache: Self = Self::open_at(&root).with_context(|| {
+            format!(
+                "cannot use the cache {} (`harness clean` empties it, and HARNESS_CACHE moves it)",
+                root.display()
+            )
+        })?;
+        cache.limit = limit;
+        Ok(cache)
+    }
+
+    pub fn open_at(root: &Path) -> Result<Self> {
+        let store: Store = Store::create(root)?;
+        let lease: Lease = store.lease()?;
+        let key: blake3::Hash = blake3::hash(&serde_json::to_vec(assets::FILES)?);
+        let assets: PathBuf = store.shelf(Shelf::Assets).join(&key.to_hex()[..16]);
+        let cache: Self = Self { store, lease, limit: Bytes(u64::MAX), assets };
+        cache.hold(&cache.assets);
+        if !holds_assets(&cache.assets) {
+            let scratch: TempDir = cache.scratch()?;
+            for (path, text) in assets::FILES {
+                let file: PathBuf = scratch.path().join(path);
+                fs::create_dir_all(file.parent().unwrap_or(scratch.path()))?;
+                fs::write(file, text)?;
+            }
+            cache.publish(&scratch, &cache.assets, holds_assets)?;
+        }
+        Ok(cache)
+    }
+
+    pub fn assets(&self) -> &Path {
+        &self.assets
+    }
+
+    /// Whether `path`, with its links resolved, is in the cache.
+    pub fn holds(&self, path: &Path) -> bool {
+        path.starts_with(self.store.root())
+    }
+
+    pub fn shelf(&self, shelf: Shelf) -> PathBuf {
+        self.store.shelf(shelf)
+    }
+
+    /// An entry's place. If it is there now, it stays until this run ends.
+    pub fn entry(&self, shelf: Shelf, key: &str) -> PathBuf {
+        let entry: PathBuf = self.shelf(shelf).join(key);
+        self.hold(&entry);
+        entry
+    }
+
+    /// Keeps an entry until this run ends. False if it is not there.
+    pub fn hold(&self, entry: &Path) -> bool {
+        self.store.mark_used(entry).is_ok()
+    }
+
+    /// A folder that is removed when dropped, or by the next run if this one is killed.
+    pub fn scratch(&self) -> Result<TempDir> {
+        tempfile::Builder::new()
+            .prefix("tmp-")
+            .tempdir_in(self.lease.folder())
+            .with_context(|| format!("cannot write in the cache {}", self.lease.folder().display()))
+    }
+
+    /// Makes `scratch` the entry, unless another run has just put an intact one there.
+    pub fn publish(
+        &self,
+        scratch: &TempDir,
+        entry: &Path,
+        is_intact: impl Fn(&Path) -> bool,
+    ) -> Result<()> {
+        self.store.put(scratch.path(), entry, is_intact).context("cannot add an entry to the cache")
+    }
+}
+
+impl Drop for Cache {
+    fn drop(&mut self) {
+        // A cache that cannot be trimmed takes nothing from the result.
+        let _ = self.store.trim(self.limit);
+    }
+}
+
+fn holds_assets(folder: &Path) -> bool {
+    let is_there = |(path, text): &(&str, &str)| {
+        fs::read(folder.join(path)).is_ok_and(|found: Vec<u8>| found == text.as_bytes())
+    };
+    assets::FILES.iter().all(is_there)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_read_as_people_write_them() {
+        for (text, bytes) in [
+            ("500MB", Some(500_000_000)),
+            (" 2 g ", Some(2_000_000_000)),
+            ("1.5GiB", Some(3 << 29)),
+            ("0B", Some(0)),
+            ("5", None),
+            ("-1GB", None),
+            ("GB", None),
+            ("2 lots", None),
+        ] {
+            assert_eq!(size(text), bytes.map(Bytes), "{text}");
+        }
+    }
+}

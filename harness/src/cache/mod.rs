@@ -1,0 +1,12 @@
+//! Where builds, exported revisions and installed toolchains live.
+
+pub mod assets;
+mod entries;
+mod export;
+pub mod hash;
+pub mod snapshot;
+pub mod store;
+
+pub use entries::{Cache, installed};
+pub use export::Export;
+pub use store::{Shelf, Store, Trimmed};

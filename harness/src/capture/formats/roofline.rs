@@ -1,0 +1,35 @@
+//! rocprof-compute's measured peaks: one row a device.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use crate::capture::gathered::{FileKind, Gathered, file_kind};
+use crate::capture::number::is_absent;
+use crate::capture::table::{DataRow, Header, Table};
+use crate::schema::capture::DevicePeaks;
+
+pub fn recognises(header: &Header) -> bool {
+    header.has(&["HBMBw", "L2Bw"])
+}
+
+pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
+    let device: usize = table.header.require(&["device"])?;
+    let keys: &[String] = &table.header.keys;
+    // The columns that end in Low and High bound each peak.
+    let columns: Vec<usize> =
+        (0..keys.len()).filter(|&c| keys[c].ends_with("bw") || keys[c].ends_with("ops")).collect();
+    let rows: u64 = table.each(|record: &DataRow<'_>| {
+        let mut peaks: BTreeMap<String, f64> = BTreeMap::new();
+        for &column in columns.iter().filter(|&&column| !is_absent(record.row.cell(column))) {
+            let peak: f64 = record.amount(column)?;
+            // Zero marks a unit that the GPU lacks.
+            if peak > 0.0 {
+                peaks.insert(record.header.names[column].clone(), peak);
+            }
+        }
+        findings.capture.rooflines.push(DevicePeaks { device: record.whole(device)?, peaks });
+        Ok(())
+    })?;
+    Ok(file_kind("rocprof-compute roofline", rows))
+}

@@ -1,0 +1,46 @@
+//! The per-kernel summaries that `--stats` writes, in rocprofv3 and rocprof v1.
+
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use crate::capture::gathered::{FileKind, Gathered, file_kind};
+use crate::capture::pass::plain_name;
+use crate::capture::table::{DataRow, Header, Table};
+use crate::schema::Nanos;
+use crate::schema::capture::{CapturedKernel, TimeSource};
+
+/// Summaries of API calls, copies and whole domains have the very same columns.
+static NOT_A_KERNEL: LazyLock<Regex> = LazyLock::new(|| {
+    let calls: &str = r"hip[A-Z]\w*|__hip\w+|hsa_\w+|roctx\w+|nccl[A-Z][a-zA-Z]*|Copy\w+To\w+";
+    let domains: &str = r"async-copy|KERNEL_DISPATCH|\w+_API|(MEMORY|SCRATCH)_[A-Z_]+";
+    Regex::new(&format!("^({calls}|{domains})$")).expect("the pattern is valid")
+});
+
+pub fn recognises(header: &Header) -> bool {
+    header.has(&["Calls"]) && header.has(&["TotalDurationNs"])
+}
+
+pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
+    let name: usize = table.header.require(&["Name"])?;
+    let calls: usize = table.header.require(&["Calls"])?;
+    let total: usize = table.header.require(&["TotalDurationNs"])?;
+    let mut kernels: Vec<CapturedKernel> = Vec::new();
+    let rows: u64 = table.each(|record: &DataRow<'_>| {
+        kernels.push(CapturedKernel {
+            name: plain_name(record.kernel_name(name)?),
+            dispatches: record.whole(calls)?,
+            total_ns: Nanos::new(record.amount(total)?),
+            time_source: Some(TimeSource::Statistics),
+            ..CapturedKernel::default()
+        });
+        Ok(())
+    })?;
+    if rows > 0 && kernels.iter().all(|kernel| NOT_A_KERNEL.is_match(&kernel.name)) {
+        let why: &str = "statistics of API calls or copies; import the kernel trace instead";
+        return Ok(FileKind::Other(why.to_owned()));
+    }
+    findings.summaries.append(&mut kernels);
+    Ok(file_kind("rocprof statistics", rows))
+}

@@ -1,0 +1,105 @@
+//! Reading what profilers write. The content tells the format; a file's name never does.
+//!
+//! Each reader in `formats` streams one file into [`Gathered`]; `merge` then joins the passes.
+
+mod clock;
+mod formats;
+mod gathered;
+mod json;
+mod merge;
+mod number;
+mod pass;
+#[cfg(test)]
+mod properties;
+mod rows;
+mod table;
+mod text;
+pub mod traffic;
+
+use std::collections::HashSet;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::reported::{self};
+use crate::schema::FORMAT;
+use crate::schema::capture::Capture;
+use gathered::{FileKind, Gathered};
+
+/// Reads files and folders as one capture. In a folder, files of other kinds are passed over,
+/// but a damaged capture is an error wherever it lies.
+pub fn read(paths: &[PathBuf]) -> Result<Capture> {
+    let mut findings: Gathered = Gathered::default();
+    let mut seen: HashSet<PathBuf> = HashSet::new();
+    for path in paths {
+        if path.is_dir() {
+            read_folder(path, &mut seen, &mut findings)?;
+        } else if first_visit(path, &mut seen)
+            && let FileKind::Other(why) = read_file(path, &mut findings)?
+        {
+            bail!("{}: {why}", shown(path));
+        }
+    }
+    let results: Vec<reported::NamedResult> = reported::by_name(&findings.readings)?;
+    let mut capture: Capture = merge::merge(findings);
+    merge::add_reported(&mut capture, results);
+    capture.format = FORMAT;
+    capture.sources.sort_unstable();
+    capture.sources.dedup();
+    Ok(capture)
+}
+
+fn read_folder(folder: &Path, seen: &mut HashSet<PathBuf>, findings: &mut Gathered) -> Result<()> {
+    let files = list(folder)?;
+    findings.listed = files.iter().cloned().collect();
+    let mut any: bool = false;
+    let mut passed_over: Vec<String> = Vec::new();
+    for file in files {
+        if !first_visit(&file, seen) {
+            any = true;
+        } else if let FileKind::Other(why) = read_file(&file, findings)? {
+            passed_over.push(format!("{}: {why}", shown(&file)));
+        } else {
+            any = true;
+        }
+    }
+    let example: String = passed_over.first().map(|why| format!(" ({why})")).unwrap_or_default();
+    ensure!(any, "{}: no profiler capture in this folder{example}", shown(folder));
+    if !passed_over.is_empty() {
+        findings.capture.notes.push(format!(
+            "{} other file(s) held no capture; import one by its name to see why",
+            passed_over.len()
+        ));
+    }
+    Ok(())
+}
+
+/// Every plain file below `folder`, in a fixed order. Links to folders could loop, so they are left.
+fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = walkdir::WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
+    let mut files = Vec::new();
+    for entry in
+        entries.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+    {
+        files.push(entry.with_context(|| format!("cannot list {}", shown(folder)))?.into_path());
+    }
+    files.retain(|path| path.is_file());
+    Ok(files)
+}
+
+fn first_visit(path: &Path, seen: &mut HashSet<PathBuf>) -> bool {
+    seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned()))
+}
+
+fn read_file(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
+    let kind: FileKind = formats::read(path, findings).with_context(|| shown(path))?;
+    if let FileKind::Read(source) = kind {
+        findings.capture.sources.push(source);
+    }
+    Ok(kind)
+}
+
+fn shown(path: &Path) -> String {
+    path.to_string_lossy().replace(char::is_control, "?")
+}

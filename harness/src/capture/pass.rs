@@ -1,0 +1,131 @@
+//! One profiled run's dispatches, tallied by kernel as they stream past.
+
+use std::collections::HashMap;
+
+use super::clock::Interval;
+
+/// Numbers distinct texts, so that rows are tallied without allocating.
+#[derive(Default)]
+pub struct Names {
+    ids: HashMap<String, usize>,
+    pub names: Vec<String>,
+    latest: usize,
+}
+
+impl Names {
+    pub fn id(&mut self, name: &str) -> usize {
+        if self.names.get(self.latest).is_none_or(|latest| latest != name) {
+            self.latest = self.ids.get(name).copied().unwrap_or_else(|| {
+                self.ids.insert(name.to_owned(), self.names.len());
+                self.names.push(name.to_owned());
+                self.names.len() - 1
+            });
+        }
+        self.latest
+    }
+}
+
+/// The dispatches met so far, for formats with several rows to each. Ids are dense, so it is bits.
+#[derive(Default)]
+pub struct Seen {
+    words: HashMap<(usize, u64), u64>,
+    latest: Option<(usize, u64)>,
+}
+
+impl Seen {
+    /// Whether dispatch `id` of `process` is new.
+    pub fn insert(&mut self, process: usize, id: u64) -> bool {
+        if self.latest.replace((process, id)) == Some((process, id)) {
+            return false;
+        }
+        let word: &mut u64 = self.words.entry((process, id / 64)).or_default();
+        let bit: u64 = 1 << (id % 64);
+        std::mem::replace(word, *word | bit) & bit == 0
+    }
+}
+
+/// Tells one dispatch from the next within a pass.
+pub type Mark = (usize, u64);
+
+#[derive(Clone, Copy, Default)]
+pub struct Count {
+    pub total: f64,
+    pub dispatches: u64,
+    latest: Option<Mark>,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub dispatches: u64,
+    pub durations: Vec<f64>,
+    /// The earliest dispatch, by which the same run is known in another file.
+    pub first: Option<Interval>,
+    /// Indexed by the pass's counter ids.
+    pub counts: Vec<Count>,
+}
+
+impl Tally {
+    pub fn dispatch(&mut self, span: Option<Interval>) {
+        self.dispatches += 1;
+        let Some(span) = span else { return };
+        self.durations.push(span.nanos);
+        if span.start.is_some() && self.first.is_none_or(|first| span.start < first.start) {
+            self.first = Some(span);
+        }
+    }
+
+    /// Values in a row with the same `mark` are one dispatch's hardware instances, and add up.
+    pub fn count(&mut self, counter: usize, mark: Mark, value: f64) {
+        if self.counts.len() <= counter {
+            self.counts.resize(counter + 1, Count::default());
+        }
+        let count: &mut Count = &mut self.counts[counter];
+        count.total += value;
+        count.dispatches += u64::from(count.latest.replace(mark) != Some(mark));
+    }
+}
+
+#[derive(Default)]
+pub struct Pass {
+    pub kernels: Names,
+    pub counters: Names,
+    /// Indexed by kernel id.
+    pub tallies: Vec<Tally>,
+    /// The profiler disturbs timing even where no counter is kept.
+    pub replayed: bool,
+}
+
+impl Pass {
+    pub fn kernel(&mut self, name: &str) -> usize {
+        let id: usize = self.kernels.id(name);
+        if id == self.tallies.len() {
+            self.tallies.push(Tally::default());
+        }
+        id
+    }
+}
+
+/// The passes of one file, by the GUID that each run carries.
+#[derive(Default)]
+pub struct Passes {
+    guids: Names,
+    pub all: Vec<Pass>,
+}
+
+impl Passes {
+    pub fn id(&mut self, guid: &str) -> usize {
+        let id: usize = self.guids.id(guid);
+        if id == self.all.len() {
+            self.all.push(Pass::default());
+        }
+        id
+    }
+}
+
+/// A kernel's name as every profiler would give it: without the descriptor suffix.
+pub fn plain_name(name: &str) -> String {
+    let name: String = name.trim().replace('\u{a0}', " ").replace("\"\"", "\"");
+    let stripped: Option<&str> =
+        [" [clone .kd]", " (.kd)", ".kd"].iter().find_map(|suffix| name.strip_suffix(suffix));
+    stripped.unwrap_or(&name).to_owned()
+}

@@ -1,0 +1,137 @@
+//! The period's steps, each traced to a commit, the toolchain or the machine.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::steps::{FoundStep, of_bytes, of_isa, of_time};
+use super::{software_differences, toolchain_difference};
+use crate::schema::report::{Cause, Effect, Event, Step, TrackTrend};
+use crate::schema::timeline::{LineCommit, Run, Series, Timeline, Track};
+use crate::schema::{Acceptance, BuildInfo, CaseId, Reason, Verdict};
+
+/// Worst first.
+pub fn events(timeline: &Timeline, trends: &[TrackTrend]) -> Vec<Event> {
+    let mut events: Vec<Event> = Vec::new();
+    for (index, (track, trend)) in timeline.tracks.iter().zip(trends).enumerate() {
+        let mut found: Vec<FoundStep> = of_isa(track);
+        for (series, of_series) in track.series.iter().zip(&trend.series) {
+            found.extend(of_time(track, series, &of_series.levels, trend.first_column));
+            found.extend(of_bytes(series));
+        }
+        let mut grouped: BTreeMap<(Effect, Cause, Vec<String>), Event> = BTreeMap::new();
+        for found in found.into_iter().filter(|found| found.sides[1].0 >= trend.first_column) {
+            let mut event: Event = attribute(&timeline.line, index, track, found);
+            let shared: Vec<String> = match event.cause {
+                Cause::Commit | Cause::Unclear => {
+                    event.suspects.iter().map(|c| c.id.clone()).collect()
+                }
+                Cause::Gradual => Vec::new(),
+                Cause::Toolchain | Cause::Machine => event.circumstances.clone(),
+            };
+            (grouped.entry((event.effect, event.cause, shared)))
+                .and_modify(|known: &mut Event| known.steps.append(&mut event.steps))
+                .or_insert(event);
+        }
+        events.extend(grouped.into_values());
+    }
+    for event in &mut events {
+        event.steps.sort_by(|a, b| a.measure.cmp(&b.measure).then(b.size().total_cmp(&a.size())));
+    }
+    let rank = |event: &Event| {
+        (!event.cause.is_of_code(), event.effect, event.steps[0].measure, event.cause)
+    };
+    events.sort_by(|a, b| {
+        rank(a).cmp(&rank(b)).then(b.steps[0].size().total_cmp(&a.steps[0].size()))
+    });
+    events
+}
+
+/// An event of this one step.
+fn attribute(line: &[LineCommit], index: usize, track: &Track, mut found: FoundStep) -> Event {
+    let [old, new]: [&Run; 2] = found.sides.map(|(_, run)| &track.runs[run]);
+    let [from, to]: [usize; 2] = found.sides.map(|(column, _)| track.columns[column].position);
+    let between: &[LineCommit] = &line[from + 1..=to];
+    let builds: Option<[&BuildInfo; 2]> = (old.builds.get(found.kernel))
+        .zip(new.builds.get(found.kernel))
+        .map(|(old, new)| [&**old, &**new]);
+    let suspects: Vec<&LineCommit> = suspects(between, &found, builds);
+    let toolchain: Option<String> = toolchain_difference(old, new, found.kernel);
+    let is_timed: bool = found.measure == Reason::Time;
+    let software: BTreeSet<String> =
+        if is_timed { software_differences(old, new) } else { BTreeSet::new() };
+    let echo: Option<f64> = (found.control.zip(found.finding.size))
+        .filter(|(control, change)| control / change.ln_1p() > 0.5)
+        .map(|(control, _)| control.exp_m1());
+
+    let cause: Cause = match builds {
+        Some([old, new]) if old.code == new.code => Cause::Machine,
+        Some([old, new]) if old.inputs == new.inputs && toolchain.is_some() => Cause::Toolchain,
+        _ if suspects.is_empty() => Cause::Toolchain,
+        _ if found.is_slope => Cause::Gradual,
+        _ if toolchain.is_some() || echo.is_some() => Cause::Unclear,
+        _ if !software.is_empty() && found.control.is_none() => Cause::Unclear,
+        _ => Cause::Commit,
+    };
+    let echo = echo.filter(|_| cause == Cause::Unclear).map(|change: f64| {
+        format!("kernels whose code did not change moved {:+.1}% there too", 100.0 * change)
+    });
+    let case: Option<CaseId> = found.series.map(|series: &Series| series.latest.id.clone());
+    let name: String = case.as_ref().map_or(found.kernel.to_owned(), CaseId::to_string);
+    let mut brought: Vec<&Acceptance> =
+        between.iter().flat_map(|commit| &commit.accepted).collect();
+    brought.retain(|acceptance| match &case {
+        Some(case) => acceptance.is_for(case),
+        None => acceptance.is_for_kernel(found.kernel),
+    });
+    let accepted =
+        if cause.is_of_code() && !found.is_undone { found.finding.accept(&brought) } else { None };
+    let effect = match found.finding.verdict {
+        _ if found.is_undone => Effect::Undone,
+        Some(Verdict::Regressed) => Effect::Worse,
+        Some(Verdict::Accepted) => Effect::Accepted,
+        _ => Effect::Better,
+    };
+    let is_named: bool = matches!(cause, Cause::Commit | Cause::Unclear);
+    Event {
+        track: index,
+        machine: track.name(),
+        effect,
+        cause,
+        suspects: suspects.iter().filter(|_| is_named).map(|s| s.commit.clone()).collect(),
+        circumstances: toolchain.into_iter().chain(software).chain(echo).collect(),
+        steps: vec![Step {
+            name,
+            case,
+            measure: found.measure,
+            change: found.finding.size,
+            detail: found.detail,
+            last_before: line[from].commit.id.clone(),
+            first_after: line[to].commit.id.clone(),
+            unconfirmed: found.unconfirmed,
+            accepted: accepted.map(|acceptance: &Acceptance| acceptance.why.clone()),
+        }],
+    }
+}
+
+/// The commits that touched what the kernel is built from; where that is not known, all that
+/// changed anything.
+fn suspects<'a>(
+    between: &'a [LineCommit],
+    found: &FoundStep,
+    builds: Option<[&BuildInfo; 2]>,
+) -> Vec<&'a LineCommit> {
+    let known: Option<[&BuildInfo; 2]> =
+        builds.filter(|[old, new]| old.inputs != new.inputs && !new.files.is_empty());
+    let settings: PathBuf = Path::new(found.kernel).join("kernel.toml");
+    let is_input = |path: &PathBuf| {
+        // A submodule shows as a change to its folder.
+        let mut files = known.iter().flatten().flat_map(|build| &build.files);
+        known.is_some() && (path.ends_with(&settings) || files.any(|file| file.starts_with(path)))
+    };
+    let touching: Vec<&LineCommit> =
+        between.iter().filter(|commit| commit.changed.iter().any(is_input)).collect();
+    match touching.is_empty() {
+        true => between.iter().filter(|commit| !commit.changed.is_empty()).collect(),
+        false => touching,
+    }
+}

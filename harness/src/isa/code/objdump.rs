@@ -1,0 +1,130 @@
+//! Disassembles a code object with whichever objdump can.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use tempfile::NamedTempFile;
+
+use super::listing::{self, Function};
+use super::{CodeObject, flow, names};
+use crate::os::child;
+use crate::schema::isa::{IsaKernel, Listing, Processor};
+
+const TIME_LIMIT: std::time::Duration = std::time::Duration::from_secs(1800);
+/// What disassemblers print for bytes that they cannot decode.
+const UNDECODED: [&str; 4] = [".long", ".byte", "<unknown>", "(bad)"];
+
+/// Fills in each function's instruction mix, and gives the listings. `programs` are tried in order.
+pub fn disassemble(object: &mut CodeObject, programs: &[PathBuf]) -> Result<Vec<Listing>> {
+    let mut file: NamedTempFile = NamedTempFile::new().context("cannot make a temporary file")?;
+    file.write_all(&object.bytes).context("cannot write a temporary file")?;
+    let mut first_failure: Option<String> = None;
+    for program in programs {
+        match run(program, file.path(), object) {
+            Ok(functions) => return Ok(describe(object, &functions)),
+            Err(error) => first_failure.get_or_insert(format!(" ({}: {error})", program.display())),
+        };
+    }
+    let remedy: &str = match Processor::of(&object.arch) {
+        Processor::Gpu => {
+            "install llvm-objdump 19 or later (Arch: pacman -S llvm), or set ROCM_PATH"
+        }
+        Processor::Cpu => "install llvm or binutils",
+        Processor::Npu => {
+            "install Peano (llvm-aie) and set PEANO_INSTALL_DIR to the folder that holds its bin/llvm-objdump"
+        }
+    };
+    Err(anyhow!(
+        "no disassembler for {}{}; {remedy}",
+        object.arch,
+        first_failure.unwrap_or_default()
+    ))
+}
+
+fn run(program: &Path, file: &Path, object: &CodeObject) -> Result<Vec<Function>> {
+    let processor: Processor = Processor::of(&object.arch);
+    let mut command: Command = Command::new(program);
+    command.args(["-d", "--no-show-raw-insn"]);
+    match processor {
+        Processor::Gpu => command.arg(format!("--mcpu={}", object.arch)),
+        Processor::Cpu => command.args(["-M", "intel"]),
+        // Its no-ops are zeros, which are otherwise skipped.
+        Processor::Npu => {
+            command.arg("-z").arg(format!("--triple={}-none-unknown-elf", object.arch))
+        }
+    };
+    // With debuginfod servers named, objdump would ask them about the file.
+    command.arg(file).env("LC_ALL", "C").env_remove("DEBUGINFOD_URLS");
+    let output: Output = child::output(&mut command, TIME_LIMIT)?;
+    let errors: std::borrow::Cow<str> = String::from_utf8_lossy(&output.stderr);
+    let first: Option<&str> = errors.lines().find(|line: &&str| !line.trim().is_empty());
+    // It starts by naming itself and the temporary file.
+    let cause: Option<&str> = first.and_then(|line: &str| line.rsplit("': ").next());
+    let complaint: String = cause.map_or_else(|| output.status.to_string(), str::to_owned);
+    ensure!(output.status.success() && !errors.contains("not a recognized processor"), complaint);
+    let functions: Vec<Function> =
+        listing::parse(&String::from_utf8_lossy(&output.stdout), processor, &object.symbols);
+    let all = || functions.iter().flat_map(|function: &Function| &function.instructions);
+    let undecoded: usize =
+        all().filter(|i| UNDECODED.iter().any(|u| i.text.starts_with(u))).count();
+    ensure!(10 * undecoded < all().count(), "it does not decode this code");
+    Ok(functions)
+}
+
+fn describe(object: &mut CodeObject, functions: &[Function]) -> Vec<Listing> {
+    let by_symbol: HashMap<&str, &Function> =
+        functions.iter().map(|function: &Function| (function.symbol.as_str(), function)).collect();
+    if Processor::of(&object.arch) == Processor::Gpu {
+        for kernel in &mut object.functions {
+            if let Some(function) = by_symbol.get(kernel.symbol.as_str()) {
+                count(kernel, &with_callees(function, &by_symbol));
+            }
+        }
+    } else {
+        // The disassembler lists a function once, whatever other names it has.
+        let sizes: HashMap<&str, u64> =
+            object.symbols.iter().map(|symbol| (symbol.name.as_str(), symbol.size)).collect();
+        let described = |function: &Function| -> IsaKernel {
+            let mut kernel: IsaKernel = IsaKernel {
+                name: names::readable(&function.symbol),
+                symbol: function.symbol.clone(),
+                arch: object.arch.clone(),
+                code_bytes: sizes.get(function.symbol.as_str()).copied().unwrap_or(0),
+                ..IsaKernel::default()
+            };
+            count(&mut kernel, &[function]);
+            kernel
+        };
+        object.functions = functions.iter().map(described).collect();
+    }
+    let listing = |function: &Function| Listing {
+        name: names::readable(&function.symbol),
+        symbol: function.symbol.clone(),
+        text: function.text(),
+    };
+    functions.iter().map(listing).collect()
+}
+
+/// So that an instruction which moves into a helper is neither lost nor hidden.
+fn with_callees<'a>(kernel: &'a Function, all: &HashMap<&str, &'a Function>) -> Vec<&'a Function> {
+    let mut found: Vec<&Function> = vec![kernel];
+    let mut next: usize = 0;
+    while let Some(&caller) = found.get(next) {
+        for &callee in caller.references.iter().filter_map(|symbol| all.get(symbol.as_str())) {
+            if !found.iter().any(|known: &&Function| known.symbol == callee.symbol) {
+                found.push(callee);
+            }
+        }
+        next += 1;
+    }
+    found
+}
+
+fn count(kernel: &mut IsaKernel, functions: &[&Function]) {
+    kernel.mix = Some(listing::mix(functions.iter().flat_map(|function| &function.instructions)));
+    kernel.inner_loop =
+        functions.iter().find_map(|function| flow::inner_loop(&function.instructions));
+}

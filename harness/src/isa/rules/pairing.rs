@@ -1,0 +1,56 @@
+//! Which function of one build became which of another.
+
+use crate::schema::isa::IsaKernel;
+
+/// A template's arguments are at the end of its name, and comparing names costs their product.
+const COMPARED_CHARS: usize = 120;
+/// With more ways than this to pair what is left, the builds are unrelated and nothing is tried.
+const MOST_CANDIDATES: usize = 1 << 16;
+
+pub type Pair<'a> = (Option<&'a IsaKernel>, Option<&'a IsaKernel>);
+
+/// Each new function in order, with the old one that it came from; then the removed ones.
+///
+/// Equal symbols pair first, then equal names. Of the rest, one whose instructions are the same is
+/// a plain rename, and the others pair by likeness of name.
+pub fn pair<'a>(old: &'a [IsaKernel], new: &'a [IsaKernel]) -> Vec<Pair<'a>> {
+    let mut origins: Vec<Option<usize>> = vec![None; new.len()];
+    let mut unclaimed: Vec<usize> = (0..old.len()).collect();
+    let keys: [fn(&IsaKernel) -> &str; 2] = [|f| &f.symbol, |f| &f.name];
+    for key in keys {
+        for (origin, function) in origins.iter_mut().zip(new).filter(|(origin, _)| origin.is_none())
+        {
+            let place: Option<usize> =
+                unclaimed.iter().position(|&i| key(&old[i]) == key(function));
+            *origin = place.map(|place: usize| unclaimed.remove(place));
+        }
+    }
+    let mut candidates: Vec<(Distance, usize, usize)> = Vec::new();
+    let unpaired: Vec<usize> = (0..new.len()).filter(|&to: &usize| origins[to].is_none()).collect();
+    for &to in unpaired.iter().filter(|_| unpaired.len() * unclaimed.len() <= MOST_CANDIDATES) {
+        candidates.extend(unclaimed.iter().map(|&from| (distance(&old[from], &new[to]), from, to)));
+    }
+    candidates.sort_unstable();
+    for (_, from, to) in candidates {
+        if origins[to].is_none()
+            && let Ok(place) = unclaimed.binary_search(&from)
+        {
+            origins[to] = Some(unclaimed.remove(place));
+        }
+    }
+    let kept =
+        origins.iter().zip(new).map(|(origin, to)| (origin.map(|from| &old[from]), Some(to)));
+    kept.chain(unclaimed.iter().map(|&from: &usize| (Some(&old[from]), None))).collect()
+}
+
+/// Whether the code differs, then by how much the names do, then the sizes.
+type Distance = (bool, usize, u64);
+
+fn distance(old: &IsaKernel, new: &IsaKernel) -> Distance {
+    let end = |name: &str| -> String { name.chars().rev().take(COMPARED_CHARS).collect() };
+    (
+        (old.code_bytes, old.vgprs, &old.mix) != (new.code_bytes, new.vgprs, &new.mix),
+        strsim::levenshtein(&end(&old.name), &end(&new.name)),
+        old.code_bytes.abs_diff(new.code_bytes),
+    )
+}

@@ -1,0 +1,15 @@
+//! Each command's order of work.
+
+pub mod accept;
+pub mod backfill;
+pub mod bisect;
+pub mod compare;
+pub mod diff;
+pub mod doctor;
+pub mod isa;
+pub mod merge;
+pub mod profile;
+pub mod record;
+pub mod report;
+pub mod run;
+pub mod sweep;

@@ -1,0 +1,50 @@
+//! A clean HEAD, measured into a baseline.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::run;
+use crate::git::{Edits, Repo};
+use crate::history;
+use crate::os::write;
+use crate::schema::{Commit, Record};
+use crate::session::{Host, Revision};
+use crate::suite::{SUITE_FILE, Suite};
+
+/// The working tree, provided that what it builds is exactly HEAD.
+pub fn clean_head(host: &Host, repo: &Repo, mut suite: Suite, processes: usize) -> Result<Record> {
+    suite.is_committed_only = true;
+    let commit = repo.commit(repo.head()?)?;
+    let Edits { changed, mut untracked } = repo.edits()?;
+    refuse_edits(repo, &changed)?;
+    let mut revision = Revision::build(host, suite)?;
+    revision.require_usable(&host.options.require)?;
+    let root = &revision.suite.root;
+    let mut used = vec![root.join(SUITE_FILE)];
+    for variant in &revision.variants {
+        used.push(root.join(&variant.kernel.folder).join("kernel.toml"));
+        used.extend(variant.library().iter().flat_map(|build| build.library.real_inputs(root)));
+    }
+    untracked.retain(|path| used.iter().any(|file| file.starts_with(path)));
+    refuse_edits(repo, &untracked)?;
+    run::measure(host, &mut revision, Some(commit), processes)
+}
+
+fn refuse_edits(repo: &Repo, paths: &[PathBuf]) -> Result<()> {
+    let name =
+        |path: &PathBuf| path.strip_prefix(repo.workdir()).unwrap_or(path).display().to_string();
+    ensure!(
+        paths.is_empty(),
+        "a record belongs to a commit, and the working tree has uncommitted changes ({}); commit \
+         them first, or use `harness run --json FILE`",
+        Vec::from_iter(paths.iter().take(5).map(name)).join(", ")
+    );
+    Ok(())
+}
+
+/// Writes the record under `baselines/`, and gives its path from `root`.
+pub fn store(root: &Path, record: &Record, commit: &Commit) -> Result<PathBuf> {
+    let file = history::file::path(record, commit);
+    write::json(&root.join(&file), record).map(|()| file)
+}

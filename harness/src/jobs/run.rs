@@ -1,0 +1,70 @@
+//! One revision, measured: `check` and `run`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::git::Repo;
+use crate::schema::{Backend, Case, CaseId, Commit, Nanos, Record, TokenTime};
+use crate::session::{Host, Revision, Sampler, notes};
+use crate::suite::{Model, Suite};
+
+/// Each kernel's time in each process.
+const SHARE: Duration = Duration::from_millis(25);
+
+/// With no processes, it checks and does not time.
+pub fn working_tree(host: &Host, suite: Suite, processes: usize) -> Result<Record> {
+    let commit = Repo::open(&suite.root).and_then(|repo| repo.head_with_edits()).ok();
+    let mut revision = Revision::build(host, suite)?;
+    revision.require_usable(&host.options.require)?;
+    measure(host, &mut revision, commit, processes)
+}
+
+/// Checks every case, then times all kernels of each shape and thread count side by side.
+pub(super) fn measure(
+    host: &Host,
+    revision: &mut Revision,
+    commit: Option<Commit>,
+    processes: usize,
+) -> Result<Record> {
+    revision.check(&host.options.require)?;
+    let mut sampler = Sampler::default();
+    for variant in &revision.variants {
+        let Some(subject) = variant.subject() else { continue };
+        for case in variant.cases.iter().filter(|case| case.is_ok()) {
+            sampler.add_to_contest(case, subject);
+        }
+    }
+    for _ in 0..processes {
+        sampler.time_contests(SHARE)?;
+    }
+    sampler.groups.iter_mut().for_each(|group| group.rank());
+    revision.take_times(&sampler.groups);
+    let mut record = revision.record(host, commit);
+    record.gpu_state = sampler.gpu_state;
+    if let Some(model) = &revision.suite.model {
+        record.per_token =
+            record.cases.iter().filter_map(|case| per_token(model, case, &record)).collect();
+    }
+    record.notes = notes::on_measuring(&record);
+    Ok(record)
+}
+
+/// For a case at the model's first shape, whose kernel has a time at all the others too.
+fn per_token(model: &Model, first: &Case, record: &Record) -> Option<TokenTime> {
+    if first.backend == Backend::Command || first.id.shape != model.launches[0].0 {
+        return None;
+    }
+    let mut total = 0.0;
+    for &(shape, count) in &model.launches {
+        total +=
+            record.case(&CaseId { shape, ..first.id.clone() })?.time_ns?.get() * f64::from(count);
+    }
+    Some(TokenTime {
+        model: model.name.clone(),
+        kernel: first.id.kernel.clone(),
+        threads: first.id.threads,
+        launches: model.launches.iter().map(|(_, count)| count).sum(),
+        gemv_time_ns: Nanos::new(total)?,
+    })
+}

@@ -1,0 +1,79 @@
+//! The built-in operation: `y = x_scale * row_scales * (W x)`, with W of -1, 0 and +1.
+
+#[allow(non_camel_case_types, dead_code, clippy::undocumented_unsafe_blocks)]
+mod abi;
+mod entry_points;
+mod problem;
+
+use std::rc::Rc;
+
+use anyhow::Result;
+
+pub use abi::hk_gemv_args;
+pub use entry_points::blank_args;
+
+use super::contract::{BufferSpec, Buffers, Draw, EntryPoints, Input, Operation, Problem, Trial};
+use crate::os::library::SharedLibrary;
+use crate::schema::Shape;
+use crate::suite::{Interface, Scales, WeightKind};
+use entry_points::GemvFunctions;
+use problem::GemvProblem;
+
+const TRIALS: [Trial; 4] = [
+    Trial { draw: Draw::First, input: Input::First, hint: "" },
+    Trial {
+        draw: Draw::First,
+        input: Input::Second,
+        hint: " with a second x at the same address; is an answer cached?",
+    },
+    Trial {
+        draw: Draw::First,
+        input: Input::Extreme,
+        hint: " with every x at -128; does a partial sum overflow?",
+    },
+    Trial { draw: Draw::Second, input: Input::First, hint: " with a second set of weights" },
+];
+
+pub struct TernaryGemv(pub Interface);
+
+impl Operation for TernaryGemv {
+    fn entry_point(&self) -> &'static str {
+        "hk_gemv"
+    }
+
+    fn bind(&self, library: &SharedLibrary) -> Result<Box<dyn EntryPoints>, &'static str> {
+        Ok(Box::new(GemvFunctions::find(library)?))
+    }
+
+    fn buffers(&self, shape: Shape) -> Result<Buffers, &'static str> {
+        if self.0.weights == WeightKind::ThreeOfFour && !shape.cols.is_multiple_of(4) {
+            return Err("3:4 weights need cols in fours");
+        }
+        let (rows, cols) = (shape.rows as usize, shape.cols as usize);
+        let buffer = |name, bytes| BufferSpec { name, bytes, is_read: true, least_read: 0 };
+        // Random ternary weights cannot be told apart in less than a bit each.
+        let weights =
+            BufferSpec { least_read: (rows * cols / 8).max(1), ..buffer("weights", rows * cols) };
+        let is_read = self.0.scales == Scales::Separate;
+        Ok(Buffers {
+            cold: vec![weights, BufferSpec { is_read, ..buffer("row_scales", 4 * rows) }],
+            inputs: vec![buffer("x", cols)],
+            outputs: vec![BufferSpec {
+                is_read: false,
+                ..buffer("y", rows * self.0.output.size())
+            }],
+        })
+    }
+
+    fn trials(&self) -> &'static [Trial] {
+        &TRIALS
+    }
+
+    fn problem(&self, shape: Shape, draw: Draw) -> Result<Rc<dyn Problem>> {
+        Ok(Rc::new(GemvProblem::new(shape, self.0.weights, self.0.output, draw)?))
+    }
+
+    fn reads_private_copy(&self) -> bool {
+        self.0.private_weights
+    }
+}

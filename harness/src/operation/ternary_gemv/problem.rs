@@ -1,0 +1,243 @@
+//! Seeded inputs, and the answers that the harness works out for itself.
+//!
+//! Weights here are plain -1/0/+1 and know of no layout, so a kernel and its reference cannot
+//! share a packing bug. Scales have at most three significant bits, so that a kernel may apply
+//! them at any point of its sum and still be exact in f32.
+
+use std::cell::OnceCell;
+
+use anyhow::Result;
+use fastrand::Rng;
+use half::f16;
+
+use crate::operation::contract::{Draw, Input, InputValues, POISON, Problem};
+use crate::os::mapping::Mapping;
+use crate::schema::Shape;
+use crate::suite::{OutputType, WeightKind};
+
+const SEED: u64 = 158;
+const MINUS: u8 = -1i8 as u8;
+
+/// The cold buffers, by index.
+pub const WEIGHTS: usize = 0;
+pub const ROW_SCALES: usize = 1;
+
+/// At every place, the weight of at least one of the two draws is not zero.
+pub struct GemvProblem {
+    shape: Shape,
+    output: OutputType,
+    weights: Mapping,
+    row_scales: Mapping,
+    /// By input.
+    sums: [OnceCell<Vec<i32>>; 3],
+}
+
+impl GemvProblem {
+    pub fn new(shape: Shape, kind: WeightKind, output: OutputType, draw: Draw) -> Result<Self> {
+        let mut weights: Mapping = Mapping::new(shape.weights())?;
+        let cells: &mut [u8] = &mut weights.bytes_mut()[..shape.weights()];
+        Rng::with_seed(SEED).fill(cells);
+        // Two rows of one sign give the largest sums there are. The edges stay random.
+        let (rows, cols): (usize, usize) = (shape.rows as usize, shape.cols as usize);
+        if rows >= 4 {
+            cells[rows / 2 * cols..][..cols].fill(0xff);
+            cells[(rows / 2 - 1) * cols..][..cols].fill(0);
+        }
+        match kind {
+            WeightKind::Ternary => make_ternary(cells, draw),
+            WeightKind::ThreeOfFour => make_three_of_four(cells, draw),
+        }
+        weights.set_read_only(true)?;
+        let mut rng: Rng = Rng::with_seed(SEED + 1 + draw as u64);
+        let mut row_scales = Mapping::new(4 * rows)?;
+        for scale in &mut row_scales.bytes_mut().as_chunks_mut().0[..rows] {
+            *scale = (f32::from(rng.u8(4..8)) / f32::from(64u16 << rng.u8(0..3))).to_ne_bytes();
+        }
+        row_scales.set_read_only(true)?;
+        Ok(Self { shape, output, weights, row_scales, sums: Default::default() })
+    }
+
+    fn row_scale(&self, row: usize) -> f32 {
+        f32::from_ne_bytes(self.row_scales.bytes().as_chunks().0[row])
+    }
+
+    /// x and its scale. No activation is zero, so that every weight counts.
+    fn activations(&self, input: Input) -> (Vec<u8>, f32) {
+        let cols: usize = self.shape.cols as usize;
+        let mut rng: Rng = Rng::with_seed(SEED + 3 + input as u64);
+        let mut x: Vec<u8> = (0..cols).map(|_| rng.u8(1..)).collect();
+        let (lowest, highest): (u8, u8) = (i8::MIN as u8, i8::MAX as u8);
+        match input {
+            Input::First => (x[cols - 1], x[0]) = (highest, lowest),
+            Input::Second => (x[cols - 1], x[0]) = (lowest, highest),
+            // This overflows a 16-bit partial sum.
+            Input::Extreme => x.fill(lowest),
+        }
+        (x, [3.0 / 128.0, 1.0 / 32.0, 1.0 / 64.0][input as usize])
+    }
+
+    fn sums(&self, input: Input) -> &[i32] {
+        self.sums[input as usize].get_or_init(|| {
+            let x: Vec<i16> = self.activations(input).0.iter().map(|&x| (x as i8).into()).collect();
+            self.cold(WEIGHTS).chunks_exact(x.len()).map(|row: &[u8]| dot(row, &x)).collect()
+        })
+    }
+}
+
+impl Problem for GemvProblem {
+    fn cold(&self, buffer: usize) -> &[u8] {
+        match buffer {
+            WEIGHTS => &self.weights.bytes()[..self.shape.weights()],
+            _ => &self.row_scales.bytes()[..4 * self.shape.rows as usize],
+        }
+    }
+
+    fn inputs(&self, input: Input) -> InputValues {
+        let (x, scale) = self.activations(input);
+        InputValues { buffers: vec![x], scalars: vec![scale] }
+    }
+
+    fn mistake(&self, input: Input, outputs: &[Vec<u8>]) -> Option<String> {
+        let (y, output, x_scale) = (&outputs[0], self.output, self.activations(input).1);
+        let mut wrong = (0..).zip(self.sums(input)).filter_map(|(row, &sum): (usize, &i32)| {
+            let step: f64 = f64::from(x_scale) * f64::from(self.row_scale(row));
+            let (expected, actual): (f64, f64) = (step * f64::from(sum), output.value(y, row));
+            // The floor, far below one weight's worth, is for sums that cancel to almost nothing.
+            let tolerance: f64 = (expected.abs() * output.tolerance()).max(step / 64.0);
+            let is_right: bool = (actual - expected).abs() <= tolerance;
+            (!is_right).then_some((row, actual, expected))
+        });
+        let (row, actual, expected): (usize, f64, f64) = wrong.next()?;
+        let is_poison: bool =
+            y[row * output.size()..][..output.size()].iter().all(|&b| b == POISON);
+        let found: String =
+            if is_poison { "was never written".into() } else { format!("is {actual}") };
+        let count: usize = 1 + wrong.count();
+        Some(format!(
+            "y[{row}] {found}, expected {expected} ({count} of {} rows wrong)",
+            self.shape.rows
+        ))
+    }
+}
+
+impl OutputType {
+    pub(super) fn size(self) -> usize {
+        match self {
+            Self::F32 => 4,
+            Self::F16 => 2,
+        }
+    }
+
+    /// Two to four ulps in f32, one to two in fp16.
+    fn tolerance(self) -> f64 {
+        match self {
+            Self::F32 => 2.0 * f64::from(f32::EPSILON),
+            Self::F16 => f16::EPSILON.to_f64(),
+        }
+    }
+
+    fn value(self, y: &[u8], row: usize) -> f64 {
+        match self {
+            Self::F32 => f32::from_ne_bytes(y.as_chunks().0[row]).into(),
+            Self::F16 => f16::from_ne_bytes(y.as_chunks().0[row]).to_f64(),
+        }
+    }
+}
+
+/// 128 products fit 16 bits, and the compiler vectorises narrow sums well for any CPU.
+fn dot(row: &[u8], x: &[i16]) -> i32 {
+    let block = |(weights, x): (&[u8], &[i16])| -> i32 {
+        weights.iter().zip(x).map(|(&w, &x)| i16::from(w as i8) * x).sum::<i16>().into()
+    };
+    row.chunks(128).zip(x.chunks(128)).map(block).sum()
+}
+
+/// Turns random bytes into weights.
+fn make_ternary(cells: &mut [u8], draw: Draw) {
+    let (low, middle, high): (u8, u8, u8) = match draw {
+        Draw::First => (MINUS, 0, 1),
+        Draw::Second => (0, 1, MINUS),
+    };
+    for cell in cells {
+        *cell = match *cell {
+            0..85 => low,
+            85..171 => middle,
+            _ => high,
+        };
+    }
+}
+
+/// Five bits of each group's first byte give the place of its zero and its three signs.
+fn make_three_of_four(cells: &mut [u8], draw: Draw) {
+    let groups: [[u8; 4]; 32] = std::array::from_fn(|code: usize| {
+        let sign = |bit: usize| if code >> bit & 1 == 1 { 1 } else { MINUS };
+        let mut group: [u8; 4] = [0, sign(2), sign(3), sign(4)];
+        group.rotate_right((code + draw as usize) % 4);
+        group
+    });
+    for group in cells.as_chunks_mut::<4>().0 {
+        *group = groups[usize::from(group[0] % 32)];
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SHAPE: Shape = Shape { rows: 9, cols: 300 };
+
+    fn answer(problem: &GemvProblem, weights: &[u8], input: Input) -> Vec<u8> {
+        let (x, scale) = problem.activations(input);
+        let rows = weights.chunks(x.len()).zip((0..).map(|row| problem.row_scale(row)));
+        rows.flat_map(|(row, row_scale)| {
+            let sum: i64 = row.iter().zip(&x).map(|(&w, &x)| w as i8 as i64 * x as i8 as i64).sum();
+            (scale * row_scale * sum as f32).to_ne_bytes()
+        })
+        .collect()
+    }
+
+    #[test]
+    fn dropping_any_one_weight_is_caught() {
+        for kind in [WeightKind::Ternary, WeightKind::ThreeOfFour] {
+            let problems = [Draw::First, Draw::Second]
+                .map(|d| GemvProblem::new(SHAPE, kind, OutputType::F32, d).unwrap());
+            let is_caught = |problem: &GemvProblem, weights: &[u8]| {
+                let y = answer(problem, weights, Input::First);
+                problem.mistake(Input::First, &[y]).is_some()
+            };
+            assert!(!problems.iter().any(|problem| is_caught(problem, problem.cold(WEIGHTS))));
+            for place in 0..SHAPE.weights() {
+                assert!(problems.iter().any(|problem| {
+                    let mut weights = problem.cold(WEIGHTS).to_vec();
+                    weights[place] = 0;
+                    is_caught(problem, &weights)
+                }));
+            }
+        }
+    }
+
+    #[test]
+    fn three_of_four_has_one_zero_a_group_and_all_32_patterns() {
+        let problem =
+            GemvProblem::new(SHAPE, WeightKind::ThreeOfFour, OutputType::F32, Draw::Second)
+                .unwrap();
+        let groups: std::collections::HashSet<_> = problem.cold(WEIGHTS).chunks(4).collect();
+        assert_eq!(groups.len(), 32);
+        assert!(groups.iter().all(|group| group.iter().filter(|&&w| w == 0).count() == 1));
+    }
+
+    #[test]
+    fn inputs_reach_both_ends_and_scales_are_exact_in_fp16() {
+        let problem =
+            GemvProblem::new(SHAPE, WeightKind::Ternary, OutputType::F32, Draw::First).unwrap();
+        let (x, scale) = problem.activations(Input::First);
+        assert!(x.contains(&0x80) && x.contains(&0x7f) && !x.contains(&0));
+        assert!(
+            (0..9)
+                .map(|row| problem.row_scale(row))
+                .chain([scale])
+                .all(|s| f16::from_f32(s).to_f32() == s)
+        );
+        assert_eq!(problem.sums(Input::Extreme)[3..5], [128 * 300, -128 * 300]);
+    }
+}

@@ -1,0 +1,11 @@
+//! What any program needs of Linux, each in one place.
+
+pub mod child;
+pub mod cpuinfo;
+pub mod env;
+pub mod library;
+pub mod lock;
+pub mod mapping;
+pub mod parallel;
+pub mod read;
+pub mod write;

@@ -1,0 +1,106 @@
+//! What a session needs of any way to run a kernel.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use crate::schema::{Case, CaseId, GpuState};
+use crate::worker::protocol::{Fault, SubjectId};
+
+pub trait Runner: Send + Sync {
+    /// Runs each case for its answer and its bytes. A subject is timed only after this.
+    fn check(&self, subject: SubjectId, cases: &[CaseId]) -> Result<Checked>;
+
+    fn round(&self) -> Box<dyn Round + '_>;
+
+    /// The clock that budgets are measured by.
+    fn now(&self) -> Instant {
+        Instant::now()
+    }
+}
+
+/// One sample of each case that it is asked for, from processes that no other round uses.
+pub trait Round {
+    /// Times `members` side by side, each for about `share`. The inner error is a member's own
+    /// fault, and the round can go on without that member.
+    fn time(
+        &mut self,
+        members: &[SubjectId],
+        case: &CaseId,
+        share: Duration,
+    ) -> Result<Result<Timing, Fault>>;
+}
+
+/// One build of one kernel, with the runner that knows it.
+#[derive(Clone)]
+pub struct Subject {
+    pub id: SubjectId,
+    pub runner: Arc<dyn Runner>,
+}
+
+#[derive(Default)]
+pub struct Checked {
+    /// A command has one for each result that it names.
+    pub cases: Vec<Case>,
+    /// Those of the cases that stand for results whose names never came.
+    pub unnamed: BTreeMap<CaseId, Unnamed>,
+    /// What `hk_describe` returned.
+    pub code_path: Option<String>,
+    /// Why a command that ran well gave no result: its kernel.toml does not fit it.
+    pub config_error: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unnamed {
+    AllResults,
+    GpuKernels,
+}
+
+/// What one round measured of one case.
+#[derive(Debug, Default)]
+pub struct Timing {
+    /// Nanoseconds a call. Equal positions were measured side by side.
+    pub times: BTreeMap<SubjectId, Vec<f64>>,
+    /// Bytes a second.
+    pub ceilings: BTreeMap<SubjectId, Vec<f64>>,
+    pub peaks: Vec<f64>,
+    pub elapsed: Duration,
+    /// How it was timed, unless the check has said so already.
+    pub source: Option<String>,
+    pub gpu_state: Option<GpuState>,
+}
+
+/// What a runner knows of each of its subjects.
+pub struct Registry<T>(Mutex<BTreeMap<SubjectId, T>>);
+
+impl<T> Registry<T> {
+    pub fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    /// No two subjects share an id, whatever their runners.
+    pub fn add(&self, entry: T) -> SubjectId {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let id = SubjectId(COUNT.fetch_add(1, Ordering::Relaxed));
+        self.entries().insert(id, entry);
+        id
+    }
+
+    pub fn with<R>(&self, id: SubjectId, job: impl FnOnce(&mut T) -> R) -> R {
+        job(self.entries().get_mut(&id).expect("a subject is run by the runner that added it"))
+    }
+
+    pub fn get(&self, id: SubjectId) -> T
+    where
+        T: Clone,
+    {
+        self.with(id, |entry| entry.clone())
+    }
+
+    fn entries(&self) -> MutexGuard<'_, BTreeMap<SubjectId, T>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

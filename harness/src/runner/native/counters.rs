@@ -1,0 +1,137 @@
+//! Bytes that hardware counted, in passes of their own: time never comes from these.
+
+use std::process::Command;
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result};
+
+use super::library::{Environment, KernelLibrary};
+use crate::profilers::{self, Counter, DeviceKind, Target, Toolbox, Work};
+use crate::progress;
+use crate::schema::{Bytes, CacheMode, Calibration, Case, Measured};
+use crate::worker::calls;
+use crate::worker::protocol::{Calls, Platform};
+
+/// Which profilers are to be run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Counting {
+    Nothing,
+    Bytes,
+    /// Also the whole system's memory traffic.
+    BytesAndSystem,
+}
+
+pub struct Counters {
+    platform: Platform,
+    counting: Counting,
+    calibration: OnceLock<Measured<Calibration>>,
+}
+
+impl Counters {
+    pub fn new(platform: Platform, counting: Counting) -> Self {
+        Self { platform, counting, calibration: OnceLock::new() }
+    }
+
+    /// Present once a counter has read the known bytes.
+    pub fn calibration(&self) -> Option<Calibration> {
+        self.calibration.get()?.clone().ok()
+    }
+
+    /// Replaces `touched` with a counter's figure where there is one, and adds system-wide figures.
+    pub(super) fn count(&self, library: &KernelLibrary, cases: &mut [Case]) -> Result<()> {
+        let cases = cases.iter_mut().filter(|case| case.is_ok());
+        // Hot weights cause no traffic to count.
+        if self.counting == Counting::Nothing || self.platform.cache == CacheMode::Hot {
+            if self.device() != DeviceKind::Cpu {
+                let why = "a GPU's bytes are counted only in a cold run with a profiler";
+                cases.for_each(|case| case.bytes_note = Some(why.to_owned()));
+            }
+            return Ok(());
+        }
+        let toolbox = Toolbox::installed();
+        let counter = profilers::find_counter(&toolbox, self.device()).ok();
+        for case in cases {
+            if let Some(counter) = &counter {
+                progress::show(format!("counting the bytes of {}", case.id));
+                let count = |target: &Target| {
+                    profilers::count_bytes(counter, &self.calibrate(counter, target)?, target)
+                };
+                match self.with_target(library, case, count)? {
+                    Ok(read) => (case.bytes_read, case.bytes_note) = (Some(read), None),
+                    Err(why) => case.bytes_note = Some(why.to_string()),
+                }
+            }
+            if self.counting == Counting::BytesAndSystem && self.device() != DeviceKind::NvidiaGpu {
+                match self
+                    .with_target(library, case, |target| profilers::system_wide(&toolbox, target))?
+                {
+                    Some(Ok(figures)) => case.system_wide = Some(figures),
+                    Some(Err(why)) => case.system_wide_note = Some(why.to_string()),
+                    None => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The name of the counter of bytes, once it has counted a known read rightly.
+    pub fn trusted_source(&self) -> Result<Measured<String>> {
+        let calls = Calls { platform: self.platform.clone(), case: None };
+        self.lend(&calls, &Environment::bare(), self.platform.rotation, |target| {
+            let counter = profilers::find_counter(&Toolbox::installed(), target.device)?;
+            counter.trusted_source(&self.calibrate(&counter, target)?)
+        })
+    }
+
+    pub(super) fn with_target<T>(
+        &self,
+        library: &KernelLibrary,
+        case: &Case,
+        job: impl FnOnce(&Target) -> T,
+    ) -> Result<T> {
+        let expected = case.bytes_expected.context("the case has not been checked")?;
+        let case = Some((library.spec.clone(), case.id.shape, case.id.threads));
+        self.lend(
+            &Calls { platform: self.platform.clone(), case },
+            &library.environment,
+            expected,
+            job,
+        )
+    }
+
+    fn lend<T>(
+        &self,
+        calls: &Calls,
+        environment: &Environment,
+        expected_bytes: Bytes,
+        job: impl FnOnce(&Target) -> T,
+    ) -> Result<T> {
+        let of_case = serde_json::to_string(calls)?;
+        let of_known_read =
+            serde_json::to_string(&Calls { platform: self.platform.clone(), case: None })?;
+        let program = std::env::current_exe().context("cannot find the harness binary")?;
+        let variables = environment.variables()?;
+        let command = |work: Work| {
+            let what =
+                if matches!(work, Work::KnownRead { .. }) { &of_known_read } else { &of_case };
+            let mut command = Command::new(&program);
+            command.current_dir(&environment.folder).envs(variables.clone());
+            command.args([calls::COMMAND, &work.calls().to_string(), what]);
+            command
+        };
+        let known_bytes = self.platform.rotation;
+        Ok(job(&Target { device: self.device(), expected_bytes, known_bytes, command: &command }))
+    }
+
+    fn calibrate(&self, counter: &Counter, target: &Target) -> Measured<Calibration> {
+        self.calibration.get_or_init(|| profilers::calibrate(counter, target)).clone()
+    }
+
+    fn device(&self) -> DeviceKind {
+        match &self.platform.gpu {
+            None => DeviceKind::Cpu,
+            Some(runtime) if runtime.is_nvidia => DeviceKind::NvidiaGpu,
+            Some(_) => DeviceKind::AmdGpu,
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! A built kernel, and what a worker must be started with to load it.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::build::Build;
+use crate::operation::OperationSpec;
+use crate::suite::Kernel;
+use crate::worker::protocol::{KernelSpec, Threading};
+
+#[derive(Clone, Debug)]
+pub struct KernelLibrary {
+    pub spec: KernelSpec,
+    pub environment: Environment,
+    pub timeout: Duration,
+    /// As seen while it was checked.
+    pub threading: Threading,
+}
+
+#[derive(Clone, Debug)]
+pub struct Environment {
+    pub folder: PathBuf,
+    library_path: Vec<PathBuf>,
+    pub needs: Needs,
+}
+
+/// Two kernels can share a process only if these are equal.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Needs {
+    variables: BTreeMap<String, String>,
+    private_libraries: Option<String>,
+    sdk_libraries: Vec<PathBuf>,
+}
+
+impl KernelLibrary {
+    pub fn new(kernel: &Kernel, build: &Build) -> Self {
+        let mut sdk_libraries = build.library_path.clone();
+        sdk_libraries.retain(|path| !path.starts_with(&build.root));
+        let private_libraries = build.private_libraries.clone();
+        Self {
+            spec: KernelSpec {
+                library: build.library.path.clone(),
+                operation: OperationSpec::of(kernel),
+            },
+            environment: Environment {
+                folder: build.root.clone(),
+                library_path: build.library_path.clone(),
+                needs: Needs { variables: build.env.clone(), private_libraries, sdk_libraries },
+            },
+            timeout: kernel.timeout(),
+            threading: Threading::Lent,
+        }
+    }
+}
+
+impl Environment {
+    /// For a worker that loads no kernel.
+    pub fn bare() -> Self {
+        Self { folder: "/".into(), library_path: Vec::new(), needs: Needs::default() }
+    }
+
+    /// A later one overrides an earlier one of the same name.
+    pub fn variables(&self) -> Result<Vec<(String, OsString)>> {
+        let own = &self.needs.variables;
+        let mut variables: Vec<_> =
+            own.iter().map(|(name, value)| (name.clone(), value.into())).collect();
+        if !self.library_path.is_empty() {
+            let inherited: OsString = (own.get("LD_LIBRARY_PATH").map(Into::into))
+                .or_else(|| std::env::var_os("LD_LIBRARY_PATH"))
+                .unwrap_or_default();
+            let rest = std::env::split_paths(&inherited).filter(|path| *path != PathBuf::new());
+            let folders = self.library_path.iter().cloned().chain(rest);
+            variables.push(("LD_LIBRARY_PATH".to_owned(), std::env::join_paths(folders)?));
+        }
+        Ok(variables)
+    }
+
+    pub fn apply(&self, command: &mut Command) -> Result<()> {
+        command.current_dir(&self.folder).envs(self.variables()?);
+        Ok(())
+    }
+}

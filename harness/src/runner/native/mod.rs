@@ -1,0 +1,11 @@
+//! Checks and times kernels in worker processes, so that a crash or hang costs one case.
+
+mod client;
+mod counters;
+mod library;
+mod round;
+mod runner;
+
+pub use client::probe_gpu;
+pub use counters::Counting;
+pub use runner::NativeRunner;

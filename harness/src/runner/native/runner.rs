@@ -1,0 +1,109 @@
+//! The runner of one device's kernels.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use super::client::{Worker, fault_apart};
+use super::counters::{Counters, Counting};
+use super::library::KernelLibrary;
+use super::round::NativeRound;
+use crate::build::Build;
+use crate::profilers::Target;
+use crate::progress;
+use crate::runner::contract::{Checked, Registry, Round, Runner, Subject};
+use crate::schema::{Backend, BytesRead, Case, CaseId, Status};
+use crate::suite::Kernel;
+use crate::worker::protocol::{self, Platform, Reply, Request, SubjectId, Threading};
+
+pub struct NativeRunner {
+    platform: Platform,
+    libraries: Registry<KernelLibrary>,
+    pub counters: Counters,
+}
+
+impl NativeRunner {
+    pub fn new(platform: Platform, counting: Counting) -> Self {
+        Self {
+            counters: Counters::new(platform.clone(), counting),
+            platform,
+            libraries: Registry::new(),
+        }
+    }
+
+    pub fn add(self: &Arc<Self>, kernel: &Kernel, build: &Build) -> Subject {
+        Subject { id: self.libraries.add(KernelLibrary::new(kernel, build)), runner: self.clone() }
+    }
+
+    /// Lends `job` the program that makes this checked case's calls, for a profiler to run.
+    pub fn with_target<T>(
+        &self,
+        subject: SubjectId,
+        case: &Case,
+        job: impl FnOnce(&Target) -> T,
+    ) -> Result<T> {
+        self.counters.with_target(&self.libraries.get(subject), case, job)
+    }
+
+    /// Checks one case in `worker`, which is started afresh after each fault.
+    fn check_case(
+        &self,
+        worker: &mut Option<Worker>,
+        subject: SubjectId,
+        case: &CaseId,
+    ) -> Result<protocol::CheckedCase> {
+        let library = self.libraries.get(subject);
+        let worker = match worker {
+            Some(worker) => worker,
+            None => worker.insert(Worker::start(&self.platform, &library.environment)?),
+        };
+        worker.load(subject, &library)?;
+        match worker.ask(&Request::Check { subject, shape: case.shape, threads: case.threads })? {
+            Reply::Checked(checked) => Ok(checked),
+            other => bail!("the worker answered a check with {other:?}"),
+        }
+    }
+}
+
+impl Runner for NativeRunner {
+    fn check(&self, subject: SubjectId, cases: &[CaseId]) -> Result<Checked> {
+        let backend = if self.platform.gpu.is_some() { Backend::Hip } else { Backend::Cpu };
+        let (mut all, mut worker) = (Checked::default(), None);
+        for id in cases {
+            progress::show(format!("checking {id}"));
+            let mut case = Case::unmeasured(id.clone(), backend, Status::Ok, None);
+            match fault_apart(self.check_case(&mut worker, subject, id))? {
+                Ok(checked) => {
+                    case.bytes_expected = Some(checked.bytes_expected);
+                    match checked.bytes_touched {
+                        Ok(value) => {
+                            case.bytes_read =
+                                Some(BytesRead { value, source: "touched".into(), noise: 0.0 })
+                        }
+                        Err(why) => case.bytes_note = Some(why),
+                    }
+                    if checked.threading != Threading::Lent {
+                        self.libraries
+                            .with(subject, |library| library.threading = checked.threading);
+                    }
+                    all.code_path = checked.code_path;
+                }
+                Err(fault) => {
+                    case.set_status(fault.status, &fault.detail);
+                    if fault.status != Status::Unsupported {
+                        worker = None;
+                    }
+                }
+            }
+            all.cases.push(case);
+        }
+        // Its threads would show in a counter's figures.
+        drop(worker);
+        self.counters.count(&self.libraries.get(subject), &mut all.cases)?;
+        Ok(all)
+    }
+
+    fn round(&self) -> Box<dyn Round + '_> {
+        Box::new(NativeRound::new(&self.platform, &self.libraries))
+    }
+}

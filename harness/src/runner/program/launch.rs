@@ -1,0 +1,154 @@
+//! One run of a user's benchmark program, and the results in what it printed.
+
+use std::fs::File;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use crate::build::Workspace;
+use crate::os::child::{self, End};
+use crate::reported::{self, Figure, NamedResult, Reading};
+use crate::schema::{CaseId, Nanos, Status};
+use crate::suite::{CommandConfig, OutputReader, words};
+
+const LINES_SHOWN: usize = 12;
+
+/// One revision's build of a command.
+pub struct Program {
+    pub workspace: Workspace,
+    pub config: CommandConfig,
+    pub timeout: Duration,
+}
+
+impl Program {
+    pub(super) fn command(&self, run: &CaseId) -> Command {
+        let of_shape =
+            [run.shape.rows.to_string(), run.shape.cols.to_string(), run.shape.to_string()];
+        let mut values: Vec<_> = words::OF_SHAPE.into_iter().zip(of_shape).collect();
+        values.push((words::THREADS, run.threads.to_string()));
+        self.workspace.command(&self.config.run, &values)
+    }
+
+    pub(super) fn launch(&self, run: &CaseId) -> Result<Launch> {
+        launch(self.command(run), &self.config, self.timeout)
+    }
+}
+
+pub enum Launch {
+    Read {
+        readings: Vec<Reading>,
+        outcomes: Vec<NamedResult>,
+    },
+    /// It gave no results, by its own doing.
+    Ended(Status, String),
+    /// It ran well, but its output is not what the config describes.
+    Unreadable(String),
+}
+
+pub fn source(reader: &OutputReader) -> &'static str {
+    match reader {
+        OutputReader::Wall => "wall time of the whole program",
+        OutputReader::Pattern(_) => "self-reported",
+        OutputReader::GoogleBenchmark => "self-reported (Google Benchmark)",
+        OutputReader::LlamaBench => "self-reported (llama-bench)",
+        OutputReader::Criterion => "self-reported (criterion)",
+    }
+}
+
+fn launch(mut command: Command, config: &CommandConfig, timeout: Duration) -> Result<Launch> {
+    let [stdout, stderr]: [File; 2] = [child::anonymous_file()?, child::anonymous_file()?];
+    let mut _history: Option<TempDir> = None;
+    match config.reader {
+        // Its table has only three digits.
+        OutputReader::GoogleBenchmark => drop(command.env("BENCHMARK_FORMAT", "json")),
+        OutputReader::Criterion => {
+            command.env(
+                "CRITERION_HOME",
+                _history.insert(TempDir::new().context("cannot make a folder in TMPDIR")?).path(),
+            );
+        }
+        _ => {}
+    }
+    let failed = |cause: String| Ok(Launch::Ended(Status::Failed, cause));
+    let (status, wall) = match child::run(&mut command, [&stdout, &stderr], timeout) {
+        Ok(End::Exited { status, wall }) => (status, wall),
+        Ok(End::OutOfTime) => {
+            let limit: humantime::Duration = timeout.into();
+            return failed(format!(
+                "hung for {limit}; if it is only slow, raise `timeout` in kernel.toml"
+            ));
+        }
+        Ok(End::TooMuchOutput) => return failed(child::TOO_MUCH_OUTPUT.to_owned()),
+        Err(error) => {
+            return Ok(Launch::Unreadable(format!(
+                "cannot start {:?}: {error}{}. It runs in a copy of the revision without the files \
+                 that git ignores, so make it with `build`",
+                config.run.iter().next().map_or("", String::as_str),
+                config.run.shell_advice()
+            )));
+        }
+    };
+    let read =
+        |file: &File| child::tail(file, child::MAX_OUTPUT_BYTES).map(|text| reported::plain(&text));
+    let output: String = [read(&stdout)?, read(&stderr)?].join("\n");
+    let last_words: String =
+        last_lines(&output, 1).iter().map(|line| format!("; its last output: {line}")).collect();
+    if config.skip_exit_code.is_some_and(|code: u8| status.code() == Some(code.into())) {
+        return Ok(Launch::Ended(
+            Status::Skipped,
+            format!("it gave its skip_exit_code{last_words}"),
+        ));
+    }
+    if let Some(found) = config.fail_if.as_ref().and_then(|pattern| pattern.find(&output)) {
+        let start: usize = output[..found.start()].rfind('\n').map_or(0, |at: usize| at + 1);
+        let line: &str = output[start..].lines().next().unwrap_or_default();
+        return Ok(Launch::Ended(
+            Status::Wrong,
+            format!("its output matches fail_if: {line:.200}"),
+        ));
+    }
+    if !status.success() {
+        return failed(format!("ended with {status}{}{last_words}", config.run.shell_advice()));
+    }
+    Ok(match results(&config.reader, &output, wall) {
+        Ok((readings, outcomes)) if !readings.is_empty() => Launch::Read { readings, outcomes },
+        Ok(_) => {
+            unreadable("no result matched in its output; check `parse` and `pattern`", &output)
+        }
+        Err(error) => unreadable(&format!("{error:#}"), &output),
+    })
+}
+
+fn results(
+    reader: &OutputReader,
+    output: &str,
+    wall: Duration,
+) -> Result<(Vec<Reading>, Vec<NamedResult>)> {
+    let readings: Vec<Reading> = match reader {
+        OutputReader::Pattern(pattern) => pattern.read(output)?,
+        OutputReader::GoogleBenchmark => reported::google::read(output)?,
+        OutputReader::LlamaBench => reported::llama::read(output)?,
+        OutputReader::Criterion => reported::criterion::read(output)?,
+        OutputReader::Wall => {
+            let time: Nanos = Nanos::new(wall.as_nanos() as f64).context("it took no time")?;
+            vec![Reading::new(None, Figure { time, rate_unit: None }, "from start to exit")]
+        }
+    };
+    reported::by_name(&readings).map(|outcomes: Vec<NamedResult>| (readings, outcomes))
+}
+
+fn unreadable(cause: &str, output: &str) -> Launch {
+    Launch::Unreadable(match &last_lines(output, LINES_SHOWN)[..] {
+        [] => format!("{cause}. It printed nothing"),
+        lines => format!("{cause}. Its output ends:\n    {}", lines.join("\n    ")),
+    })
+}
+
+fn last_lines(output: &str, count: usize) -> Vec<String> {
+    let filled = output.lines().rev().filter(|line: &&str| !line.trim().is_empty());
+    let mut lines: Vec<String> = filled.take(count).map(|line| format!("{line:.200}")).collect();
+    lines.reverse();
+    lines
+}

@@ -1,0 +1,10 @@
+//! The command backend: a program of the user's own, whose first run tells which cases it has.
+
+mod gpu;
+mod launch;
+mod runner;
+mod turns;
+
+pub use gpu::{GpuProfiling, is_named_as_kernel};
+pub use launch::Program;
+pub use runner::ProgramRunner;

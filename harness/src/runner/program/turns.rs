@@ -1,0 +1,125 @@
+//! One round of timing for commands: the programs run in turn, and each run serves all its cases.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::gpu::GpuProfiling;
+use super::launch::{Launch, Program};
+use crate::reported::{NamedResult, Statement};
+use crate::runner::contract::{Registry, Round, Timing};
+use crate::schema::{CaseId, Nanos, Status};
+use crate::worker::protocol::{Fault, SubjectId};
+
+/// Short programs take several turns in a round: one run of them is mostly noise.
+const LEAST_ROUND: Duration = Duration::from_millis(200);
+
+/// A program, and what its check showed.
+#[derive(Clone)]
+pub struct Known {
+    pub program: Arc<Program>,
+    pub gpu: Option<GpuProfiling>,
+    /// The cases whose times come from the GPU profiler.
+    pub traced: Arc<Vec<CaseId>>,
+}
+
+/// One run's times by name.
+type Results = Result<HashMap<Option<String>, Result<Nanos, Fault>>, Fault>;
+
+/// The runs of one round at one shape and thread count.
+struct Runs {
+    case: CaseId,
+    is_traced: bool,
+    /// Equal positions were run one after the other.
+    results: BTreeMap<SubjectId, Vec<Results>>,
+    elapsed: Duration,
+}
+
+pub struct Turns<'a> {
+    programs: &'a Registry<Known>,
+    done: Vec<Runs>,
+}
+
+impl Round for Turns<'_> {
+    fn time(
+        &mut self,
+        members: &[SubjectId],
+        case: &CaseId,
+        _: Duration,
+    ) -> Result<Result<Timing, Fault>> {
+        let is_traced = members
+            .iter()
+            .any(|&member| self.programs.with(member, |known| known.traced.contains(case)));
+        let serves = |runs: &Runs| {
+            (runs.case.shape, runs.case.threads, runs.is_traced)
+                == (case.shape, case.threads, is_traced)
+                && members.iter().all(|member| runs.results.contains_key(member))
+        };
+        let index = self.done.iter().position(serves).unwrap_or(self.done.len());
+        if index == self.done.len() {
+            self.done.push(self.take_turns(members, case, is_traced)?);
+        }
+        Ok(self.done[index].timing(members, case))
+    }
+}
+
+impl Runs {
+    fn timing(&self, members: &[SubjectId], case: &CaseId) -> Result<Timing, Fault> {
+        let mut timing = Timing { elapsed: self.elapsed, ..Timing::default() };
+        for &subject in members {
+            for results in &self.results[&subject] {
+                let Some(time) = results.as_ref().map_err(Clone::clone)?.get(&case.name) else {
+                    let detail = "its first run gave this result, and a later one did not".into();
+                    return Err(Fault { subject, status: Status::Failed, detail });
+                };
+                timing.times.entry(subject).or_default().push(time.clone()?.get());
+            }
+        }
+        Ok(timing)
+    }
+}
+
+impl<'a> Turns<'a> {
+    pub fn new(programs: &'a Registry<Known>) -> Self {
+        Self { programs, done: Vec::new() }
+    }
+
+    fn take_turns(&self, members: &[SubjectId], case: &CaseId, is_traced: bool) -> Result<Runs> {
+        let mut results: BTreeMap<SubjectId, Vec<Results>> = BTreeMap::new();
+        let mut order = members.to_vec();
+        fastrand::shuffle(&mut order);
+        let start = Instant::now();
+        while results.is_empty() || start.elapsed() < LEAST_ROUND {
+            for &member in &order {
+                results.entry(member).or_default().push(self.run(member, case, is_traced)?);
+            }
+            order.reverse();
+        }
+        Ok(Runs { case: case.run(), is_traced, results, elapsed: start.elapsed() })
+    }
+
+    fn run(&self, subject: SubjectId, case: &CaseId, is_traced: bool) -> Result<Results> {
+        let Known { program, gpu, .. } = self.programs.get(subject);
+        let fault = |status, detail| Fault { subject, status, detail };
+        if let (true, Some(gpu)) = (is_traced, gpu) {
+            return Ok(match gpu.times(&program, case) {
+                Ok(times) => {
+                    Ok(times.into_iter().map(|(name, time)| (Some(name), Ok(time))).collect())
+                }
+                Err(why) => Err(fault(Status::Skipped, why.to_string())),
+            });
+        }
+        let result = |NamedResult { name, statement, .. }| match statement {
+            Statement::Figure(figure) => (name, Ok(figure.time)),
+            Statement::Skipped(why) => (name, Err(fault(Status::Skipped, why))),
+            Statement::Failed(why) => (name, Err(fault(Status::Failed, why))),
+        };
+        Ok(match program.launch(case)? {
+            Launch::Read { outcomes, .. } => Ok(outcomes.into_iter().map(result).collect()),
+            Launch::Ended(status, cause) => Err(fault(status, cause)),
+            Launch::Unreadable(cause) => Err(fault(Status::Failed, cause)),
+        })
+    }
+}

@@ -1,0 +1,69 @@
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::{CaseId, Fraction, Reason};
+
+/// A file under `baselines/accepted/`: it admits one regression or removal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Acceptance {
+    pub case: String,
+    pub kind: AcceptedKind,
+    /// The largest increase admitted; time and bytes need one.
+    #[serde(default, deserialize_with = "Fraction::deserialize_typed", serialize_with = "percent")]
+    pub bound: Option<Fraction>,
+    pub why: String,
+    /// When it was written, which also tells it from an older file that says the same.
+    pub written: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(clap::ValueEnum, strum::IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum AcceptedKind {
+    Time,
+    Bytes,
+    Isa,
+    Missing,
+}
+
+fn percent<S: Serializer>(bound: &Option<Fraction>, out: S) -> Result<S::Ok, S::Error> {
+    // Finer than a share prints, since a bound that is rounded is another bound.
+    bound.map(|bound: Fraction| format!("{}%", (bound.0 * 1e12).round() / 1e10)).serialize(out)
+}
+
+impl Acceptance {
+    pub fn is_for(&self, case: &CaseId) -> bool {
+        self.case == case.to_string()
+    }
+
+    /// Whether it names any case of this kernel.
+    pub fn is_for_kernel(&self, kernel: &str) -> bool {
+        self.case.split('/').next() == Some(kernel)
+    }
+
+    /// `size` is how much worse the case got, where that has a size.
+    pub fn admits(&self, kind: AcceptedKind, size: Option<f64>) -> bool {
+        self.kind == kind && size.is_none_or(|size| self.bound.is_some_and(|bound| size <= bound.0))
+    }
+}
+
+impl AcceptedKind {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn needs_bound(self) -> bool {
+        matches!(self, Self::Time | Self::Bytes)
+    }
+}
+
+impl From<Reason> for AcceptedKind {
+    fn from(reason: Reason) -> Self {
+        match reason {
+            Reason::Time => Self::Time,
+            Reason::Bytes => Self::Bytes,
+            Reason::Isa => Self::Isa,
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! One kernel at one shape and thread count, and what was measured of it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::capture::SystemMetric;
+use super::{Bytes, BytesPerSecond, Nanos, Rate, Shape};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct CaseId {
+    pub kernel: String,
+    /// Null for a command that takes no shape.
+    #[serde(with = "super::shape::or_null")]
+    pub shape: Shape,
+    pub threads: u32,
+    /// One of several results that a command reports.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+}
+
+impl CaseId {
+    pub fn new(kernel: &str, shape: Shape, threads: u32) -> Self {
+        Self { kernel: kernel.to_owned(), shape, threads, name: None }
+    }
+
+    /// The run of a command that gives this result.
+    pub fn run(&self) -> Self {
+        Self::new(&self.kernel, self.shape, self.threads)
+    }
+}
+
+impl fmt::Display for CaseId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}/t{}", self.kernel, self.shape, self.threads)?;
+        self.name.iter().try_for_each(|name: &String| write!(f, "/{name}"))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(clap::ValueEnum, strum::IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Backend {
+    Cpu,
+    Hip,
+    Command,
+}
+
+impl Backend {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    Ok,
+    /// This machine lacks a device, compiler or SDK.
+    Skipped,
+    /// The kernel declines the shape.
+    Unsupported,
+    Wrong,
+    /// It crashed, hung or reported an error.
+    Failed,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn is_broken(self) -> bool {
+        matches!(self, Self::Wrong | Self::Failed)
+    }
+}
+
+/// Measured bytes per call. Figures from different sources are never compared.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BytesRead {
+    pub value: Bytes,
+    pub source: String,
+    /// The source's own relative noise; zero where it is exact.
+    #[serde(default)]
+    pub noise: f64,
+}
+
+/// A case's place among the variants timed beside it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Standing {
+    /// From 1; variants that cannot be told apart share one.
+    pub rank: u32,
+    /// Time as a multiple of the fastest variant's, from paired calls.
+    pub relative_time: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    #[serde(flatten)]
+    pub id: CaseId,
+    pub backend: Backend,
+    pub status: Status,
+    /// Why the status is not `ok`.
+    pub detail: Option<String>,
+    /// The median over processes of each one's median call.
+    pub time_ns: Option<Nanos>,
+    pub time_source: Option<String>,
+    #[serde(default)]
+    pub process_times_ns: Vec<Nanos>,
+    /// Arithmetic: packed weights, scales and activations.
+    pub bytes_expected: Option<Bytes>,
+    pub bytes_read: Option<BytesRead>,
+    /// Why `bytes_read` is null, or is not from a better source.
+    pub bytes_note: Option<String>,
+    /// `bytes_expected` over `time_ns`.
+    pub bytes_per_second: Option<BytesPerSecond>,
+    pub ceiling_bytes_per_second: Option<BytesPerSecond>,
+    pub ceiling_share: Option<f64>,
+    /// GPU only: the rate of one long read, where the ceiling reads just this case's bytes.
+    pub peak_bytes_per_second: Option<BytesPerSecond>,
+    pub standing: Option<Standing>,
+    /// With one, `time_ns` is the time for one of its units, so less is still better.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rate: Option<Rate>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system_wide: Option<SystemWide>,
+    /// Why uProf, which is installed, gave no `system_wide`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system_wide_note: Option<String>,
+}
+
+impl Case {
+    pub fn unmeasured(
+        id: CaseId,
+        backend: Backend,
+        status: Status,
+        detail: Option<String>,
+    ) -> Self {
+        Self {
+            id,
+            backend,
+            status,
+            detail,
+            time_ns: None,
+            time_source: None,
+            process_times_ns: Vec::new(),
+            bytes_expected: None,
+            bytes_read: None,
+            bytes_note: None,
+            bytes_per_second: None,
+            ceiling_bytes_per_second: None,
+            ceiling_share: None,
+            peak_bytes_per_second: None,
+            standing: None,
+            rate: None,
+            system_wide: None,
+            system_wide_note: None,
+        }
+    }
+
+    /// Also clears its figures, which mean nothing for a case that is not `ok`.
+    pub fn set_status(&mut self, status: Status, detail: &str) {
+        *self = Self::unmeasured(self.id.clone(), self.backend, status, Some(detail.to_owned()));
+    }
+
+    /// Equal for cases that do the same work, and so are timed together and ranked.
+    pub fn contest(&self) -> (Backend, CaseId) {
+        // Nothing says that two commands are rivals, unless they are given the same shape.
+        let kernel: &str = if self.id.shape == Shape::NONE { &self.id.kernel } else { "" };
+        (self.backend, CaseId { kernel: kernel.to_owned(), ..self.id.clone() })
+    }
+
+    /// The rate where a command gave one, else the time.
+    pub fn figure(&self) -> Option<String> {
+        let time: Nanos = self.time_ns?;
+        Some(self.rate.as_ref().map_or_else(|| time.to_string(), Rate::to_string))
+    }
+
+    /// The ceiling itself is known only to about a fifth.
+    pub fn is_above_ceiling(&self) -> bool {
+        self.ceiling_share.is_some_and(|share: f64| share > 1.2)
+    }
+
+    pub fn is_ok(&self) -> bool {
+        self.status == Status::Ok
+    }
+}
+
+impl AsRef<Case> for Case {
+    fn as_ref(&self) -> &Case {
+        self
+    }
+}
+
+/// Memory traffic of the whole machine while a case ran: shown, never gated on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SystemWide {
+    pub source: String,
+    /// The mean over the process's life, set-up included.
+    pub read_bytes_per_second: BytesPerSecond,
+    /// Rate times wall time, as the difference of two call counts: a rough figure.
+    pub bytes_per_call: Option<Bytes>,
+    pub metrics: Vec<SystemMetric>,
+}

@@ -1,0 +1,106 @@
+//! Two revisions side by side.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{BytesPerSecond, BytesRead, Case, Commit, Fraction, Nanos, Reason, Record, Verdict};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Comparison {
+    #[serde(flatten)]
+    pub record: Record<ComparedCase>,
+    pub base: BaseInfo,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BaseInfo {
+    /// False for a result file, as in `diff`.
+    pub is_revision: bool,
+    /// The revision or file as the user named it.
+    pub name: String,
+    pub commit: Option<Commit>,
+}
+
+/// A change in time: 0.05 is 5% more.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub estimate: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+/// How the base's time was obtained.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// Rebuilt, and interleaved with the new code.
+    Paired,
+    /// Read from a record.
+    Stored,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub time: Fraction,
+    pub bytes: Fraction,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { time: Fraction(0.02), bytes: Fraction(0.01) }
+    }
+}
+
+/// A case's figures in the committed baseline.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StoredFigures {
+    /// From the suite's root.
+    pub file: String,
+    pub commit: String,
+    pub created: Timestamp,
+    /// Commits between the recorded one and the base; null when it is not an ancestor.
+    pub commits_back: Option<usize>,
+    /// It was made from the base's own inputs and toolchain.
+    pub same_build: bool,
+    pub time_ns: Option<Nanos>,
+    pub bytes_read: Option<BytesRead>,
+    pub bytes_per_second: Option<BytesPerSecond>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ComparedCase {
+    /// The new side.
+    #[serde(flatten)]
+    pub case: Case,
+    /// Null where there is nothing to judge: the case is broken, or ran on neither side.
+    pub verdict: Option<Verdict>,
+    pub reasons: Vec<Reason>,
+    pub change: Option<Change>,
+    pub bytes_change: Option<f64>,
+    pub method: Method,
+    /// The limits that were applied, after any widening.
+    pub limits: Limits,
+    /// For an inconclusive time: the smallest change these samples could have shown.
+    pub detectable_change: Option<f64>,
+    /// The verdict in words.
+    pub explanation: Vec<String>,
+    pub base: Option<Case>,
+    pub stored: Option<StoredFigures>,
+}
+
+impl AsRef<Case> for ComparedCase {
+    fn as_ref(&self) -> &Case {
+        &self.case
+    }
+}
+
+impl ComparedCase {
+    /// How much worse it is for this reason, where that has a size.
+    pub fn size_of(&self, reason: Reason) -> Option<f64> {
+        match reason {
+            Reason::Time => self.change.map(|change: Change| change.estimate),
+            Reason::Bytes => self.bytes_change,
+            Reason::Isa => None,
+        }
+    }
+}

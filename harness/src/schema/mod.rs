@@ -1,0 +1,38 @@
+//! Results as plain data: what `--json` writes and what baselines hold.
+
+mod acceptance;
+mod bisection;
+pub mod capture;
+mod case;
+mod comparison;
+pub mod diagnosis;
+mod exit;
+pub mod isa;
+mod missing;
+pub mod profile;
+mod rate;
+pub mod report;
+mod run;
+mod shape;
+mod shard;
+mod sweep;
+pub mod timeline;
+mod units;
+mod verdict;
+
+pub use acceptance::{Acceptance, AcceptedKind};
+pub use bisection::{BisectStep, Bisection, StepResult};
+pub use case::{Backend, BytesRead, Case, CaseId, Standing, Status, SystemWide};
+pub use comparison::{BaseInfo, Change, ComparedCase, Comparison, Limits, Method, StoredFigures};
+pub use exit::Exit;
+pub use missing::{Measured, Missing};
+pub use rate::Rate;
+pub use run::{
+    BuildInfo, CacheMode, Calibration, Commit, Difference, FORMAT, GpuState, Machine, Record,
+    TokenTime,
+};
+pub use shape::Shape;
+pub use shard::{Shard, ShardLabel, Sharded};
+pub use sweep::{Sweep, SweepEntry};
+pub use units::{Bytes, BytesPerSecond, Fraction, Nanos};
+pub use verdict::{Reason, Verdict};

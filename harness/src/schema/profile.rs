@@ -1,0 +1,74 @@
+//! What live profiler runs yield.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::capture::HotSpot;
+use super::{
+    Bytes, BytesPerSecond, BytesRead, Calibration, Case, Missing, Nanos, Record, SystemWide,
+};
+
+/// One case under one tool. It holds local paths, so it does not belong in a baseline.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct ToolRun {
+    pub tool: &'static str,
+    /// Quoted for a shell, in the order they ran.
+    pub commands: Vec<String>,
+    /// The raw capture, as `harness import` takes it.
+    pub folder: PathBuf,
+    /// Per call, and only ever from a trace.
+    pub time_ns: Option<Nanos>,
+    pub bytes_read: Option<BytesRead>,
+    pub calibration: Option<Calibration>,
+    pub cache_hit_rate: Option<f64>,
+    pub hot_spots: Vec<HotSpot>,
+    pub system_wide: Option<SystemWide>,
+    pub not_measured: Vec<Missing>,
+}
+
+impl ToolRun {
+    pub fn has_figures(&self) -> bool {
+        // rocprof-sys's product on a CPU is its capture alone.
+        let has_capture: bool = !self.commands.is_empty() && self.not_measured.is_empty();
+        has_capture
+            || self.time_ns.is_some()
+            || self.bytes_read.is_some()
+            || self.cache_hit_rate.is_some()
+            || self.system_wide.is_some()
+            || !self.hot_spots.is_empty()
+    }
+}
+
+/// What `harness profile` finds: a record of one case, and the profiler's own figures.
+#[derive(Clone, Debug, Serialize)]
+pub struct Profile {
+    #[serde(flatten)]
+    pub record: Record,
+    pub profiler: ToolRun,
+    pub roofline: Option<Roofline>,
+}
+
+/// A case's place under the memory roof. A GEMV is far from the compute roof, which is not measured.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Roofline {
+    pub operations_per_byte: f64,
+    pub operations_per_second: f64,
+    /// Operations a second that the measured read rate allows at this intensity.
+    pub roof: f64,
+}
+
+impl Roofline {
+    pub fn of(case: &Case) -> Option<Self> {
+        let operations: f64 = 2.0 * case.id.shape.weights() as f64;
+        let bytes: Bytes =
+            case.bytes_read.as_ref().map(|read| read.value).or(case.bytes_expected)?;
+        let rate: BytesPerSecond = case.peak_bytes_per_second.or(case.ceiling_bytes_per_second)?;
+        let operations_per_byte: f64 = operations / bytes.0.max(1) as f64;
+        Some(Self {
+            operations_per_byte,
+            operations_per_second: operations * 1e9 / case.time_ns?.get(),
+            roof: operations_per_byte * rate.get(),
+        })
+    }
+}

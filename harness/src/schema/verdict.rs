@@ -1,0 +1,38 @@
+use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
+
+/// In the order a reader should meet them: worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Verdict {
+    Regressed,
+    Missing,
+    Inconclusive,
+    Accepted,
+    Faster,
+    New,
+    Same,
+    SameCode,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Reason {
+    Time,
+    Bytes,
+    Isa,
+}
+
+impl Reason {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}

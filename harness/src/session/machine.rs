@@ -1,0 +1,109 @@
+//! What this machine is: its name in baselines, its software, and the size of its caches.
+
+use std::collections::BTreeMap;
+
+use crate::os::cpuinfo::{self, field};
+use crate::os::read::system_file;
+use crate::schema::{Bytes, Machine};
+use crate::worker::protocol::GpuInfo;
+
+const MIB: u64 = 1 << 20;
+/// Weights come round again after this many times the last-level cache has been read.
+const CACHE_MULTIPLE: u64 = 4;
+/// Strix Halo's memory-side cache, which no API reports. Allowed for on every GPU.
+const MEMORY_SIDE_CACHE: u64 = 32 * MIB;
+
+pub fn describe(gpu: Option<&GpuInfo>) -> Machine {
+    let (cpuinfo, cores) = (cpuinfo::first(), cpuinfo::usable_cores() as u32);
+    let of_system: [(&str, Option<String>); 4] = [
+        ("linux", system_file("/proc/sys/kernel/osrelease")),
+        ("governor", system_file("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor")),
+        ("microcode", field(cpuinfo, "microcode").map(str::to_owned)),
+        ("huge pages", huge_page_mode()),
+    ];
+    let of_gpu: [(&str, Option<String>); 2] = [
+        ("gpu runtime", gpu.map(|gpu| gpu.runtime_version.clone())),
+        ("gpu driver", gpu.map(|gpu| gpu.driver_version.clone())),
+    ];
+    let known = of_system.into_iter().chain(of_gpu);
+    Machine {
+        name: name(cpuinfo, cores, gpu),
+        cpu: field(cpuinfo, "model name").unwrap_or(std::env::consts::ARCH).to_owned(),
+        cores,
+        gpu: gpu.map(|gpu| format!("{} ({})", gpu.name, gpu.arch)),
+        software: known.filter_map(|(key, value)| Some((key.to_owned(), value?))).collect(),
+    }
+}
+
+/// Hardware alone, so that runners of one kind share baselines and a renamed host keeps its own.
+fn name(cpuinfo: &str, cores: u32, gpu: Option<&GpuInfo>) -> String {
+    let either = |x86: &str, arm: &str| field(cpuinfo, x86).or(field(cpuinfo, arm)).unwrap_or("0");
+    let vendor: &str = match either("vendor_id", "CPU implementer") {
+        "AuthenticAMD" => "amd",
+        "GenuineIntel" => "intel",
+        other => other,
+    };
+    let (family, model): (&str, &str) =
+        (either("cpu family", "CPU architecture"), either("model", "CPU part"));
+    let gpu: String = gpu.map_or(String::new(), |gpu| {
+        // AMD's product names change with the driver's list of them; its targets do not.
+        if gpu.arch.starts_with("gfx") {
+            format!("{} {}cu", gpu.arch, gpu.compute_units)
+        } else {
+            gpu.name.clone()
+        }
+    });
+    let words: String = format!("{vendor} f{family} m{model} {cores}c {gpu}").to_lowercase();
+    let words = words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<&str>>().join("-")
+}
+
+fn huge_page_mode() -> Option<String> {
+    let modes: String = system_file("/sys/kernel/mm/transparent_hugepage/enabled")?;
+    Some(modes.split_once('[')?.1.split_once(']')?.0.to_owned())
+}
+
+/// Bounded below for systems that hide their caches, and above to keep a run under 1 GB.
+pub fn cpu_rotation() -> Bytes {
+    Bytes((CACHE_MULTIPLE * last_level_caches()).clamp(128 * MIB, 640 * MIB))
+}
+
+pub fn gpu_rotation(gpu: &GpuInfo) -> Bytes {
+    Bytes((CACHE_MULTIPLE * (gpu.l2_bytes.0 + MEMORY_SIDE_CACHE)).max(256 * MIB))
+}
+
+/// The sum over distinct caches: a Ryzen AI Max+ 395 has one on each of its two dies.
+fn last_level_caches() -> u64 {
+    let folders = glob::glob("/sys/devices/system/cpu/cpu[0-9]*/cache/index3").into_iter();
+    let by_sharers: BTreeMap<String, u64> = (folders.flatten().flatten())
+        .filter_map(|folder: std::path::PathBuf| {
+            let kib: u64 = system_file(folder.join("size"))?.strip_suffix('K')?.parse().ok()?;
+            Some((system_file(folder.join("shared_cpu_list"))?, kib << 10))
+        })
+        .collect();
+    by_sharers.values().sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_name_is_made_of_hardware_alone() {
+        let cpuinfo =
+            "vendor_id\t: AuthenticAMD\ncpu family\t: 26\nmodel\t\t: 112\nmodel name\t: X\n";
+        let gpu = |name: &str, arch: &str| GpuInfo {
+            name: name.into(),
+            arch: arch.into(),
+            compute_units: 20,
+            l2_bytes: Bytes(0),
+            runtime_version: "7.1".into(),
+            driver_version: "7.1".into(),
+        };
+        assert_eq!(name(cpuinfo, 32, None), "amd-f26-m112-32c");
+        let radeon = gpu("AMD Radeon Graphics", "gfx1151");
+        assert_eq!(name(cpuinfo, 32, Some(&radeon)), "amd-f26-m112-32c-gfx1151-20cu");
+        let hopper = gpu("NVIDIA H100 80GB/HBM3", "sm_90");
+        assert_eq!(name(cpuinfo, 2, Some(&hopper)), "amd-f26-m112-2c-nvidia-h100-80gb-hbm3");
+    }
+}

@@ -1,0 +1,28 @@
+//! What every measuring job is made of: this machine, a revision's variants, and the loop that
+//! asks for more rounds while an answer is open.
+
+mod comparison;
+mod group;
+mod host;
+mod machine;
+pub mod notes;
+mod options;
+mod past;
+mod plan;
+mod revision;
+mod rounds;
+mod sampler;
+#[cfg(test)]
+mod simulation;
+#[cfg(test)]
+mod tests;
+mod variant;
+
+pub use comparison::compare;
+pub use host::Host;
+pub use options::{CompareOptions, HostOptions, duration};
+pub use past::PastSuite;
+pub use plan::Plan;
+pub use revision::Revision;
+pub use sampler::Sampler;
+pub use variant::Variant;

@@ -1,0 +1,54 @@
+//! What the user may ask of any measuring job, and of a comparison.
+
+use std::time::Duration;
+
+use crate::history;
+use crate::schema::{Backend, CacheMode};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Machine")]
+pub struct HostOptions {
+    /// Where the weights are when a call starts
+    #[arg(long, value_enum, default_value_t)]
+    pub cache: CacheMode,
+    /// The GPU to use, as HIP numbers them [default: 0]
+    #[arg(long, value_name = "N")]
+    pub device: Option<u32>,
+    /// Exit with 2 if a kernel of this backend cannot run here (repeatable)
+    #[arg(long, value_enum, value_name = "BACKEND", value_delimiter = ',')]
+    pub require: Vec<Backend>,
+    /// The name that baselines are filed under [default: made from the CPU and GPU]
+    #[arg(long, value_name = "NAME", value_parser = history::file::machine_name)]
+    pub machine: Option<String>,
+    /// Add uProf's system-wide memory traffic, as `record` always does
+    #[arg(long, conflicts_with = "no_counters")]
+    pub profile: bool,
+    /// Run no profiler: quicker, but GPU kernels get no bytes and CPU kernels only `touched`
+    #[arg(long)]
+    pub no_counters: bool,
+    /// Show each command as it is run, and what was read from its output
+    #[arg(long)]
+    pub explain: bool,
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct CompareOptions {
+    /// Gate against the baseline committed in REV, without rebuilding the base
+    #[arg(long)]
+    pub stored: bool,
+    /// Neither check nor time kernels whose code is unchanged
+    #[arg(long)]
+    pub changed_only: bool,
+    /// Stop timing after this long, as in 30s or 2m; what is still open is inconclusive
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub budget: Option<Duration>,
+}
+
+/// A bare number is seconds.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let seconds: Option<Duration> =
+        text.parse().ok().and_then(|s| Duration::try_from_secs_f64(s).ok());
+    seconds
+        .or_else(|| humantime::parse_duration(text).ok())
+        .ok_or("write it as 30s or 2m".to_owned())
+}

@@ -1,0 +1,120 @@
+//! A past commit's suite, read from a copy of its tree.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use git2::Oid;
+
+use super::host::Host;
+use super::revision::Revision;
+use super::variant::Variant;
+use crate::cache::Export;
+use crate::git::{Gap, Repo};
+use crate::progress;
+use crate::suite::{SUITE_FILE, Selection, Suite};
+
+pub struct PastSuite {
+    pub suite: Suite,
+    /// What could not be read, and what follows from that.
+    pub notes: Vec<String>,
+    commit: Oid,
+    export: Export,
+}
+
+impl PastSuite {
+    pub fn export(
+        host: &Host,
+        repo: &Repo,
+        commit: Oid,
+        working_root: &Path,
+        selection: &Selection,
+    ) -> Result<Self> {
+        progress::show(format!("reading commit {commit:.9}"));
+        let export = Export::of(&host.cache, repo, commit)?;
+        let has_suite = export.suite_root.join(SUITE_FILE).is_file();
+        let (suite, faults) =
+            match Suite::load_what_parses(&export.suite_root, working_root, selection) {
+                Ok(loaded) => loaded,
+                Err(_) if !has_suite => (Suite::default(), Vec::new()),
+                Err(error) => (Suite::unread(&error), vec![error]),
+            };
+        for gap in &export.gaps {
+            // Kernels may live in a submodule, where their absence would make every case new.
+            let holds_kernels = matches!(gap, Gap::Submodule(path) if suite.may_find_kernels_in(&export.top.join(path)));
+            if holds_kernels || (!faults.is_empty() && !gap.is_also_in(repo.workdir())) {
+                return Err(gap.error(commit));
+            }
+        }
+        let mut notes: Vec<String> =
+            faults.iter().map(|fault| format!("at {commit:.9}, {fault:#}")).collect();
+        if !has_suite {
+            notes.push(format!("{commit:.9} has no {SUITE_FILE}, so every case is new"));
+        }
+        Ok(Self { suite, notes, commit, export })
+    }
+
+    pub fn build(&self, host: &Host, repo: &Repo) -> Result<Revision> {
+        let revision = Revision::build(host, self.suite.clone())?;
+        for variant in &revision.variants {
+            if variant.compile_error().is_some()
+                && let Some(gap) =
+                    self.export.gaps.iter().find(|gap| !gap.is_also_in(repo.workdir()))
+            {
+                return Err(gap.error(self.commit));
+            }
+            if let Some(file) = self.borrowed_input(host, repo, variant) {
+                bail!(
+                    "{} at {:.9} builds from {} in the working tree, which would hide a change to \
+                     it; name it by a path from the suite's root",
+                    variant.kernel.name,
+                    self.commit,
+                    file.display()
+                );
+            }
+        }
+        Ok(revision)
+    }
+
+    /// A file of the working tree that this commit's kernel was built from.
+    fn borrowed_input(&self, host: &Host, repo: &Repo, variant: &Variant) -> Option<PathBuf> {
+        let workdir = format!("{}/", repo.workdir().display());
+        let names_workdir = variant.kernel.config.flags.iter().any(|flag| flag.contains(&workdir));
+        variant.library()?.library.real_inputs(&self.suite.root).find(|file| {
+            let Ok(path) = file.strip_prefix(repo.workdir()) else { return false };
+            // An SDK or the cache itself may lie in the working tree, and is then no fault.
+            !host.cache.holds(file) && (names_workdir || self.export.top.join(path).exists())
+        })
+    }
+
+    /// A kernel that needs an ignored file builds at no commit, and would count as new for ever.
+    pub fn require_committed_inputs(
+        &self,
+        repo: &Repo,
+        old: &Revision,
+        new: &Revision,
+    ) -> Result<()> {
+        let root = &self.export.suite_root;
+        for variant in &new.variants {
+            let (name, Some(build)) = (&variant.kernel.name, variant.library()) else { continue };
+            let is_unbuilt = match old.variant(name) {
+                Some(base) => base.compile_error().is_some(),
+                None => root.join(&variant.kernel.folder).join("kernel.toml").exists(),
+            };
+            // A kernel with build commands is made from a copy that holds no ignored file.
+            if !is_unbuilt || !variant.kernel.config.build.is_empty() {
+                continue;
+            }
+            for file in &build.library.inputs.in_tree {
+                let real = new.suite.root.join(file).canonicalize().unwrap_or_default();
+                if !root.join(file).exists() && repo.ignores(&real) {
+                    bail!(
+                        "{name} needs {}, which git ignores, so the base cannot be built; commit the \
+                         file, or make it with `build` in kernel.toml",
+                        file.display()
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,205 @@
+//! What each case is held against, and so what must be checked and timed.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::options::CompareOptions;
+use super::revision::Revision;
+use super::rounds::{self, Against, Answers, Question};
+use super::variant::Variant;
+use crate::gate::case::Base;
+use crate::gate::stored::RunNoise;
+use crate::history::{Baselines, Candidate};
+use crate::schema::{Backend, BuildInfo, Case, CaseId, Limits, Method, Status, StoredFigures};
+
+pub struct Plan<'a> {
+    /// For each kernel of the base.
+    kernels: BTreeMap<String, KernelPlan<'a>>,
+    pub(super) noise: RunNoise,
+    options: &'a CompareOptions,
+}
+
+pub(super) struct KernelPlan<'a> {
+    pub method: Method,
+    pub same_code: bool,
+    /// Best first.
+    pub records: Vec<Candidate<'a>>,
+}
+
+impl<'a> KernelPlan<'a> {
+    fn new(
+        old: &Revision,
+        base: &Variant,
+        new: &Revision,
+        baselines: &'a Baselines,
+        stored: bool,
+    ) -> Self {
+        let name = &base.kernel.name;
+        let records = baselines.of_kernel(name, |build| old.is_origin(base, build));
+        let falls_back = base.compile_error().is_some() && !records.is_empty();
+        let method = if stored || falls_back { Method::Stored } else { Method::Paired };
+        let same_code = match (new.variant(name).and_then(Variant::info), method) {
+            // A command's data and scripts can change too.
+            _ if base.kernel.command.is_some() => false,
+            (None, _) => false,
+            (Some(new), Method::Paired) => base.info().is_some_and(|old| old.code == new.code),
+            (Some(new), Method::Stored) => {
+                old.is_origin(base, new)
+                    || records.first().is_some_and(|best| best.build.code == new.code)
+            }
+        };
+        Self { method, same_code, records }
+    }
+
+    /// The best record that measured this case, and the case there.
+    pub fn recorded(&self, id: &CaseId) -> Option<(Candidate<'a>, &'a Case)> {
+        self.records.iter().find_map(|&record| Some((record, record.baseline.measured(id)?)))
+    }
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(
+        old: &Revision,
+        new: &Revision,
+        baselines: &'a Baselines,
+        options: &'a CompareOptions,
+    ) -> Self {
+        let plan = |base: &Variant| {
+            (base.kernel.name.clone(), KernelPlan::new(old, base, new, baselines, options.stored))
+        };
+        let noise = RunNoise::of(baselines.candidates.iter().map(|baseline| &baseline.record));
+        Self { kernels: old.variants.iter().map(plan).collect(), noise, options }
+    }
+
+    pub(super) fn kernel(&self, name: &str) -> Option<&KernelPlan<'a>> {
+        self.kernels.get(name)
+    }
+
+    /// Checks all that the verdicts rest on.
+    pub(super) fn check(
+        &self,
+        old: &mut Revision,
+        new: &mut Revision,
+        required: &[Backend],
+    ) -> Result<()> {
+        for variant in &mut new.variants {
+            let name = &variant.kernel.name;
+            let is_unchanged = self.kernel(name).is_some_and(|plan| plan.same_code)
+                && !variant.has_more_than(old.variant(name));
+            if self.options.changed_only && is_unchanged && variant.subject().is_some() {
+                variant.set_aside(Status::Skipped, "unchanged, so not run under --changed-only");
+            }
+        }
+        new.check(required)?;
+        for base in &mut old.variants {
+            let plan = &self.kernels[&base.kernel.name];
+            let now = new.variants.iter_mut().find(|now| now.kernel.name == base.kernel.name);
+            if plan.method == Method::Paired
+                && (!plan.same_code || base.has_more_than(now.as_deref()))
+            {
+                base.check(&old.suite.selection)?;
+            }
+            // A command that did not run, or that failed, takes its results' names from elsewhere.
+            if let (Method::Stored, Some(best)) = (plan.method, plan.records.first()) {
+                let mut recorded = best.baseline.record.cases.clone();
+                recorded.retain(|case| old.suite.selection.picks_result(&case.id));
+                base.adopt_names(&recorded);
+            }
+            if let Some(now) = now {
+                base.adopt_names(&now.cases);
+                now.adopt_names(&base.cases);
+            }
+        }
+        Ok(())
+    }
+
+    /// Times every case that passed its check, until it is settled or the budget ends.
+    pub(super) fn time(&self, old: &mut Revision, new: &mut Revision) -> Result<Answers> {
+        let mut questions = Vec::new();
+        for variant in &new.variants {
+            let Some(subject) = variant.subject() else { continue };
+            for case in variant.cases.iter().filter(|case| case.is_ok()) {
+                let against = match self.base(old, &case.id) {
+                    Base::Recorded(base) if base.is_ok() => Some(Against::Record(base)),
+                    Base::Rebuilt(base) if base.is_ok() && base.backend == case.backend => old
+                        .variant(&case.id.kernel)
+                        .and_then(Variant::subject)
+                        .map(Against::Subject),
+                    _ => None,
+                };
+                questions.push(Question {
+                    case,
+                    subject,
+                    against,
+                    limit: self.limits(old, &case.id).time,
+                });
+            }
+        }
+        let shards = new.suite.selection.shard.map_or(1, |shard| shard.count as usize);
+        let answers = rounds::answer(&questions, self.options.budget, shards)?;
+        old.take_times(&answers.sampler.groups);
+        new.take_times(&answers.sampler.groups);
+        Ok(answers)
+    }
+
+    pub(super) fn base<'b>(&'b self, old: &'b Revision, id: &CaseId) -> Base<'b> {
+        let Some((plan, mut case)) = self.kernel(&id.kernel).zip(old.case(id)) else {
+            return old.suite.why_unread(&id.kernel).map_or(Base::Absent, Base::Unobtainable);
+        };
+        if plan.method == Method::Stored {
+            let unmeasured = || plan.records.first()?.baseline.record.case(id);
+            case =
+                plan.recorded(id).map(|(_, recorded)| recorded).or_else(unmeasured).unwrap_or(case);
+        }
+        match plan.method {
+            _ if plan.same_code => Base::SameCode(case),
+            Method::Paired => Base::Rebuilt(case),
+            Method::Stored => Base::Recorded(case),
+        }
+    }
+
+    /// From the base revision, so that a patch cannot loosen its own gate.
+    pub(super) fn limits(&self, old: &Revision, id: &CaseId) -> Limits {
+        let mut limits = old.suite.limits(&id.kernel);
+        if let Some(plan) = self.kernel(&id.kernel)
+            && let (Method::Stored, Some((_, recorded))) = (plan.method, plan.recorded(id))
+        {
+            limits.time = self.noise.widen(limits.time, recorded);
+        }
+        limits
+    }
+
+    pub(super) fn stored_figures(&self, old: &Revision, id: &CaseId) -> Option<StoredFigures> {
+        let (Candidate { baseline, build, same_inputs }, case) =
+            self.kernel(&id.kernel)?.recorded(id)?;
+        let rebuilt = old.variant(&id.kernel)?.info();
+        Some(StoredFigures {
+            file: baseline.file.clone(),
+            commit: baseline.record.commit.iter().map(|commit| commit.id.clone()).collect(),
+            created: baseline.record.created,
+            commits_back: baseline.commits_back,
+            same_build: same_inputs
+                && rebuilt.is_none_or(|built| built.toolchain == build.toolchain),
+            time_ns: case.time_ns,
+            bytes_read: case.bytes_read.clone(),
+            bytes_per_second: case.bytes_per_second,
+        })
+    }
+
+    /// The machine code that a changed kernel is held against: a record's where that was made from
+    /// the base's own inputs and toolchain, and else the rebuilt base's.
+    pub(super) fn isa_reference<'b>(
+        &'b self,
+        old: &'b Revision,
+        kernel: &str,
+    ) -> Option<&'b BuildInfo> {
+        let plan = self.kernel(kernel).filter(|plan| !plan.same_code)?;
+        let rebuilt = old.variant(kernel)?.info();
+        let fits = |record: &&Candidate| {
+            rebuilt
+                .is_none_or(|built| record.same_inputs && built.toolchain == record.build.toolchain)
+        };
+        plan.records.iter().find(fits).map(|record| record.build).or(rebuilt)
+    }
+}

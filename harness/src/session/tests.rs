@@ -1,0 +1,178 @@
+//! The planner and the loop, on the fake runner.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::variant::{Built, State};
+use super::{CompareOptions, Plan, Revision, comparison};
+use crate::history::{Baseline, Baselines};
+use crate::runner::fake::{FakeRunner, Script};
+use crate::schema::{BuildInfo, ComparedCase, Method, Status, Verdict};
+use crate::suite::{Selection, Suite};
+
+const MICROS: f64 = 1e3;
+
+struct Trial {
+    runner: Arc<FakeRunner>,
+    old: Revision,
+    new: Revision,
+    options: CompareOptions,
+    baselines: Baselines,
+}
+
+/// A kernel's name, the hash of its code, and how it behaves.
+type Kernel = (&'static str, &'static str, Script);
+
+fn revision(runner: &Arc<FakeRunner>, kernels: Vec<Kernel>) -> Revision {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |path: String, text| std::fs::write(folder.path().join(path), text).unwrap();
+    write("harness.toml".into(), "kernels = ['*']\nshapes = ['64x256']");
+    for (name, ..) in &kernels {
+        std::fs::create_dir(folder.path().join(name)).unwrap();
+        write(format!("{name}/kernel.toml"), "backend = 'cpu'\nsources = ['kernel.toml']");
+    }
+    let mut revision =
+        Revision::unbuilt(Suite::load(folder.path(), &Selection::default()).unwrap());
+    for (name, code, script) in kernels {
+        let info = BuildInfo { code: code.into(), inputs: code.into(), ..BuildInfo::default() };
+        let variant = revision.variants.iter_mut().find(|v| v.kernel.name == name).unwrap();
+        variant.state = State::Ready(Built { info, library: None }, runner.add(script));
+    }
+    revision
+}
+
+impl Trial {
+    fn of(old: Vec<Kernel>, new: Vec<Kernel>) -> Self {
+        let runner = FakeRunner::new(2.0);
+        let (old, new) = (revision(&runner, old), revision(&runner, new));
+        Self {
+            runner,
+            old,
+            new,
+            options: CompareOptions::default(),
+            baselines: Baselines::default(),
+        }
+    }
+
+    /// One kernel, `toy`, that the patch edits.
+    fn edit(base: Script, new: Script) -> Self {
+        Self::of(vec![("toy", "before", base)], vec![("toy", "after", new)])
+    }
+
+    fn cases(&mut self) -> Vec<ComparedCase> {
+        let plan = Plan::new(&self.old, &self.new, &self.baselines, &self.options);
+        plan.check(&mut self.old, &mut self.new, &[]).unwrap();
+        let times = plan.time(&mut self.old, &mut self.new).unwrap().judgements;
+        comparison::judge(&plan, &self.old, &self.new, &times, &BTreeMap::new(), &[])
+    }
+
+    fn case(&mut self) -> ComparedCase {
+        self.cases().remove(0)
+    }
+
+    /// How often the first kernel of each side was checked, and timed.
+    fn work(&self) -> [(usize, usize); 2] {
+        [&self.old, &self.new].map(|side| match side.variants[0].subject() {
+            Some(subject) => self.runner.scripts.with(subject.id, |s| (s.checks, s.processes)),
+            None => (0, 0),
+        })
+    }
+}
+
+fn steady(micros: f64) -> Script {
+    Script::steady(micros * MICROS)
+}
+
+/// 20% faster and slower by turns, which never settles.
+fn erratic() -> Script {
+    Script::of(|turn| Ok(vec![[80.0, 125.0][turn.process % 2] * MICROS; turn.calls]))
+}
+
+#[test]
+fn a_case_gets_only_the_processes_that_its_answer_needs() {
+    for (micros, verdict, processes) in
+        [(100.0, Verdict::Same, 4), (110.0, Verdict::Regressed, 7), (90.0, Verdict::Faster, 7)]
+    {
+        let mut trial = Trial::edit(steady(100.0), steady(micros));
+        let case = trial.case();
+        assert_eq!((case.verdict, trial.work()), (Some(verdict), [(1, processes); 2]));
+        assert!((case.change.unwrap().estimate - (micros / 100.0 - 1.0)).abs() < 1e-9);
+        assert_eq!(case.base.unwrap().time_ns.unwrap().get(), 100.0 * MICROS);
+    }
+}
+
+#[test]
+fn an_open_case_stops_at_forty_processes_or_at_the_budget() {
+    for (budget, processes) in [(None, 40), (Some(Duration::from_millis(400)), 5)] {
+        let mut trial = Trial::edit(steady(100.0), erratic());
+        trial.options.budget = budget;
+        assert_eq!(trial.case().verdict, Some(Verdict::Inconclusive));
+        assert_eq!(trial.work()[1].1, processes);
+    }
+}
+
+#[test]
+fn a_settled_case_does_not_wait_for_an_open_one() {
+    let old = vec![("a", "1", steady(100.0)), ("b", "1", steady(100.0))];
+    let mut trial = Trial::of(old, vec![("a", "2", steady(100.0)), ("b", "2", erratic())]);
+    let processes =
+        Vec::from_iter(trial.cases().iter().map(|case| case.case.process_times_ns.len()));
+    assert_eq!(processes, [4, 40]);
+}
+
+#[test]
+fn the_same_code_is_run_on_one_side_or_on_neither() {
+    for (changed_only, work) in [(false, (1, 1)), (true, (0, 0))] {
+        let mut trial =
+            Trial::of(vec![("toy", "1", steady(100.0))], vec![("toy", "1", steady(900.0))]);
+        trial.options.changed_only = changed_only;
+        assert_eq!((trial.case().verdict, trial.work()), (Some(Verdict::SameCode), [(0, 0), work]));
+    }
+}
+
+#[test]
+fn cases_of_one_side_alone_are_new_or_missing() {
+    let mut trial = Trial::of(vec![("a", "1", steady(1.0))], vec![("b", "2", steady(1.0))]);
+    let verdicts = Vec::from_iter(trial.cases().iter().map(|case| case.verdict.unwrap()));
+    assert_eq!(verdicts, [Verdict::New, Verdict::Missing]);
+}
+
+#[test]
+fn a_patch_that_fails_its_check_or_faults_later_has_no_time() {
+    let wrong = Script { check: Box::new(|| Status::Wrong), ..steady(100.0) };
+    let crashes =
+        Script::of(
+            |turn| if turn.process < 2 { Ok(vec![1e5; turn.calls]) } else { Err(Status::Failed) },
+        );
+    for (script, status) in [(wrong, Status::Wrong), (crashes, Status::Failed)] {
+        let judged = Trial::edit(steady(100.0), script).case();
+        assert_eq!((judged.case.status, judged.case.time_ns, judged.verdict), (status, None, None));
+    }
+}
+
+/// The record has `toy` at 1 us, from the inputs `i`.
+fn against_record(new: Script) -> Trial {
+    let mut trial = Trial::of(vec![("toy", "i", steady(1.0))], vec![("toy", "after", new)]);
+    let record = crate::history::file::tests::example();
+    trial.baselines.candidates.push(Baseline {
+        file: "r.json".into(),
+        commits_back: Some(0),
+        record,
+    });
+    trial.options.stored = true;
+    trial
+}
+
+#[test]
+fn under_stored_the_record_stands_for_the_base_and_the_limit_is_wider() {
+    for (micros, verdict) in [(1.1, Verdict::Same), (1.5, Verdict::Regressed)] {
+        let mut trial = against_record(steady(micros));
+        trial.baselines.candidates[0].record.cases[0].bytes_read = None;
+        let case = trial.case();
+        assert_eq!(
+            (case.verdict, case.method, trial.work()[0]),
+            (Some(verdict), Method::Stored, (0, 0))
+        );
+    }
+}

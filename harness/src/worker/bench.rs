@@ -1,0 +1,87 @@
+//! The kernels of one timing, each set up on every copy in a ring.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::context::Context;
+use super::kernel::Kernel;
+use super::operands::Operands;
+use super::prepared::Prepared;
+use super::protocol::{Reply, Samples};
+use super::ring::{Arena, Ring};
+use super::workload::Workloads;
+use crate::operation::{Draw, Input};
+use crate::schema::Shape;
+
+pub trait Stopwatch {
+    fn slice(&mut self, duration: Duration, rows: usize) -> Result<Samples>;
+
+    /// Checks each kernel's output once more, with other inputs.
+    fn finish(self: Box<Self>) -> Result<Reply>;
+}
+
+pub struct Contestant {
+    /// One for each group of the ring.
+    pub copies: Vec<Prepared>,
+    pub operands: Operands,
+}
+
+pub struct Bench {
+    pub contestants: Vec<Contestant>,
+    pub ring: Rc<Ring>,
+    pub context: Rc<Context>,
+}
+
+impl Bench {
+    pub fn new(
+        context: &Rc<Context>,
+        kernels: &[Rc<Kernel>],
+        workloads: &mut Workloads,
+        arena: &mut Arena,
+        shape: Shape,
+    ) -> Result<Self> {
+        // Which kernel packs first must not be the same in every process.
+        let mut order: Vec<&Rc<Kernel>> = kernels.iter().collect();
+        fastrand::shuffle(&mut order);
+        for kernel in order {
+            workloads.get(kernel, shape, Draw::First)?;
+        }
+        let loads: Vec<_> = kernels
+            .iter()
+            .map(|kernel| workloads.get(kernel, shape, Draw::First))
+            .collect::<Result<_>>()?;
+        let ring = arena.ring(context, shape, &loads)?;
+        let mut contestants = Vec::new();
+        for (index, workload) in loads.iter().enumerate() {
+            let copies =
+                (0..ring.groups).map(|group| Prepared::new(workload, ring.copy(group, index)));
+            contestants.push(Contestant {
+                copies: copies.collect::<Result<_>>()?,
+                operands: Operands::new(workload)?,
+            });
+        }
+        context.device.finish()?;
+        Ok(Self { contestants, ring, context: Rc::clone(context) })
+    }
+}
+
+impl Contestant {
+    pub fn kernel(&self) -> &Kernel {
+        &self.operands.workload.kernel
+    }
+
+    pub fn call(&self, group: usize) -> Result<Duration> {
+        self.copies[group].call(&self.operands)
+    }
+
+    pub fn checked_call(&self, group: usize, occasion: &str) -> Result<Duration> {
+        self.operands.verify(occasion, || self.call(group))
+    }
+
+    pub fn check_after_timing(&self, group: usize) -> Result<()> {
+        self.operands.set_input(Input::Second)?;
+        self.checked_call(group, " after it was timed").map(drop)
+    }
+}

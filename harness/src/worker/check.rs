@@ -1,0 +1,102 @@
+//! Nothing is timed until it is right.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::device::{Buffer, Device};
+use super::kernel::Kernel;
+use super::operands::Operands;
+use super::prepared::Prepared;
+use super::protocol::{CheckedCase, Threading};
+use super::touched;
+use super::workload::{Workload, Workloads};
+use crate::operation::Draw;
+use crate::schema::{Bytes, Shape};
+
+/// One copy of a workload, with every buffer between guards.
+struct Guarded {
+    copy: Prepared,
+    operands: Operands,
+}
+
+impl Guarded {
+    /// Fails unless the kernel passes every trial of this draw.
+    fn tried(workload: &Rc<Workload>, draw: Draw) -> Result<Self> {
+        let device = &workload.kernel.context.device;
+        let mut cold = Vec::new();
+        for bytes in workload.cold() {
+            let buffer = Buffer::new(device, bytes.len())?;
+            buffer.set_input(bytes)?;
+            cold.push(buffer.span().clone());
+        }
+        let operands = Operands::new(workload)?;
+        device.finish()?;
+        let copy = Prepared::new(workload, cold)?;
+        for trial in workload.kernel.operation.trials().iter().filter(|trial| trial.draw == draw) {
+            operands.set_input(trial.input)?;
+            operands.verify(trial.hint, || copy.call(&operands))?;
+        }
+        Ok(Self { copy, operands })
+    }
+
+    /// The bytes that one call touches, or the reason why they cannot be counted. The trials have
+    /// gone before, so whatever a kernel does only on its first call is left out.
+    fn touched(&self) -> Result<Result<Bytes, String>> {
+        let Self { copy, operands } = self;
+        let Workload { kernel, buffers, .. } = &*operands.workload;
+        if matches!(kernel.context.device, Device::Gpu(_)) {
+            return Ok(Err("a GPU kernel's bytes need rocprofv3 or ncu".to_owned()));
+        }
+        let read: Vec<_> =
+            copy.cold.iter().chain(operands.inputs.iter().map(Buffer::span)).collect();
+        let measure = || touched::measure(&read, || copy.call(operands).map(drop));
+        let Some(bytes) = operands.verify(" on a repeated call", measure)? else {
+            return Ok(Err("too many pages to watch; raise vm.max_map_count".to_owned()));
+        };
+        let is_too_few =
+            buffers.cold.iter().zip(&bytes).any(|(spec, &read)| read < spec.least_read as u64);
+        if is_too_few || kernel.operation.reads_private_copy() {
+            return Ok(Err(
+                "it reads a private copy of the weights, which only a counter can see".to_owned()
+            ));
+        }
+        Ok(Ok(Bytes(bytes.iter().sum())))
+    }
+}
+
+pub fn check(kernel: &Rc<Kernel>, workloads: &mut Workloads, shape: Shape) -> Result<CheckedCase> {
+    let workload = workloads.get(kernel, shape, Draw::First)?;
+    let first = Guarded::tried(&workload, Draw::First)?;
+    let bytes_touched = first.touched()?;
+    // The first copy is still alive, so the second lies at another address.
+    Guarded::tried(&workloads.get(kernel, shape, Draw::Second)?, Draw::Second)?;
+    Ok(CheckedCase {
+        bytes_expected: workload.bytes_expected(),
+        bytes_touched,
+        threading: threading(kernel),
+        code_path: kernel.functions.describe(),
+    })
+}
+
+fn threading(kernel: &Kernel) -> Threading {
+    match (&kernel.context.device, &kernel.openmp) {
+        (Device::Cpu, Some(runtime)) => Threading::OpenMp(runtime.clone()),
+        (Device::Cpu, None) if has_more_threads_than(1 + kernel.context.pool.helper_count()) => {
+            Threading::Own
+        }
+        _ => Threading::Lent,
+    }
+}
+
+fn has_more_threads_than(ours: usize) -> bool {
+    // A thread that has been joined is still listed for a moment.
+    for _ in 0..5 {
+        if !std::fs::read_dir("/proc/self/task").is_ok_and(|tasks| tasks.count() > ours) {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    true
+}

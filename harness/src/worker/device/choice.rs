@@ -1,0 +1,48 @@
+//! The CPU or a GPU, behind the few calls that both have.
+
+use std::ffi::c_void;
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::gpu::Gpu;
+use super::gpu_memory::GpuMemory;
+use super::host_memory::HostMemory;
+use super::memory::Memory;
+use crate::worker::protocol::GpuRuntime;
+
+pub enum Device {
+    Cpu,
+    Gpu(Rc<Gpu>),
+}
+
+impl Device {
+    pub fn open(gpu: Option<&GpuRuntime>) -> Result<Self> {
+        let Some(runtime) = gpu else { return Ok(Self::Cpu) };
+        let gpu = Gpu::open(runtime)?;
+        gpu.create_stream()?;
+        Ok(Self::Gpu(Rc::new(gpu)))
+    }
+
+    pub fn allocate(&self, length: usize) -> Result<Rc<dyn Memory>> {
+        Ok(match self {
+            Self::Cpu => Rc::new(HostMemory::new(length)?),
+            Self::Gpu(gpu) => Rc::new(GpuMemory::new(gpu, length)?),
+        })
+    }
+
+    pub fn stream(&self) -> *mut c_void {
+        match self {
+            Self::Cpu => std::ptr::null_mut(),
+            Self::Gpu(gpu) => gpu.stream(),
+        }
+    }
+
+    /// Waits for all work on the device, and reports any fault in it.
+    pub fn finish(&self) -> Result<()> {
+        match self {
+            Self::Cpu => Ok(()),
+            Self::Gpu(gpu) => gpu.synchronize(),
+        }
+    }
+}

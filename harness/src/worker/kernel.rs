@@ -1,0 +1,72 @@
+//! A kernel's library, loaded, and the blame for what goes wrong in it.
+
+use std::ffi::c_int;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::context::Context;
+use super::heartbeat::Phase;
+use super::pool::OpenMp;
+use super::protocol::{Fault, KernelSpec, SubjectId};
+use crate::operation::{EntryPoints, Operation, OperationSpec};
+use crate::os::library::SharedLibrary;
+use crate::schema::Status;
+
+pub struct Kernel {
+    pub subject: SubjectId,
+    pub spec: OperationSpec,
+    pub operation: Box<dyn Operation>,
+    pub functions: Box<dyn EntryPoints>,
+    pub context: Rc<Context>,
+    /// The OpenMP runtime that it links, if any.
+    pub openmp: Option<PathBuf>,
+}
+
+impl Kernel {
+    pub fn load(context: &Rc<Context>, subject: SubjectId, spec: &KernelSpec) -> Result<Self> {
+        let failed = |detail| Fault { subject, status: Status::Failed, detail };
+        let library =
+            (context.heartbeat.during(subject, Phase::Load, || SharedLibrary::open(&spec.library)))
+                .map_err(|error| failed(format!("its library does not load: {error:#}")))?;
+        let operation = spec.operation.operation();
+        let functions = operation.bind(&library).map_err(|name| {
+            failed(format!(
+                "it defines no {name}; include <harness_kernel.h> and match its signature"
+            ))
+        })?;
+        let mut openmp = None;
+        if let Some((runtime, path)) = OpenMp::linked_by(&library) {
+            context.pool.run_on(runtime);
+            openmp = Some(path);
+        }
+        let (spec, context) = (spec.operation.clone(), Rc::clone(context));
+        Ok(Self { subject, spec, operation, functions, context, openmp })
+    }
+
+    pub fn fault(&self, status: Status, detail: impl Into<String>) -> anyhow::Error {
+        Fault { subject: self.subject, status, detail: detail.into() }.into()
+    }
+
+    /// Runs `kernel_code` so that a crash or a hang in it is blamed on this kernel.
+    pub fn during<T>(&self, step: Phase, kernel_code: impl FnOnce() -> T) -> T {
+        self.context.heartbeat.during(self.subject, step, kernel_code)
+    }
+
+    /// The fault for a function that returned `code`, which is not 0.
+    pub fn refusal(&self, step: Phase, code: c_int) -> anyhow::Error {
+        self.fault(Status::Failed, format!("{} returned {code}", step.name(&*self.operation)))
+    }
+
+    /// Runs `wait`, and blames this kernel for any fault on the device.
+    pub fn on_device<T>(&self, wait: impl FnOnce() -> Result<T>) -> Result<T> {
+        (self.during(Phase::Run, wait))
+            .map_err(|error| self.fault(Status::Failed, format!("faulted on the GPU: {error}")))
+    }
+
+    /// Waits for all work on the device.
+    pub fn finish(&self) -> Result<()> {
+        self.on_device(|| self.context.device.finish())
+    }
+}

@@ -1,0 +1,288 @@
+//! The worker's one thread pool, lent to every kernel in it and to the ceiling.
+//!
+//! Its threads spin between calls, since waking a sleeper costs as much as a small GEMV. Where a
+//! kernel links OpenMP the pool runs on that runtime instead, so that only one set of threads spins.
+
+use std::cell::{RefCell, UnsafeCell};
+use std::ffi::{CStr, c_int, c_uint, c_void};
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::thread::{JoinHandle, Thread};
+
+use crate::operation::Task;
+use crate::os::library::SharedLibrary;
+
+/// A waiter yields this often, so that more threads than cores still make progress.
+const SPINS_A_YIELD: u32 = 1 << 14;
+
+type Region = unsafe extern "C" fn(*mut c_void);
+
+#[derive(Clone, Copy)]
+pub struct OpenMp {
+    parallel: unsafe extern "C" fn(Region, *mut c_void, c_uint, c_uint),
+    set_threads: unsafe extern "C" fn(c_int),
+}
+
+impl OpenMp {
+    /// GCC's, LLVM's and Intel's runtimes all export these two.
+    pub fn linked_by(library: &SharedLibrary) -> Option<(Self, PathBuf)> {
+        // SAFETY: the types are those of the OpenMP ABI; dladdr fills `info` with a C string.
+        unsafe {
+            let runtime: Self = Self {
+                parallel: library.find("GOMP_parallel")?,
+                set_threads: library.find("omp_set_num_threads")?,
+            };
+            let mut info: libc::Dl_info = std::mem::zeroed();
+            (libc::dladdr(runtime.parallel as *const c_void, &mut info) != 0).then(|| {
+                (runtime, CStr::from_ptr(info.dli_fname).to_string_lossy().as_ref().into())
+            })
+        }
+    }
+}
+
+struct Job {
+    task: Task,
+    context: *mut c_void,
+    count: u32,
+}
+
+/// On a cache line of its own.
+#[repr(align(128))]
+struct Alone<T>(T);
+
+struct Shared {
+    /// The job and how many of its tasks are unclaimed, together so that one miss brings both.
+    work: Alone<(UnsafeCell<Job>, AtomicU32)>,
+    unfinished: Alone<AtomicU32>,
+    /// Written by the caller on every call, so kept from the lines that helpers spin on.
+    in_use: Alone<(AtomicBool, AtomicBool)>,
+    threads: AtomicU32,
+    awake: AtomicBool,
+    spinning: AtomicU32,
+    quit: AtomicBool,
+    helpers: Mutex<Vec<Thread>>,
+    openmp: OnceLock<OpenMp>,
+}
+
+// SAFETY: the job is written only by the caller that holds `in_use`, while no task is out, and is
+// read only by a thread that has claimed one of its tasks.
+unsafe impl Sync for Shared {}
+// SAFETY: as above; the job's pointers are the kernel's, which asked for them to cross threads.
+unsafe impl Send for Shared {}
+
+pub struct Pool {
+    shared: Arc<Shared>,
+    helpers: RefCell<Vec<JoinHandle<()>>>,
+}
+
+impl Pool {
+    pub fn new() -> Self {
+        let job: Job = Job { task: None, context: std::ptr::null_mut(), count: 0 };
+        let shared: Shared = Shared {
+            work: Alone((UnsafeCell::new(job), AtomicU32::new(0))),
+            unfinished: Alone(AtomicU32::new(0)),
+            in_use: Alone(Default::default()),
+            threads: AtomicU32::new(1),
+            awake: AtomicBool::new(false),
+            spinning: AtomicU32::new(0),
+            quit: AtomicBool::new(false),
+            helpers: Mutex::default(),
+            openmp: OnceLock::new(),
+        };
+        Self { shared: Arc::new(shared), helpers: RefCell::default() }
+    }
+
+    pub fn handle(&self) -> *mut c_void {
+        Arc::as_ptr(&self.shared).cast_mut().cast()
+    }
+
+    pub fn threads(&self) -> u32 {
+        self.shared.threads.load(Relaxed)
+    }
+
+    pub fn helper_count(&self) -> usize {
+        self.helpers.borrow().len()
+    }
+
+    pub fn run_on(&self, openmp: OpenMp) {
+        let _ = self.shared.openmp.set(openmp);
+    }
+
+    pub fn resize(&self, threads: u32) {
+        self.shared.threads.store(threads, Relaxed);
+        let mut wanted: usize = threads as usize - 1;
+        if let Some(openmp) = self.shared.openmp.get() {
+            // SAFETY: takes no pointers. A region that names no count then gets the case's.
+            unsafe { (openmp.set_threads)(threads as c_int) };
+            wanted = 0;
+        }
+        if wanted == self.helper_count() {
+            return;
+        }
+        self.rest();
+        self.shared.quit.store(true, Release);
+        for helper in self.helpers.take() {
+            helper.thread().unpark();
+            let _ = helper.join();
+        }
+        self.shared.quit.store(false, Release);
+        let spawn = |_| {
+            let shared: Arc<Shared> = Arc::clone(&self.shared);
+            std::thread::spawn(move || shared.help())
+        };
+        let helpers: Vec<JoinHandle<()>> = (0..wanted).map(spawn).collect();
+        *self.shared.helpers() = helpers.iter().map(|helper| helper.thread().clone()).collect();
+        self.helpers.replace(helpers);
+    }
+
+    /// Returns once every helper is spinning.
+    pub fn wake(&self) {
+        self.shared.wake();
+    }
+
+    /// Returns once no helper is spinning, which leaves the cores to a kernel's own threads.
+    pub fn rest(&self) {
+        if self.shared.awake.load(Relaxed) {
+            self.shared.awake.store(false, Release);
+            wait_until(|| self.shared.spinning.load(Acquire) == 0);
+        }
+    }
+
+    /// Whether `parallel_for` has been called since this was last asked.
+    pub fn take_used(&self) -> bool {
+        self.shared.in_use.0.1.swap(false, Relaxed)
+    }
+}
+
+impl Shared {
+    fn helpers(&self) -> std::sync::MutexGuard<'_, Vec<Thread>> {
+        self.helpers.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    fn wake(&self) {
+        if !self.awake.load(Relaxed) {
+            self.awake.store(true, Release);
+            let helpers: std::sync::MutexGuard<Vec<Thread>> = self.helpers();
+            helpers.iter().for_each(Thread::unpark);
+            wait_until(|| self.spinning.load(Acquire) as usize == helpers.len());
+        }
+    }
+
+    fn help(&self) {
+        while !self.quit.load(Acquire) {
+            if !self.awake.load(Acquire) {
+                std::thread::park();
+                continue;
+            }
+            self.spinning.fetch_add(1, AcqRel);
+            wait_until(|| {
+                self.run_tasks();
+                !self.awake.load(Acquire)
+            });
+            self.spinning.fetch_sub(1, AcqRel);
+        }
+    }
+
+    fn run_tasks(&self) {
+        let (job, unclaimed): &(UnsafeCell<Job>, AtomicU32) = &self.work.0;
+        let mut done: u32 = 0;
+        while let Ok(left) = unclaimed.fetch_update(AcqRel, Relaxed, |left| left.checked_sub(1)) {
+            // SAFETY: the job cannot end or change until the task just claimed is counted below.
+            let Job { task, context, count } = unsafe { &*job.get() };
+            if let Some(task) = task {
+                // SAFETY: the kernel gave this function and context for indices below `count`.
+                unsafe { task(*context, count - left) };
+            }
+            done += 1;
+        }
+        if done > 0 {
+            self.unfinished.0.fetch_sub(done, Release);
+        }
+    }
+}
+
+fn wait_until(mut condition: impl FnMut() -> bool) {
+    let mut spins: u32 = 0;
+    while !condition() {
+        spins = spins.wrapping_add(1);
+        if spins.is_multiple_of(SPINS_A_YIELD) {
+            std::thread::yield_now()
+        } else {
+            std::hint::spin_loop()
+        }
+    }
+}
+
+/// The `parallel_for` that kernels are given.
+///
+/// # Safety
+/// `pool` must be the handle of a live pool, and `task` callable with `context` on any thread.
+pub unsafe extern "C" fn parallel_for(
+    pool: *mut c_void,
+    count: u32,
+    task: Task,
+    context: *mut c_void,
+) {
+    unsafe extern "C" fn region(pool: *mut c_void) {
+        // SAFETY: the handle that `parallel_for` passes on.
+        unsafe { &*pool.cast::<Shared>() }.run_tasks();
+    }
+
+    // SAFETY: the caller vouches for the handle.
+    let shared: &Shared = unsafe { &*pool.cast::<Shared>() };
+    let (busy, used): &(AtomicBool, AtomicBool) = &shared.in_use.0;
+    let threads: u32 = shared.threads.load(Relaxed);
+    // A call from inside a task finds the pool busy, and runs where it is.
+    if threads == 1 || count <= 1 || busy.swap(true, Acquire) {
+        if let Some(task) = task {
+            // SAFETY: the caller vouches for the task.
+            (0..count).for_each(|index: u32| unsafe { task(context, index) });
+        }
+        return;
+    }
+    used.store(true, Relaxed);
+    shared.wake();
+    shared.unfinished.0.store(count, Relaxed);
+    // SAFETY: this caller holds `busy`, and every task of the last job has been counted.
+    unsafe { *shared.work.0.0.get() = Job { task, context, count } };
+    shared.work.0.1.store(count, Release);
+    match shared.openmp.get() {
+        // SAFETY: the region takes this same handle.
+        Some(openmp) => unsafe { (openmp.parallel)(region, pool, threads, 0) },
+        None => shared.run_tasks(),
+    }
+    wait_until(|| shared.unfinished.0.load(Acquire) == 0);
+    busy.store(false, Release);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    unsafe extern "C" fn count(counters: *mut c_void, index: u32) {
+        // SAFETY: the test passes an array with a counter for each index.
+        unsafe { &*counters.cast::<AtomicU32>().add(index as usize) }.fetch_add(1, Relaxed);
+    }
+
+    #[test]
+    fn every_index_runs_exactly_once_at_any_size() {
+        let pool = Pool::new();
+        for threads in [1, 3, 2, 1] {
+            pool.resize(threads);
+            for tasks in 0..40 {
+                let counters: Vec<_> = (0..40).map(|_| AtomicU32::new(0)).collect();
+                // SAFETY: the pool is live, and the counters cover every index.
+                unsafe {
+                    parallel_for(pool.handle(), tasks, Some(count), counters.as_ptr() as *mut _)
+                };
+                assert!((0..).zip(&counters).all(|(i, c)| c.load(Relaxed) == u32::from(i < tasks)));
+                if tasks % 8 == 0 {
+                    pool.rest();
+                }
+            }
+            assert_eq!(pool.take_used(), threads > 1);
+        }
+    }
+}

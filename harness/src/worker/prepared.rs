@@ -1,0 +1,62 @@
+//! One copy of a workload's cold buffers, which the kernel has been set up for.
+
+use std::ffi::c_void;
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::device::Span;
+use super::heartbeat::Phase;
+use super::operands::Operands;
+use super::workload::Workload;
+use crate::operation::Call;
+
+pub struct Prepared {
+    workload: Rc<Workload>,
+    /// They keep the memory alive until the kernel has been torn down.
+    pub cold: Vec<Span>,
+    addresses: Vec<*mut u8>,
+    state: *mut c_void,
+}
+
+impl Prepared {
+    /// `cold` holds a copy of each of the workload's cold buffers.
+    pub fn new(workload: &Rc<Workload>, cold: Vec<Span>) -> Result<Self> {
+        assert!(cold.iter().map(Span::length).eq(workload.cold().map(<[u8]>::len)));
+        let (kernel, addresses) = (&workload.kernel, Vec::from_iter(cold.iter().map(Span::start)));
+        let call = arguments(workload, &addresses, std::ptr::null_mut());
+        // SAFETY: the spans have the right sizes, and live until `drop` has torn the kernel down.
+        let state = (kernel.during(Phase::Setup, || unsafe { kernel.functions.set_up(&call) }))
+            .map_err(|code| kernel.refusal(Phase::Setup, code))?;
+        Ok(Self { workload: Rc::clone(workload), cold, addresses, state })
+    }
+
+    /// Calls the kernel, and gives the time until it returned.
+    pub fn call(&self, operands: &Operands) -> Result<Duration> {
+        assert!(Rc::ptr_eq(&self.workload, &operands.workload));
+        let kernel = &self.workload.kernel;
+        let call = arguments(&self.workload, &self.addresses, self.state);
+        // SAFETY: every buffer was made for this workload and is alive. Freeing a GPU's memory
+        // waits for the work that was launched on it.
+        match operands.complete(call, |call| {
+            kernel.during(Phase::Run, || unsafe { kernel.functions.run(call) })
+        }) {
+            (0, elapsed) => Ok(elapsed),
+            (code, _) => Err(kernel.refusal(Phase::Run, code)),
+        }
+    }
+}
+
+fn arguments<'a>(workload: &Workload, cold: &'a [*mut u8], state: *mut c_void) -> Call<'a> {
+    let runtime = workload.kernel.context.runtime();
+    Call { shape: workload.shape, cold, inputs: &[], outputs: &[], scalars: &[], state, runtime }
+}
+
+impl Drop for Prepared {
+    fn drop(&mut self) {
+        let kernel = &self.workload.kernel;
+        // SAFETY: the state is what set-up gave for this copy, and is not used again.
+        kernel.during(Phase::Teardown, || unsafe { kernel.functions.tear_down(self.state) });
+    }
+}

@@ -1,0 +1,150 @@
+//! What the harness and a worker say to each other: one line of JSON each way.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::operation::OperationSpec;
+use crate::schema::{Bytes, CacheMode, GpuState, Shape, Status};
+
+/// Names one build of one kernel, for as long as the harness runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct SubjectId(pub usize);
+
+/// A device, and how to measure on it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Platform {
+    /// The CPU when absent.
+    pub gpu: Option<GpuRuntime>,
+    /// The library with the read kernel.
+    pub ceiling: PathBuf,
+    pub cache: CacheMode,
+    /// How much must be read before the same weights come round again, for them to be cold.
+    pub rotation: Bytes,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GpuRuntime {
+    /// libamdhip64, or the adapter over CUDA.
+    pub library: PathBuf,
+    pub is_nvidia: bool,
+    pub device: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GpuInfo {
+    pub name: String,
+    /// Such as `gfx1151` or `sm_90`.
+    pub arch: String,
+    /// As the runtime counts them: on RDNA, pairs of CUs.
+    pub compute_units: u32,
+    pub l2_bytes: Bytes,
+    pub runtime_version: String,
+    pub driver_version: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct KernelSpec {
+    pub library: PathBuf,
+    pub operation: OperationSpec,
+}
+
+/// The case that a profiled process runs.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Calls {
+    pub platform: Platform,
+    /// With its shape and threads. The known read needs none.
+    pub case: Option<(KernelSpec, Shape, u32)>,
+}
+
+/// Which threads a kernel runs on. Two spinning pools in one process ruin each other's times.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Threading {
+    /// The worker's pool, or none that outlive a call.
+    #[default]
+    Lent,
+    /// The OpenMP runtime at this path, which the worker's pool then runs on too.
+    OpenMp(PathBuf),
+    /// Threads of its own that outlive a call.
+    Own,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Request {
+    ProbeGpu(GpuRuntime),
+    Start(Platform),
+    Load {
+        subject: SubjectId,
+        kernel: KernelSpec,
+    },
+    Check {
+        subject: SubjectId,
+        shape: Shape,
+        threads: u32,
+    },
+    /// Lays out copies of the weights and warms up.
+    Begin {
+        subjects: Vec<SubjectId>,
+        shape: Shape,
+        threads: u32,
+    },
+    /// Calls every kernel once a row, in random order, for this long and at least this many rows.
+    Slice {
+        duration: Duration,
+        rows: usize,
+    },
+    /// Checks the outputs again.
+    End,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Reply {
+    Done,
+    Gpu(GpuInfo),
+    Checked(CheckedCase),
+    Slice(Samples),
+    Ended {
+        source: String,
+        gpu_state: Option<GpuState>,
+    },
+    Fault(Fault),
+    /// The harness or the machine is to blame, not a kernel.
+    Error(String),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CheckedCase {
+    pub bytes_expected: Bytes,
+    /// The error says why they could not be measured.
+    pub bytes_touched: Result<Bytes, String>,
+    pub threading: Threading,
+    pub code_path: Option<String>,
+}
+
+/// Each outer list is by kernel, in the order of `Begin`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Samples {
+    /// Nanoseconds a call, one for each row.
+    pub times: Vec<Vec<f64>>,
+    /// Bytes a second.
+    pub ceilings: Vec<Vec<f64>>,
+    pub peaks: Vec<f64>,
+}
+
+/// A kernel's own failure, or its refusal of a shape.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fault {
+    pub subject: SubjectId,
+    pub status: Status,
+    pub detail: String,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.detail)
+    }
+}
+
+impl std::error::Error for Fault {}

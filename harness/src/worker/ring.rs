@@ -1,0 +1,128 @@
+//! Copies of the cold buffers, laid out so that every call finds its own out of cache.
+//!
+//! The ring is a run of equal groups, each with one copy of every kernel's cold buffers. Calls
+//! walk it in order, so a copy comes round again only after all the rest has been read.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::context::Context;
+use super::device::{Device, Memory, Span};
+use super::protocol::SubjectId;
+use super::workload::Workload;
+use crate::schema::{CacheMode, Shape};
+
+/// Only toy shapes reach these, and they cannot be made cold.
+const MAX_CPU_GROUPS: usize = 1 << 16;
+const MAX_GPU_GROUPS: usize = 1 << 11;
+/// A GPU's cache lines and widest loads need this much.
+const ALIGNMENT: usize = 256;
+/// Keeps one kernel's prefetches past its end out of the next kernel's weights.
+const MAX_GAP: usize = 8192;
+
+pub struct Ring {
+    memory: Rc<dyn Memory>,
+    pub group_bytes: usize,
+    pub groups: usize,
+    /// For each workload, where its cold buffers lie in a group.
+    places: Vec<Vec<Range<usize>>>,
+}
+
+impl Ring {
+    pub fn groups(&self, first: usize, count: usize) -> Span {
+        Span::new(&self.memory, first * self.group_bytes, count * self.group_bytes)
+    }
+
+    /// One workload's cold buffers in one group.
+    pub fn copy(&self, group: usize, workload: usize) -> Vec<Span> {
+        let span = |place: &Range<usize>| {
+            Span::new(&self.memory, group * self.group_bytes + place.start, place.len())
+        };
+        self.places[workload].iter().map(span).collect()
+    }
+
+    /// From the start of a workload's copy, `bytes` long or up to the end of the group.
+    pub fn stretch(&self, group: usize, workload: usize, bytes: usize) -> Span {
+        let start = self.places[workload][0].start;
+        Span::new(
+            &self.memory,
+            group * self.group_bytes + start,
+            bytes.min(self.group_bytes - start),
+        )
+    }
+}
+
+/// Keeps the last ring, since new memory is slow to fault in and to fill.
+#[derive(Default)]
+pub struct Arena {
+    last: Option<(Shape, Vec<SubjectId>, Rc<Ring>)>,
+}
+
+impl Arena {
+    pub fn ring(
+        &mut self,
+        context: &Context,
+        shape: Shape,
+        workloads: &[Rc<Workload>],
+    ) -> Result<Rc<Ring>> {
+        let subjects: Vec<SubjectId> = workloads.iter().map(|load| load.kernel.subject).collect();
+        if let Some((last_shape, last_subjects, ring)) = &self.last
+            && (*last_shape, last_subjects) == (shape, &subjects)
+        {
+            return Ok(Rc::clone(ring));
+        }
+        let (places, group_bytes) = lay_out(workloads);
+        let groups = group_count(context, workloads, group_bytes);
+        let length = groups * group_bytes;
+        let old = self.last.take().map(|(_, _, ring)| Rc::clone(&ring.memory));
+        let memory = match old.filter(|memory| memory.length() >= length) {
+            Some(memory) => memory,
+            // The margin lets the next shape's ring, which rounds differently, fit too.
+            None => context.device.allocate(length + length / 8)?,
+        };
+        memory.set_read_only(false);
+        for (places, workload) in places.iter().zip(workloads) {
+            for (place, bytes) in places.iter().zip(workload.cold()) {
+                memory.write(place.start, bytes)?;
+            }
+        }
+        memory.repeat_start(group_bytes, groups)?;
+        memory.set_read_only(true);
+        context.device.finish()?;
+        let ring = Rc::new(Ring { memory, group_bytes, groups, places });
+        self.last = Some((shape, subjects, Rc::clone(&ring)));
+        Ok(ring)
+    }
+}
+
+/// Places the workloads in random order, and gives the size of a group.
+fn lay_out(workloads: &[Rc<Workload>]) -> (Vec<Vec<Range<usize>>>, usize) {
+    let mut order: Vec<usize> = (0..workloads.len()).collect();
+    fastrand::shuffle(&mut order);
+    let mut places = vec![Vec::new(); workloads.len()];
+    let mut end: usize = 0;
+    for index in order {
+        for bytes in workloads[index].cold() {
+            let start = end.next_multiple_of(ALIGNMENT);
+            end = start + bytes.len();
+            places[index].push(start..end);
+        }
+        end += MAX_GAP.min(workloads[index].largest_cold() / 16);
+    }
+    (places, end.next_multiple_of(ALIGNMENT))
+}
+
+fn group_count(context: &Context, workloads: &[Rc<Workload>], group_bytes: usize) -> usize {
+    let rotation = context.platform.rotation.0 as usize;
+    match (context.platform.cache, &context.device) {
+        (CacheMode::Hot, _) => 1,
+        (CacheMode::Cold, Device::Cpu) => rotation.div_ceil(group_bytes).min(MAX_CPU_GROUPS),
+        // A replay walks one kernel's copies alone, so those must outgrow the cache by themselves.
+        (CacheMode::Cold, Device::Gpu(_)) => {
+            let smallest = workloads.iter().map(|load| load.largest_cold()).min().unwrap_or(1);
+            rotation.div_ceil(smallest).min(MAX_GPU_GROUPS)
+        }
+    }
+}

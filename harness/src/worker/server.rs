@@ -1,0 +1,97 @@
+//! What a worker keeps from one request to the next.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use anyhow::{Context as _, Result, bail};
+
+use super::bench::{Bench, Stopwatch};
+use super::ceiling::Ceiling;
+use super::check;
+use super::context::Context;
+use super::cpu_stopwatch::CpuStopwatch;
+use super::device::Device;
+use super::gpu_stopwatch::GpuStopwatch;
+use super::heartbeat::Heartbeat;
+use super::kernel::Kernel;
+use super::protocol::{Platform, Reply, Request, SubjectId};
+use super::ring::Arena;
+use super::workload::Workloads;
+use crate::schema::Shape;
+
+pub struct Server {
+    pub context: Rc<Context>,
+    kernels: HashMap<SubjectId, Rc<Kernel>>,
+    workloads: Workloads,
+    arena: Arena,
+    stopwatch: Option<Box<dyn Stopwatch>>,
+    /// The CPU ceiling's best variant, by thread count.
+    read_variants: HashMap<u32, u32>,
+}
+
+impl Server {
+    pub fn new(platform: Platform, heartbeat: Rc<Heartbeat>) -> Result<Self> {
+        Ok(Self {
+            context: Rc::new(Context::new(platform, heartbeat)?),
+            kernels: HashMap::new(),
+            workloads: Workloads::default(),
+            arena: Arena::default(),
+            stopwatch: None,
+            read_variants: HashMap::new(),
+        })
+    }
+
+    pub fn answer(&mut self, request: Request) -> Result<Reply> {
+        let reply = self.carry_out(request);
+        self.context.pool.rest();
+        reply
+    }
+
+    fn carry_out(&mut self, request: Request) -> Result<Reply> {
+        match request {
+            Request::Load { subject, kernel } => {
+                self.kernels
+                    .insert(subject, Rc::new(Kernel::load(&self.context, subject, &kernel)?));
+                Ok(Reply::Done)
+            }
+            Request::Check { subject, shape, threads } => {
+                self.context.pool.resize(threads);
+                check::check(&self.kernel(subject)?, &mut self.workloads, shape).map(Reply::Checked)
+            }
+            Request::Begin { subjects, shape, threads } => {
+                let bench = self.bench(&subjects, shape, threads)?;
+                self.stopwatch = Some(self.stopwatch_for(bench, threads)?);
+                Ok(Reply::Done)
+            }
+            Request::Slice { duration, rows } => {
+                let stopwatch = self.stopwatch.as_mut().context("not begun")?;
+                stopwatch.slice(duration, rows).map(Reply::Slice)
+            }
+            Request::End => self.stopwatch.take().context("not begun")?.finish(),
+            Request::ProbeGpu(_) | Request::Start(_) => bail!("started twice"),
+        }
+    }
+
+    fn stopwatch_for(&mut self, bench: Bench, threads: u32) -> Result<Box<dyn Stopwatch>> {
+        let ceiling = Ceiling::load(&self.context)?;
+        Ok(match &self.context.device {
+            Device::Cpu => {
+                let watch =
+                    CpuStopwatch::new(bench, ceiling, self.read_variants.get(&threads).copied())?;
+                self.read_variants.insert(threads, watch.variant);
+                Box::new(watch)
+            }
+            Device::Gpu(gpu) => Box::new(GpuStopwatch::new(bench, ceiling, gpu)?),
+        })
+    }
+
+    pub fn bench(&mut self, subjects: &[SubjectId], shape: Shape, threads: u32) -> Result<Bench> {
+        self.context.pool.resize(threads);
+        let kernels: Vec<_> = subjects.iter().map(|&id| self.kernel(id)).collect::<Result<_>>()?;
+        Bench::new(&self.context, &kernels, &mut self.workloads, &mut self.arena, shape)
+    }
+
+    fn kernel(&self, subject: SubjectId) -> Result<Rc<Kernel>> {
+        self.kernels.get(&subject).cloned().context("not loaded")
+    }
+}
