@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::isa::code;
-use crate::schema::{Record, Shape};
+use crate::schema::Shape;
 use crate::suite::{Model, Selection, Suite};
 use crate::{capture, gate, history, jobs, render, reported};
 
@@ -11,11 +11,11 @@ use crate::{capture, gate, history, jobs, render, reported};
 pub fn parse(folder: &Path, input: &[u8]) {
     let Some((&parser, bytes)) = input.split_first() else { return };
     let save = |name: &str, content: &[u8]| -> PathBuf {
-        let file: PathBuf = folder.join(name);
+        let file = folder.join(name);
         std::fs::write(&file, content).expect("the folder is writable");
         file
     };
-    let text: std::borrow::Cow<str> = String::from_utf8_lossy(bytes);
+    let text = String::from_utf8_lossy(bytes);
     match parser {
         b'c' => {
             if let Ok(capture) = capture::read(&[save("capture", bytes)]) {
@@ -33,14 +33,14 @@ pub fn parse(folder: &Path, input: &[u8]) {
         b'o' => {
             let regex =
                 regex::Regex::new(r"(?<name>\w*): (?<time>\S+) (?<unit>.+)").expect("valid");
-            let pattern: reported::Pattern = reported::Pattern::new(regex, None).expect("valid");
+            let pattern = reported::Pattern::new(regex, None).expect("valid");
             drop(pattern.read(&reported::plain(&text)).and_then(|read| reported::by_name(&read)));
             drop(text.parse::<Shape>());
         }
         b'r' => {
             drop(history::accepted::parse("accepted", bytes));
-            let record: Option<Record> = history::file::parse("record", bytes).ok();
-            record.inspect(|record: &Record| drop(jobs::diff::cases(record, record)));
+            let record = history::file::parse("record", bytes).ok();
+            record.inspect(|record| drop(jobs::diff::cases(record, record)));
         }
         b's' => {
             save("harness.toml", bytes);

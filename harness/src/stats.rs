@@ -10,13 +10,13 @@ const NEIGHBOURS: usize = 3;
 const LEAST_PAIRS_TO_PLACE: usize = 8;
 
 fn sorted(values: &[f64]) -> Vec<f64> {
-    let mut values: Vec<f64> = values.to_vec();
+    let mut values = values.to_vec();
     values.sort_by(f64::total_cmp);
     values
 }
 
 pub fn median(values: &[f64]) -> Option<f64> {
-    let (values, last): (Vec<f64>, usize) = (sorted(values), values.len().checked_sub(1)?);
+    let (values, last) = (sorted(values), values.len().checked_sub(1)?);
     Some(f64::midpoint(values[last / 2], values[last.div_ceil(2)]))
 }
 
@@ -31,19 +31,19 @@ pub fn paired_log_ratio(base: &[f64], new: &[f64]) -> Option<f64> {
         let pairs = base.windows(neighbours).zip(new.windows(neighbours));
         pairs.map(|(base, new)| (fastest(new) / fastest(base)).ln()).collect()
     };
-    let plain: Vec<f64> = sorted(&ratios(1));
-    let count: usize = plain.len();
+    let plain = sorted(&ratios(1));
+    let count = plain.len();
     if count < LEAST_PAIRS_TO_PLACE {
         return median(&plain);
     }
-    let outside: usize = (count as f64 / 2.0 - (count as f64).sqrt()) as usize;
+    let outside = (count as f64 / 2.0 - (count as f64).sqrt()) as usize;
     Some(median(&ratios(NEIGHBOURS))?.max(plain[outside]).min(plain[count - 1 - outside]))
 }
 
 /// The sum of squared distances from the mean.
 pub fn sum_of_squares(values: &[f64]) -> f64 {
-    let mean: f64 = values.iter().sum::<f64>() / values.len() as f64;
-    values.iter().map(|value: &f64| (value - mean).powi(2)).sum()
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    values.iter().map(|value| (value - mean).powi(2)).sum()
 }
 
 /// The value that Student's t exceeds with probability `tail`.
@@ -62,14 +62,14 @@ pub struct Estimate {
 impl Estimate {
     /// Needs two samples. `least_spread` keeps a few that agree by luck from looking certain.
     pub fn of(samples: &[f64], least_spread: f64) -> Option<Self> {
-        let values: Vec<f64> = sorted(samples);
-        let cut: usize = (values.len() as f64 * TRIM) as usize;
-        let kept: &[f64] = &values[cut..values.len() - cut];
+        let values = sorted(samples);
+        let cut = (values.len() as f64 * TRIM) as usize;
+        let kept = &values[cut..values.len() - cut];
         let [lowest, .., highest] = *kept else { return None };
         let winsorised: Vec<f64> =
             values.iter().map(|value| value.clamp(lowest, highest)).collect();
-        let count: f64 = kept.len() as f64;
-        let variance: f64 = (sum_of_squares(&winsorised) / (count - 1.0)).max(least_spread.powi(2));
+        let count = kept.len() as f64;
+        let variance = (sum_of_squares(&winsorised) / (count - 1.0)).max(least_spread.powi(2));
         Some(Self {
             centre: kept.iter().sum::<f64>() / count,
             error: (variance / count).sqrt(),

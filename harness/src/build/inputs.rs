@@ -27,29 +27,29 @@ pub struct Inputs {
 impl Inputs {
     /// `read` is as the compiler spelled it: relative to `root`, or absolute.
     pub fn new(root: &Path, read: impl Iterator<Item = PathBuf>, flags: &[String]) -> Self {
-        let mut inputs: Self = Self::default();
+        let mut inputs = Self::default();
         // The compiler does not report response files, linker scripts and the like.
         let named_by_flags =
             flags.iter().flat_map(|flag| flag.split(['@', '=', ','])).map(Into::into);
-        for path in read.chain(named_by_flags).filter(|path: &PathBuf| root.join(path).is_file()) {
+        for path in read.chain(named_by_flags).filter(|path| root.join(path).is_file()) {
             match path.strip_prefix(root) {
                 Ok(relative) => inputs.in_tree.insert(relative.to_owned()),
                 Err(_) if path.is_relative() => inputs.in_tree.insert(path),
                 Err(_) => inputs.outside.insert(path),
             };
         }
-        let of_flags = flags.iter().map(|flag: &String| {
+        let of_flags = flags.iter().map(|flag| {
             let folder =
                 ["-I", "-iquote", "-isystem", "-L"].iter().find_map(|o| flag.strip_prefix(o));
             PathBuf::from(folder.unwrap_or(flag))
         });
         let searched: BTreeSet<PathBuf> = (inputs.in_tree.iter())
-            .filter_map(|file: &PathBuf| file.parent().map(Path::to_owned))
+            .filter_map(|file| file.parent().map(Path::to_owned))
             .chain(of_flags.filter(|folder| folder.is_relative() && root.join(folder).is_dir()))
             .collect();
         let mut names: BTreeSet<PathBuf> =
             inputs.in_tree.iter().flat_map(|file| included_names(&root.join(file))).collect();
-        let libraries = flags.iter().filter_map(|flag: &String| flag.strip_prefix("-l"));
+        let libraries = flags.iter().filter_map(|flag| flag.strip_prefix("-l"));
         names.extend(libraries.flat_map(|l| ["so", "a"].map(|end| format!("lib{l}.{end}").into())));
         inputs.shadows =
             searched.iter().flat_map(|folder| names.iter().map(|name| folder.join(name))).collect();
@@ -58,7 +58,7 @@ impl Inputs {
 
     /// Differs whenever building again could give another result.
     pub fn state(&self, root: &Path) -> String {
-        let mut hasher: blake3::Hasher = hash_contents(root, &self.in_tree);
+        let mut hasher = hash_contents(root, &self.in_tree);
         for file in &self.outside {
             hasher.update(format!("{file:?} {:?}\n", hash::stamp(file)).as_bytes());
         }
@@ -70,10 +70,10 @@ impl Inputs {
 
     /// Whether a file was saved while the compiler ran, which leaves unknown what it read.
     pub fn edited_since(&self, root: &Path, start: SystemTime) -> bool {
-        let now: SystemTime = SystemTime::now();
-        self.in_tree.iter().any(|file: &PathBuf| {
+        let now = SystemTime::now();
+        self.in_tree.iter().any(|file| {
             let modified = root.join(file).metadata().and_then(|found| found.modified());
-            modified.is_ok_and(|time: SystemTime| start < time && time <= now)
+            modified.is_ok_and(|time| start < time && time <= now)
         })
     }
 }
@@ -82,7 +82,7 @@ pub fn hash_contents<'a>(
     root: &Path,
     files: impl IntoIterator<Item = &'a PathBuf>,
 ) -> blake3::Hasher {
-    let mut hasher: blake3::Hasher = blake3::Hasher::new();
+    let mut hasher = blake3::Hasher::new();
     for file in files {
         let content: String = hash::file(&root.join(file)).map(hash::short).unwrap_or_default();
         hasher.update(format!("{}\0{content}\0", file.display()).as_bytes());
@@ -96,30 +96,30 @@ fn included_names(file: &Path) -> Vec<PathBuf> {
         Regex::new(r#"include(?:_next)?\s*\(?\s*[<"]([^>"\n]+)[>"]"#).expect("a valid pattern")
     });
     let bytes: Vec<u8> = fs::read(file).unwrap_or_default();
-    let text: std::borrow::Cow<str> = String::from_utf8_lossy(&bytes);
+    let text = String::from_utf8_lossy(&bytes);
     INCLUDE.captures_iter(&text).map(|found| PathBuf::from(&found[1])).collect()
 }
 
 pub fn is_shared_library(path: &Path) -> bool {
-    let name: std::borrow::Cow<str> = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.ends_with(".so") || name.contains(".so.")
 }
 
 /// The prerequisites in a compiler's make rule.
 pub fn parse_make_rule(text: &str) -> Vec<PathBuf> {
-    let rule: String = text.replace("\\\n", " ").replace("$$", "$");
+    let rule = text.replace("\\\n", " ").replace("$$", "$");
     let first_rule: &str = rule.lines().next().unwrap_or_default();
-    let prerequisites: &str = first_rule.split_once(": ").map_or("", |(_, rest)| rest);
+    let prerequisites = first_rule.split_once(": ").map_or("", |(_, rest)| rest);
     // NUL cannot be in a path, so it can stand in for an escaped space.
-    let marked: String = prerequisites.replace("\\ ", "\0").replace("\\#", "#");
-    marked.split_ascii_whitespace().map(|word: &str| word.replace('\0', " ").into()).collect()
+    let marked = prerequisites.replace("\\ ", "\0").replace("\\#", "#");
+    marked.split_ascii_whitespace().map(|word| word.replace('\0', " ").into()).collect()
 }
 
 /// The inputs in a linker's dependency file, which has each alone on a line as an empty rule.
 /// GNU ld does not escape spaces there and lld does.
 pub fn parse_link_rules(text: &str) -> Vec<PathBuf> {
-    let targets = text.lines().skip(1).filter_map(|line: &str| line.strip_suffix(':'));
-    targets.map(|path: &str| path.replace("\\ ", " ").into()).collect()
+    let targets = text.lines().skip(1).filter_map(|line| line.strip_suffix(':'));
+    targets.map(|path| path.replace("\\ ", " ").into()).collect()
 }
 
 #[cfg(test)]

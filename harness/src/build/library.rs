@@ -8,7 +8,6 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use tempfile::TempDir;
 
 use super::inputs::{self, Inputs};
 use super::step::{self, CompileError, Refusal};
@@ -47,25 +46,25 @@ impl Recipe<'_> {
     /// An entry is `builds/RECIPE/STATE`: what is known before compiling, then the state of
     /// every file that the compiler turned out to read.
     pub fn build(&self, cache: &Cache, toolchain: &Toolchain) -> Result<Library> {
-        let entries: PathBuf = cache.shelf(Shelf::Builds).join(self.key(cache, toolchain));
+        let entries = cache.shelf(Shelf::Builds).join(self.key(cache, toolchain));
         let mut known: Vec<PathBuf> = folders_in(&entries).collect();
         known.sort_by_cached_key(|entry| entry.metadata().and_then(|found| found.modified()).ok());
         let held = |entry: &PathBuf| self.reuse(entry).filter(|_| cache.hold(entry));
         if let Some(library) = known.iter().rev().take(STATES_TRIED).find_map(held) {
             return Ok(library);
         }
-        let scratch: TempDir = cache.scratch()?;
-        let started: SystemTime = SystemTime::now();
-        let inputs: Inputs = self.compile(cache, toolchain, scratch.path())?;
-        let entry: PathBuf = entries.join(inputs.state(self.root));
+        let scratch = cache.scratch()?;
+        let started = SystemTime::now();
+        let inputs = self.compile(cache, toolchain, scratch.path())?;
+        let entry = entries.join(inputs.state(self.root));
         ensure!(
             !inputs.edited_since(self.root, started),
             "a source file was saved while it was being compiled; run the command again"
         );
-        let library_hash: String = hash::short(hash::file(&scratch.path().join(LIBRARY_FILE))?);
-        let manifest: Manifest = Manifest { inputs, library_hash };
+        let library_hash = hash::short(hash::file(&scratch.path().join(LIBRARY_FILE))?);
+        let manifest = Manifest { inputs, library_hash };
         fs::write(scratch.path().join(MANIFEST_FILE), serde_json::to_vec(&manifest)?)?;
-        cache.publish(&scratch, &entry, |entry: &Path| self.reuse(entry).is_some())?;
+        cache.publish(&scratch, &entry, |entry| self.reuse(entry).is_some())?;
         self.reuse(&entry).context("the sources changed during the build; run the command again")
     }
 
@@ -73,7 +72,7 @@ impl Recipe<'_> {
         let hash = |source: &PathBuf| hash::file(&self.root.join(source)).ok();
         let contents: Vec<Option<blake3::Hash>> = self.sources.iter().map(hash).collect();
         let Self { sources, flags, sdk_flags, .. } = self;
-        let key: String = format!(
+        let key = format!(
             "{} {:?} {} {sources:?} {contents:?} {flags:?} {sdk_flags:?}",
             env!("CARGO_PKG_VERSION"),
             cache.assets().file_name(),
@@ -85,33 +84,33 @@ impl Recipe<'_> {
     fn reuse(&self, entry: &Path) -> Option<Library> {
         let Manifest { inputs, library_hash } =
             serde_json::from_slice(&fs::read(entry.join(MANIFEST_FILE)).ok()?).ok()?;
-        let path: PathBuf = entry.join(LIBRARY_FILE);
-        let is_current: bool = entry.ends_with(inputs.state(self.root))
+        let path = entry.join(LIBRARY_FILE);
+        let is_current = entry.ends_with(inputs.state(self.root))
             && hash::short(hash::file(&path).ok()?) == library_hash;
         is_current.then_some(Library { path, hash: library_hash, inputs })
     }
 
     fn compile(&self, cache: &Cache, toolchain: &Toolchain, out: &Path) -> Result<Inputs> {
-        let flags: Vec<String> = [&self.flags[..], &self.sdk_flags].concat();
-        let rules: PathBuf = out.join("rules.d");
-        let mut read: Vec<PathBuf> = Vec::new();
-        let mut objects: Vec<PathBuf> = Vec::new();
+        let flags = [&self.flags[..], &self.sdk_flags].concat();
+        let rules = out.join("rules.d");
+        let mut read = Vec::new();
+        let mut objects = Vec::new();
         for (index, source) in self.sources.iter().enumerate() {
-            let object: PathBuf = out.join(format!("{index}.o"));
-            let mut command: Command = toolchain.compile_command(cache, self.root, source, &flags);
+            let object = out.join(format!("{index}.o"));
+            let mut command = toolchain.compile_command(cache, self.root, source, &flags);
             command.args(["-MD", "-MT", "unit", "-MF"]).arg(&rules).arg("-o").arg(&object);
             self.run(command, out)?;
             read.extend(inputs::parse_make_rule(&fs::read_to_string(&rules)?));
             objects.push(object);
         }
-        let mut command: Command = toolchain.link_command(&objects, &flags);
+        let mut command = toolchain.link_command(&objects, &flags);
         let mut report_inputs: OsString = "--dependency-file=".into();
         report_inputs.push(&rules);
         command.arg("-Xlinker").arg(report_inputs).arg("-o").arg(out.join(LIBRARY_FILE));
         self.run(command, out)?;
         read.extend(inputs::parse_link_rules(&fs::read_to_string(&rules)?));
         objects.iter().chain([&rules]).try_for_each(fs::remove_file)?;
-        read.retain(|path: &PathBuf| !path.starts_with(out) && !path.starts_with(cache.assets()));
+        read.retain(|path| !path.starts_with(out) && !path.starts_with(cache.assets()));
         Ok(Inputs::new(self.root, read.into_iter(), &flags))
     }
 
@@ -121,7 +120,7 @@ impl Recipe<'_> {
         command.env_remove("PWD").env("SOURCE_DATE_EPOCH", "0").env("TMPDIR", scratch);
         let Some(Refusal { printed, cause }) = step::run(&mut command)? else { return Ok(()) };
         let words = std::iter::once(command.get_program()).chain(command.get_args());
-        let line: String = shlex::try_join(words.filter_map(|word| word.to_str()))?;
+        let line = shlex::try_join(words.filter_map(|word| word.to_str()))?;
         Err(CompileError(format!("{line}\n{printed}{cause}")).into())
     }
 }
@@ -130,12 +129,12 @@ impl Library {
     /// Folders of the tree at `root` from which it links a shared library.
     pub(super) fn linked_folders(&self, root: &Path) -> impl Iterator<Item = PathBuf> {
         let linked = self.inputs.in_tree.iter().filter(|file| inputs::is_shared_library(file));
-        linked.filter_map(|file: &PathBuf| root.join(file).parent().map(Path::to_owned))
+        linked.filter_map(|file| root.join(file).parent().map(Path::to_owned))
     }
 
     /// Every file it was built from, with links resolved.
     pub fn real_inputs<'a>(&'a self, root: &'a Path) -> impl Iterator<Item = PathBuf> + 'a {
         let files = self.inputs.in_tree.iter().chain(&self.inputs.outside);
-        files.filter_map(|file: &PathBuf| root.join(file).canonicalize().ok())
+        files.filter_map(|file| root.join(file).canonicalize().ok())
     }
 }

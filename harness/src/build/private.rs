@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use object::elf::{DT_RPATH, DT_RUNPATH, DT_SONAME, DynamicTag};
 use object::read::elf::ElfFile64;
-use tempfile::TempDir;
 
 use super::inputs::is_shared_library;
 use super::library::Library;
@@ -27,22 +26,22 @@ impl PrivateLibraries {
     /// Adds them to the library's inputs, since the linker reports only those that it links.
     pub fn of(library: &mut Library, root: &Path, config: &KernelConfig) -> Self {
         let named = named_folders(&config.flags, config.env.get("LD_LIBRARY_PATH"));
-        let found: Self =
+        let found =
             Self::find(library.linked_folders(root).chain(named.map(|folder| root.join(folder))));
-        let in_tree = found.files.iter().filter_map(|file: &PathBuf| file.strip_prefix(root).ok());
+        let in_tree = found.files.iter().filter_map(|file| file.strip_prefix(root).ok());
         library.inputs.in_tree.extend(in_tree.map(Path::to_owned));
         found
     }
 
     /// Those in `start`, and wherever their own search paths lead from there.
     fn find(start: impl Iterator<Item = PathBuf>) -> Self {
-        let mut found: Self = Self::default();
+        let mut found = Self::default();
         let mut queue: std::collections::VecDeque<PathBuf> = start.collect();
-        let mut seen: BTreeSet<PathBuf> = BTreeSet::new();
+        let mut seen = BTreeSet::new();
         while let Some(folder) = queue.pop_front() {
             let files: BTreeSet<PathBuf> = (folder.read_dir().into_iter().flatten().flatten())
-                .map(|entry: fs::DirEntry| entry.path())
-                .filter(|path: &PathBuf| is_shared_library(path) && path.is_file())
+                .map(|entry| entry.path())
+                .filter(|path| is_shared_library(path) && path.is_file())
                 .collect();
             if files.is_empty() || !folder.canonicalize().is_ok_and(|real| seen.insert(real)) {
                 continue;
@@ -65,9 +64,9 @@ impl PrivateLibraries {
 
     /// `None` when there are none. It does not depend on where the revision lies.
     pub fn hash(&self) -> Result<Option<String>> {
-        let mut hasher: blake3::Hasher = blake3::Hasher::new();
+        let mut hasher = blake3::Hasher::new();
         for file in &self.files {
-            let line: String = format!("{:?} {}", file.file_name(), hash::file(file)?);
+            let line = format!("{:?} {}", file.file_name(), hash::file(file)?);
             hasher.update(line.as_bytes());
         }
         Ok((!self.files.is_empty()).then(|| hash::short(hasher.finalize())))
@@ -83,12 +82,12 @@ impl PrivateLibraries {
         if self.unfiled.is_empty() {
             return Ok(None);
         }
-        let key: String = hash::text(&format!("{:?}", self.unfiled));
-        let entry: PathBuf = cache.entry(Shelf::Links, &key);
+        let key = hash::text(&format!("{:?}", self.unfiled));
+        let entry = cache.entry(Shelf::Links, &key);
         let is_intact =
             |entry: &Path| self.unfiled.keys().all(|name| entry.join(name).is_symlink());
         if !is_intact(&entry) {
-            let scratch: TempDir = cache.scratch()?;
+            let scratch = cache.scratch()?;
             for (name, file) in &self.unfiled {
                 std::os::unix::fs::symlink(file, scratch.path().join(name))?;
             }
@@ -103,24 +102,24 @@ fn named_folders<'a>(
     flags: &'a [String],
     library_path: Option<&'a String>,
 ) -> impl Iterator<Item = &'a Path> {
-    let words: Vec<&str> = flags.iter().flat_map(|flag: &String| flag.split([',', '='])).collect();
-    let options: [&str; 4] = ["-L", "-rpath", "--rpath", "-rpath-link"];
+    let words: Vec<&str> = flags.iter().flat_map(|flag| flag.split([',', '='])).collect();
+    let options = ["-L", "-rpath", "--rpath", "-rpath-link"];
     let after_option = words.windows(2).filter(|pair| options.contains(&pair[0])).map(|p| p[1]);
-    let joined = words.iter().filter_map(|word: &&str| word.strip_prefix("-L"));
+    let joined = words.iter().filter_map(|word| word.strip_prefix("-L"));
     let lists: Vec<&str> =
         joined.chain(after_option).chain(library_path.map(String::as_str)).collect();
-    let folders = lists.into_iter().flat_map(|list: &str| list.split(':'));
+    let folders = lists.into_iter().flat_map(|list| list.split(':'));
     folders.filter(|folder| !folder.is_empty()).map(Path::new).filter(|path| path.is_relative())
 }
 
 fn from_origin(origin: &Path, path: &str) -> Option<PathBuf> {
-    let rest: &str = path.strip_prefix("$ORIGIN").or_else(|| path.strip_prefix("${ORIGIN}"))?;
+    let rest = path.strip_prefix("$ORIGIN").or_else(|| path.strip_prefix("${ORIGIN}"))?;
     Some(origin.join(rest.trim_start_matches('/')))
 }
 
 /// A library's soname and search paths. `None` for a linker script or any other kind of file.
 fn loader_strings(file: &Path) -> Option<Vec<(DynamicTag, String)>> {
-    let bytes: Vec<u8> = fs::read(file).ok()?;
+    let bytes = fs::read(file).ok()?;
     let elf: ElfFile64 = ElfFile64::parse(&bytes[..]).ok()?;
     let table = elf.elf_dynamic_table().ok()?;
     let wanted =

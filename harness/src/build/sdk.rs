@@ -31,7 +31,7 @@ impl Sdk {
         if let Some((_, variable, describe)) = known
             && let Some(root) = env::path(variable)
         {
-            return describe(&root).map_err(|file: String| {
+            return describe(&root).map_err(|file| {
                 Missing::new(
                     format!("{variable} holds no {file}"),
                     "point it at an install, or unset it",
@@ -39,7 +39,7 @@ impl Sdk {
             });
         }
         if name == "ck"
-            && let Some(sdk) = rocm::roots().iter().find_map(|root: &PathBuf| ck(root).ok())
+            && let Some(sdk) = rocm::roots().iter().find_map(|root| ck(root).ok())
         {
             return Ok(sdk);
         }
@@ -64,8 +64,8 @@ impl Sdk {
 
 /// The first of `folders` under `root` that holds `file`.
 fn folder_with(root: &Path, folders: &[&str], file: &str) -> Result<PathBuf, String> {
-    let mut candidates = folders.iter().map(|folder: &&str| root.join(folder));
-    candidates.find(|folder: &PathBuf| folder.join(file).is_file()).ok_or_else(|| file.to_owned())
+    let mut candidates = folders.iter().map(|folder| root.join(folder));
+    candidates.find(|folder| folder.join(file).is_file()).ok_or_else(|| file.to_owned())
 }
 
 /// An install has no one place for its version, so it is known by the hash of a central file.
@@ -81,9 +81,9 @@ fn include_flag(folder: &Path) -> String {
 }
 
 fn ck(root: &Path) -> Result<Sdk, String> {
-    let include: PathBuf = folder_with(root, &["include", ""], "ck_tile/core.hpp")?;
+    let include = folder_with(root, &["include", ""], "ck_tile/core.hpp")?;
     // Naming the system's own folder again would break the standard headers' #include_next.
-    let is_system: bool = include == Path::new("/usr/include");
+    let is_system = include == Path::new("/usr/include");
     Ok(Sdk {
         version: version("ck", &include.join("ck_tile/core/config.hpp")),
         flags: (!is_system).then(|| include_flag(&include)).into_iter().collect(),
@@ -92,10 +92,9 @@ fn ck(root: &Path) -> Result<Sdk, String> {
 }
 
 fn ggml(root: &Path) -> Result<Sdk, String> {
-    let include: PathBuf = folder_with(root, &["include"], "ggml-cpu.h")?;
-    let lib: PathBuf = folder_with(root, &["lib", "lib64"], "libggml-cpu.so")?;
-    let mut flags: Vec<String> =
-        vec![format!("-I{}", include.display()), format!("-L{}", lib.display())];
+    let include = folder_with(root, &["include"], "ggml-cpu.h")?;
+    let lib = folder_with(root, &["lib", "lib64"], "libggml-cpu.so")?;
+    let mut flags = vec![format!("-I{}", include.display()), format!("-L{}", lib.display())];
     flags.extend(["-lggml-cpu", "-lggml-base"].map(str::to_owned));
     Ok(Sdk {
         version: version("ggml", &lib.join("libggml-cpu.so")),
@@ -106,15 +105,15 @@ fn ggml(root: &Path) -> Result<Sdk, String> {
 
 /// An install is `zendnnl/{include,lib}` beside `deps/*/{include,lib}`.
 fn zendnn(root: &Path) -> Result<Sdk, String> {
-    let include: PathBuf = folder_with(root, &["zendnnl/include", "include"], "zendnnl.hpp")?;
-    let folders: [&str; 4] = ["zendnnl/lib", "zendnnl/lib64", "lib", "lib64"];
+    let include = folder_with(root, &["zendnnl/include", "include"], "zendnnl.hpp")?;
+    let folders = ["zendnnl/lib", "zendnnl/lib64", "lib", "lib64"];
     let under_deps = |pattern: &str| -> Vec<PathBuf> {
-        let root: String = glob::Pattern::escape(&root.to_string_lossy());
+        let root = glob::Pattern::escape(&root.to_string_lossy());
         glob::glob(&format!("{root}/deps/*/{pattern}")).into_iter().flatten().flatten().collect()
     };
     let mut flags: Vec<String> = ["-DHK_ZENDNN_HEADERS", "-fopenmp"].map(str::to_owned).into();
     flags.extend([include].iter().chain(&under_deps("include")).map(|f| include_flag(f)));
-    let mut library_path: Vec<PathBuf> = under_deps("lib*");
+    let mut library_path = under_deps("lib*");
     let library: PathBuf;
     if let Ok(lib) = folder_with(root, &folders, "libzendnnl.so") {
         library = lib.join("libzendnnl.so");

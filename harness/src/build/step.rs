@@ -1,7 +1,6 @@
 //! Runs one step of a build, and tells the code's faults from the machine's.
 
 use std::fmt;
-use std::fs::File;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::time::Duration;
@@ -56,20 +55,19 @@ pub fn run(command: &mut Command) -> Result<Option<Refusal>> {
     // Else those faults would be told in the user's language.
     command.env("LANGUAGE", "C");
     // Not on the disk, which may be the very thing that is full.
-    let log: File = child::anonymous_file()?;
-    let (cause, signal): (String, Option<i32>) = match child::run(command, [&log, &log], TIME_LIMIT)
-    {
+    let log = child::anonymous_file()?;
+    let (cause, signal) = match child::run(command, [&log, &log], TIME_LIMIT) {
         Ok(End::Exited { status, .. }) if status.success() => return Ok(None),
         Ok(End::Exited { status, .. }) => (format!("it ended with {status}"), status.signal()),
         Ok(End::OutOfTime) => ("it ran past the limit of 4 hours".to_owned(), None),
         Ok(End::TooMuchOutput) => (child::TOO_MUCH_OUTPUT.to_owned(), None),
         Err(error) => (format!("cannot start it: {error}"), None),
     };
-    let printed: String = child::tail(&log, LOG_SHOWN)?;
+    let printed = child::tail(&log, LOG_SHOWN)?;
     // A compiler quotes the code, which may have such words of its own, after a bar.
     let is_told =
         |line: &str| !line.contains(" | ") && MACHINE_FAULTS.iter().any(|s| line.contains(s));
-    let is_machines_fault: bool = matches!(
+    let is_machines_fault = matches!(
         signal.and_then(Signal::from_named_raw),
         Some(Signal::KILL | Signal::TERM | Signal::XFSZ)
     ) || is_told(&cause)

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::Command;
 
 use super::{inputs, rocm};
 use crate::cache::{Cache, assets, hash};
@@ -52,8 +52,8 @@ const LINKER_FLAGS: [&str; 4] = ["-Xlinker", "-Bsymbolic", "-Xlinker", "--no-und
 impl Toolchain {
     /// The C++ compiler that `CXX` and `CXXFLAGS` describe, else the system's.
     pub fn host() -> Result<Self, Missing> {
-        let triple: String = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
-        let mut search: cc::Build = cc::Build::new();
+        let triple = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
+        let mut search = cc::Build::new();
         search.cpp(true).host(&triple).target(&triple).opt_level(2).debug(false);
         search.no_default_flags(true).warnings(false).cargo_metadata(false).cargo_warnings(false);
         let missing = |cause: String| {
@@ -62,9 +62,8 @@ impl Toolchain {
                 "install gcc or clang, or set CXX",
             )
         };
-        let tool: cc::Tool =
-            search.try_get_compiler().map_err(|error| missing(error.to_string()))?;
-        let command: Command = tool.to_command();
+        let tool = search.try_get_compiler().map_err(|error| missing(error.to_string()))?;
+        let command = tool.to_command();
         // cc's way of adding no warnings would also mute a kernel's own -Werror.
         let leading: Vec<OsString> =
             command.get_args().filter(|&word| word != "-w").map(Into::into).collect();
@@ -75,17 +74,17 @@ impl Toolchain {
     pub fn cpu(arch: &str, compiler: Option<&Path>) -> Result<Self, Missing> {
         let named =
             |program: &Path| Self::new(CompileTarget::Host, &cxx_driver(program), Vec::new());
-        let first: Self = compiler.map_or_else(Self::host, |program| {
+        let first = compiler.map_or_else(Self::host, |program| {
             named(program).map_err(|cause| Missing::new(cause, "check --compiler"))
         })?;
-        let refusal: Missing = Missing::new(
+        let refusal = Missing::new(
             format!("{} does not know -march={arch}", first.description()),
             "check the name, or give a newer --compiler",
         );
         let clangs = rocm::llvm_programs("clang++").into_iter().chain(["clang++".into()]);
         let spares = clangs.filter(|_| compiler.is_none()).filter_map(|clang| named(&clang).ok());
         let knows_arch = |toolchain: &Self| {
-            let mut command: Command = toolchain.command();
+            let mut command = toolchain.command();
             command.arg(format!("-march={arch}")).args(["-fsyntax-only", "-xc++", "-"]);
             child::output(&mut command, child::QUESTION_TIME)
                 .is_ok_and(|output| output.status.success())
@@ -95,15 +94,13 @@ impl Toolchain {
 
     /// `compiler` is a clang to use in place of the one that ROCm discovery finds.
     pub fn amd(arch: &str, compiler: Option<&Path>) -> Result<Self, Missing> {
-        let rocm: rocm::Compiler = rocm::find_compiler(compiler.map(cxx_driver).as_deref())?;
-        let mut toolchain: Self =
-            Self::new(CompileTarget::Amd(arch.to_owned()), &rocm.clang, Vec::new()).map_err(
-                |cause| {
-                    Missing::new(format!("the HIP compiler does not work ({cause})"), rocm::REMEDY)
-                },
-            )?;
+        let rocm = rocm::find_compiler(compiler.map(cxx_driver).as_deref())?;
+        let mut toolchain = Self::new(CompileTarget::Amd(arch.to_owned()), &rocm.clang, Vec::new())
+            .map_err(|cause| {
+                Missing::new(format!("the HIP compiler does not work ({cause})"), rocm::REMEDY)
+            })?;
         if compiler.is_some() && !toolchain.version.contains("clang") {
-            let name: std::path::Display = rocm.clang.display();
+            let name = rocm.clang.display();
             return Err(Missing::new(
                 format!("{name} is not a clang, so it cannot build HIP"),
                 "name one with --compiler",
@@ -116,13 +113,13 @@ impl Toolchain {
 
     pub fn nvidia(arch: &str) -> Result<Self, Missing> {
         let roots = ["CUDA_PATH", "CUDA_HOME"].into_iter().filter_map(env::path);
-        let candidates = (roots.map(|root: PathBuf| root.join("bin/nvcc")))
+        let candidates = (roots.map(|root| root.join("bin/nvcc")))
             .chain(["nvcc", "/opt/cuda/bin/nvcc", "/usr/local/cuda/bin/nvcc"].map(PathBuf::from));
         let missing =
             |cause: String| Missing::new(cause, "install the CUDA toolkit, or set CUDA_PATH");
-        let nvcc: PathBuf = (candidates.filter_map(find_program).next())
+        let nvcc = (candidates.filter_map(find_program).next())
             .ok_or_else(|| missing("no nvcc for the NVIDIA GPU".to_owned()))?;
-        let leading: Vec<OsString> = vec![format!("-arch={arch}").into()];
+        let leading = vec![format!("-arch={arch}").into()];
         Self::new(CompileTarget::Nvidia(arch.to_owned()), &nvcc, leading).map_err(missing)
     }
 
@@ -131,16 +128,16 @@ impl Toolchain {
         program: &Path,
         leading: Vec<OsString>,
     ) -> Result<Self, String> {
-        let name: std::path::Display = program.display();
-        let program: PathBuf = find_program(program).ok_or(format!("{name} was not found"))?;
-        let mut command: Command = Command::new(&program);
+        let name = program.display();
+        let program = find_program(program).ok_or(format!("{name} was not found"))?;
+        let mut command = Command::new(&program);
         command.args(&leading).arg("--version").env("LC_ALL", "C");
-        let output: Output = child::output(&mut command, child::QUESTION_TIME)
+        let output = child::output(&mut command, child::QUESTION_TIME)
             .map_err(|error| format!("{name}: {error}"))?;
         if !output.status.success() {
             return Err(format!("{name}: {}", String::from_utf8_lossy(&output.stderr).trim()));
         }
-        let version: String = String::from_utf8_lossy(&output.stdout).into_owned();
+        let version = String::from_utf8_lossy(&output.stdout).into_owned();
         let (compile_flags, link_flags): (Vec<OsString>, Vec<OsString>) = Default::default();
         Ok(Self { target, program, leading, compile_flags, link_flags, version })
     }
@@ -152,31 +149,31 @@ impl Toolchain {
 
     /// For records: versions and flags, but no path.
     pub fn description(&self) -> String {
-        let mut lines: std::str::Lines = self.version.lines();
-        let line: Option<&str> = match self.target {
-            CompileTarget::Nvidia(_) => lines.find(|line: &&str| line.contains("release")),
+        let mut lines = self.version.lines();
+        let line = match self.target {
+            CompileTarget::Nvidia(_) => lines.find(|line| line.contains("release")),
             _ => lines.next(),
         };
-        let line: &str = line.unwrap_or("unknown compiler").trim();
+        let line = line.unwrap_or("unknown compiler").trim();
         match &self.target {
             CompileTarget::Amd(arch) | CompileTarget::Nvidia(arch) => format!("{line} for {arch}"),
             CompileTarget::Host => {
-                let flags = self.leading.iter().filter_map(|flag: &OsString| flag.to_str());
+                let flags = self.leading.iter().filter_map(|flag| flag.to_str());
                 let plain = flags.filter(|flag| flag.starts_with('-') && !flag.contains('/'));
-                plain.fold(line.to_owned(), |text: String, flag: &str| text + " " + flag)
+                plain.fold(line.to_owned(), |text, flag| text + " " + flag)
             }
         }
     }
 
     /// Covers the compiler, its surroundings and the CPU, which `-march=native` reads.
     pub(super) fn fingerprint(&self) -> String {
-        let keys: [&str; 6] = ["vendor_id", "cpu family", "model", "flags", "Features", "CPU part"];
+        let keys = ["vendor_id", "cpu family", "model", "flags", "Features", "CPU part"];
 
         let cpu: String = cpuinfo::first()
             .lines()
             .filter(|line| keys.iter().any(|k| line.starts_with(k)))
             .collect();
-        let variables: [Option<OsString>; 10] = COMPILER_VARIABLES.map(std::env::var_os);
+        let variables = COMPILER_VARIABLES.map(std::env::var_os);
         format!("{self:?} {:?} {variables:?} {cpu}", hash::stamp(&self.program))
     }
 
@@ -188,19 +185,19 @@ impl Toolchain {
         source: &Path,
         flags: &[String],
     ) -> Command {
-        let mut command: Command = self.command();
-        let is_nvcc: bool = matches!(self.target, CompileTarget::Nvidia(_));
+        let mut command = self.command();
+        let is_nvcc = matches!(self.target, CompileTarget::Nvidia(_));
         // nvcc warns of a repeated option, so defaults go in only where the kernel has none.
         for (prefix, default) in [("-std=", "-std=c++20"), ("-O", "-O2")] {
             let mut given = flags
                 .iter()
                 .map(String::as_str)
                 .chain(self.leading.iter().filter_map(|f| f.to_str()));
-            if !given.any(|flag: &str| flag.starts_with(prefix)) {
+            if !given.any(|flag| flag.starts_with(prefix)) {
                 command.arg(default);
             }
         }
-        let mut host_flags: Vec<String> = vec!["-fPIC".to_owned()];
+        let mut host_flags = vec!["-fPIC".to_owned()];
         if !self.version.contains("clang") {
             // Else g++ merges the inline statics of two builds that share a process.
             host_flags.push("-fno-gnu-unique".to_owned());
@@ -214,13 +211,13 @@ impl Toolchain {
             command.arg(format!("-ffile-prefix-map={}=harness", cache.assets().display()));
         }
         command.arg("-I").arg(cache.assets().join(assets::INCLUDE)).args(&self.compile_flags);
-        command.args(flags.iter().filter(|flag: &&String| !is_for_linker(flag)));
+        command.args(flags.iter().filter(|flag| !is_for_linker(flag)));
         command.arg("-c").arg(Path::new(".").join(source));
         command
     }
 
     pub(super) fn link_command(&self, objects: &[PathBuf], flags: &[String]) -> Command {
-        let mut command: Command = self.command();
+        let mut command = self.command();
         command.arg("-shared").args(objects).args(LINKER_FLAGS).args(flags).args(&self.link_flags);
         if matches!(self.target, CompileTarget::Nvidia(_)) {
             // nvcc leaves the names of its temporary files in the symbol table.
@@ -230,7 +227,7 @@ impl Toolchain {
     }
 
     fn command(&self) -> Command {
-        let mut command: Command = Command::new(&self.program);
+        let mut command = Command::new(&self.program);
         command.args(&self.leading);
         if self.version.contains("clang") {
             // A kernel has one list of flags for both compiling and linking.
@@ -243,14 +240,13 @@ impl Toolchain {
 /// `clang++-19` for `clang-19`, where there is one: only that links the C++ library.
 fn cxx_driver(program: &Path) -> PathBuf {
     let name: &str = program.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    let cxx: String = name.replacen("clang", "clang++", 1).replacen("gcc", "g++", 1);
+    let cxx = name.replacen("clang", "clang++", 1).replacen("gcc", "g++", 1);
     find_program(program.with_file_name(cxx)).unwrap_or_else(|| program.to_owned())
 }
 
 /// Under `-x hip` an object or library on the command line would be read as source.
 fn is_for_linker(flag: &str) -> bool {
-    let is_file: bool = flag.ends_with(".o") || flag.ends_with(".a");
-    let is_input: bool =
-        !flag.starts_with('-') && (is_file || inputs::is_shared_library(flag.as_ref()));
+    let is_file = flag.ends_with(".o") || flag.ends_with(".a");
+    let is_input = !flag.starts_with('-') && (is_file || inputs::is_shared_library(flag.as_ref()));
     is_input || flag.starts_with("-Wl,")
 }

@@ -55,12 +55,12 @@ impl Workspace {
     /// Fails with a [`CompileError`] when a step does.
     pub fn build(cache: &Cache, suite: &Suite, kernel: &Kernel) -> Result<Self> {
         let checkout = &suite.checkout;
-        let snapshot: Snapshot = Snapshot::of(cache, suite)?;
+        let snapshot = Snapshot::of(cache, suite)?;
         let (steps, env) = (&kernel.config.build, &kernel.config.env);
-        let sources_hash: String = snapshot.hash();
-        let key: String = format!("{sources_hash} {steps:?} {env:?} {checkout:?} {}", tools(steps));
-        let entry: PathBuf = cache.entry(Shelf::Commands, &hash::text(&key));
-        let workspace: Self = Self {
+        let sources_hash = snapshot.hash();
+        let key = format!("{sources_hash} {steps:?} {env:?} {checkout:?} {}", tools(steps));
+        let entry = cache.entry(Shelf::Commands, &hash::text(&key));
+        let workspace = Self {
             root: entry.join("tree").join(&snapshot.prefix).components().collect(),
             sources_hash,
             entry,
@@ -70,11 +70,11 @@ impl Workspace {
         let unwritable = || format!("cannot write in the cache {}", workspace.entry.display());
         fs::create_dir_all(&workspace.entry).with_context(unwritable)?;
         cache.hold(&workspace.entry);
-        let lock: File = File::create(workspace.entry.join("lock")).with_context(unwritable)?;
+        let lock = File::create(workspace.entry.join("lock")).with_context(unwritable)?;
         lock.lock()?;
         if !workspace.entry.join(MARKER).exists() {
             workspace.start_afresh(&snapshot).with_context(unwritable)?;
-            steps.iter().try_for_each(|step: &Words| workspace.run_step(step))?;
+            steps.iter().try_for_each(|step| workspace.run_step(step))?;
         }
         fs::write(workspace.entry.join(MARKER), "\n").with_context(unwritable)?;
         Ok(workspace)
@@ -82,9 +82,9 @@ impl Workspace {
 
     /// With `{build}`, `{checkout}` and the `more` placeholders filled in.
     pub fn command(&self, line: &Words, more: &[(&str, String)]) -> Command {
-        let values: Vec<(&str, String)> = [&self.places(&self.entry.join("build")), more].concat();
-        let mut filled = line.iter().map(|word: &String| words::fill(word, &values));
-        let mut command: Command = Command::new(filled.next().unwrap_or_default());
+        let values = [&self.places(&self.entry.join("build")), more].concat();
+        let mut filled = line.iter().map(|word| words::fill(word, &values));
+        let mut command = Command::new(filled.next().unwrap_or_default());
         command.args(filled).current_dir(&self.root).env("PWD", &self.root);
         // Each would lead a build back to the checkout, or both sides into one folder.
         for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "CARGO_TARGET_DIR"] {
@@ -97,9 +97,9 @@ impl Workspace {
     /// The kernel as it is compiled in the copy. `{build}` is relative in its flags, so that what
     /// lies there is known by content.
     pub fn filled(&self, kernel: &Kernel) -> Kernel {
-        let depth: usize = self.root.components().count() - self.entry.components().count();
+        let depth = self.root.components().count() - self.entry.components().count();
         let up: PathBuf = std::iter::repeat_n(Component::ParentDir, depth).collect();
-        let mut filled: Kernel = kernel.clone();
+        let mut filled = kernel.clone();
         for flag in &mut filled.config.flags {
             *flag = words::fill(flag, &self.places(&up.join("build")));
         }
@@ -110,31 +110,31 @@ impl Workspace {
     }
 
     fn places(&self, build: &Path) -> Vec<(&'static str, String)> {
-        let values = [build, &self.checkout].map(|path: &Path| path.to_string_lossy().into_owned());
+        let values = [build, &self.checkout].map(|path| path.to_string_lossy().into_owned());
         words::PLACES.into_iter().zip(values).collect()
     }
 
     fn start_afresh(&self, snapshot: &Snapshot) -> Result<()> {
-        let left = ["tree", "build"].map(|name: &str| self.entry.join(name)).into_iter();
-        left.filter(|folder: &PathBuf| folder.exists()).try_for_each(fs::remove_dir_all)?;
+        let left = ["tree", "build"].map(|name| self.entry.join(name)).into_iter();
+        left.filter(|folder| folder.exists()).try_for_each(fs::remove_dir_all)?;
         fs::create_dir_all(self.entry.join("build"))?;
         snapshot.copy_to(&self.entry.join("tree"))
     }
 
     fn run_step(&self, step: &Words) -> Result<()> {
-        let mut command: Command = self.command(step, &[]);
+        let mut command = self.command(step, &[]);
         let Some(Refusal { printed, cause }) = step::run(&mut command)? else { return Ok(()) };
-        let (line, advice): (String, &str) = (child::shell_line(&command), step.shell_advice());
+        let (line, advice) = (child::shell_line(&command), step.shell_advice());
         Err(CompileError(format!("{line}\n{printed}error: {cause}{advice}")).into())
     }
 }
 
 /// Changes when the machine's build tools or libraries may have.
 fn tools(steps: &[Words]) -> String {
-    let programs = steps.iter().filter_map(|step: &Words| step.iter().next()).map(String::as_str);
+    let programs = steps.iter().filter_map(|step| step.iter().next()).map(String::as_str);
     let installed =
         programs.chain(BUILD_TOOLS).filter(|name| !name.starts_with('.')).filter_map(find_program);
-    let rustup: Option<PathBuf> = std::env::home_dir().map(|home| home.join(".rustup"));
+    let rustup = std::env::home_dir().map(|home| home.join(".rustup"));
     let of_rust =
         rustup.iter().flat_map(|home| ["settings.toml", "toolchains"].map(|n| home.join(n)));
     let files = installed.chain(PACKAGE_LISTS.map(PathBuf::from)).chain(of_rust);

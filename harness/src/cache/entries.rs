@@ -30,16 +30,15 @@ fn size(text: &str) -> Option<Bytes> {
 }
 
 fn user_cache() -> Option<PathBuf> {
-    let base: Option<PathBuf> =
-        env::path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
-    base.map(|base: PathBuf| base.join("harness"))
+    let base = env::path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    base.map(|base| base.join("harness"))
 }
 
 /// The folder that `scripts/install-toolchains` puts `name` in.
 pub fn installed(name: &str) -> Option<PathBuf> {
-    let toolchains: Option<PathBuf> =
+    let toolchains =
         env::path("HARNESS_TOOLCHAINS").or_else(|| Some(user_cache()?.join("toolchains")));
-    toolchains.map(|folder: PathBuf| folder.join(name))
+    toolchains.map(|folder| folder.join(name))
 }
 
 impl Cache {
@@ -59,8 +58,8 @@ impl Cache {
     }
 
     pub fn open() -> Result<Self> {
-        let (root, limit): (PathBuf, Bytes) = (Self::root()?, Self::limit()?);
-        let mut cache: Self = Self::open_at(&root).with_context(|| {
+        let (root, limit) = (Self::root()?, Self::limit()?);
+        let mut cache = Self::open_at(&root).with_context(|| {
             format!(
                 "cannot use the cache {} (`harness clean` empties it, and HARNESS_CACHE moves it)",
                 root.display()
@@ -71,16 +70,16 @@ impl Cache {
     }
 
     pub fn open_at(root: &Path) -> Result<Self> {
-        let store: Store = Store::create(root)?;
-        let lease: Lease = store.lease()?;
-        let key: blake3::Hash = blake3::hash(&serde_json::to_vec(assets::FILES)?);
-        let assets: PathBuf = store.shelf(Shelf::Assets).join(&key.to_hex()[..16]);
-        let cache: Self = Self { store, lease, limit: Bytes(u64::MAX), assets };
+        let store = Store::create(root)?;
+        let lease = store.lease()?;
+        let key = blake3::hash(&serde_json::to_vec(assets::FILES)?);
+        let assets = store.shelf(Shelf::Assets).join(&key.to_hex()[..16]);
+        let cache = Self { store, lease, limit: Bytes(u64::MAX), assets };
         cache.hold(&cache.assets);
         if !holds_assets(&cache.assets) {
-            let scratch: TempDir = cache.scratch()?;
+            let scratch = cache.scratch()?;
             for (path, text) in assets::FILES {
-                let file: PathBuf = scratch.path().join(path);
+                let file = scratch.path().join(path);
                 fs::create_dir_all(file.parent().unwrap_or(scratch.path()))?;
                 fs::write(file, text)?;
             }
@@ -104,7 +103,7 @@ impl Cache {
 
     /// An entry's place. If it is there now, it stays until this run ends.
     pub fn entry(&self, shelf: Shelf, key: &str) -> PathBuf {
-        let entry: PathBuf = self.shelf(shelf).join(key);
+        let entry = self.shelf(shelf).join(key);
         self.hold(&entry);
         entry
     }
@@ -142,7 +141,7 @@ impl Drop for Cache {
 
 fn holds_assets(folder: &Path) -> bool {
     let is_there = |(path, text): &(&str, &str)| {
-        fs::read(folder.join(path)).is_ok_and(|found: Vec<u8>| found == text.as_bytes())
+        fs::read(folder.join(path)).is_ok_and(|found| found == text.as_bytes())
     };
     assets::FILES.iter().all(is_there)
 }

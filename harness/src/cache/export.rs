@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use git2::Oid;
-use tempfile::TempDir;
 
 use super::{Cache, Shelf, hash};
 use crate::git::{Gap, Repo, Written};
@@ -25,31 +24,31 @@ pub struct Export {
 
 impl Export {
     pub fn of(cache: &Cache, repo: &Repo, commit: Oid) -> Result<Self> {
-        let key: String = repo.tree_key(commit)?;
-        let whole: PathBuf = cache.entry(Shelf::Trees, &key);
-        let (entry, gaps): (PathBuf, Vec<Gap>) = match is_intact(&whole) {
+        let key = repo.tree_key(commit)?;
+        let whole = cache.entry(Shelf::Trees, &key);
+        let (entry, gaps) = match is_intact(&whole) {
             true => (whole, Vec::new()),
             false => write(cache, repo, commit, key)
                 .with_context(|| format!("cannot copy commit {commit:.9} into the cache"))?,
         };
-        let top: PathBuf = entry.join(TREE);
+        let top = entry.join(TREE);
         Ok(Self { suite_root: top.join(repo.prefix()), top, gaps })
     }
 }
 
 fn write(cache: &Cache, repo: &Repo, commit: Oid, mut key: String) -> Result<(PathBuf, Vec<Gap>)> {
-    let scratch: TempDir = cache.scratch()?;
-    let top: PathBuf = scratch.path().join(TREE);
+    let scratch = cache.scratch()?;
+    let top = scratch.path().join(TREE);
     fs::create_dir(&top)?;
     let Written { files, gaps } = repo.write_tree(commit, &top)?;
     let names: Vec<&[u8]> = files.iter().map(|file| file.as_os_str().as_bytes()).collect();
-    let seal: Vec<u8> = [state(&top, &names).as_bytes(), &names.join(&0)].join(&0);
+    let seal = [state(&top, &names).as_bytes(), &names.join(&0)].join(&0);
     fs::write(scratch.path().join(SEAL), seal)?;
     if !gaps.is_empty() {
         // Filed apart, so that a later fetch can fill them.
         key += &format!("-{:.8}", blake3::hash(format!("{gaps:?}").as_bytes()).to_hex());
     }
-    let entry: PathBuf = cache.entry(Shelf::Trees, &key);
+    let entry = cache.entry(Shelf::Trees, &key);
     cache.publish(&scratch, &entry, is_intact)?;
     Ok((entry, gaps))
 }
@@ -64,10 +63,10 @@ fn is_intact(entry: &Path) -> bool {
 }
 
 fn state(top: &Path, names: &[&[u8]]) -> String {
-    let mut hasher: blake3::Hasher = blake3::Hasher::new();
+    let mut hasher = blake3::Hasher::new();
     for name in names {
         let found = top.join(std::ffi::OsStr::from_bytes(name)).symlink_metadata().ok();
-        let stamp = found.map(|file: fs::Metadata| (file.len(), file.mtime(), file.mtime_nsec()));
+        let stamp = found.map(|file| (file.len(), file.mtime(), file.mtime_nsec()));
         hasher.update(format!("{stamp:?}").as_bytes());
     }
     hash::short(hasher.finalize())

@@ -31,10 +31,10 @@ pub struct Snapshot {
 impl Snapshot {
     /// Of the whole repository, since a suite in a subfolder may build what lies beside it.
     pub fn of(cache: &Cache, suite: &Suite) -> Result<Self> {
-        let trees: PathBuf = cache.shelf(Shelf::Trees);
-        let exported: Option<&Path> =
+        let trees = cache.shelf(Shelf::Trees);
+        let exported =
             suite.root.ancestors().find(|folder| folder.ancestors().nth(2) == Some(&trees));
-        let (top, paths): (PathBuf, BTreeSet<PathBuf>) = match (exported, Repo::open(&suite.root)) {
+        let (top, paths) = match (exported, Repo::open(&suite.root)) {
             (Some(top), _) => (top.to_owned(), walk(top, |_| false)?),
             (None, Ok(repo)) => {
                 (repo.workdir().to_owned(), repo.working_files(!suite.is_committed_only)?)
@@ -65,7 +65,7 @@ impl Snapshot {
     pub fn copy_to(&self, folder: &Path) -> Result<()> {
         fs::create_dir_all(folder.join(&self.prefix))?;
         for (path, content) in &self.files {
-            let copy: PathBuf = folder.join(path);
+            let copy = folder.join(path);
             // A folder that git tracks may have become a link since, which would lead out.
             let is_linked = |above: &Path| self.files.contains_key(above);
             if path.ancestors().skip(1).any(is_linked) {
@@ -91,13 +91,13 @@ impl Snapshot {
 impl Content {
     fn of(path: &Path) -> Result<Self> {
         let read = || -> std::io::Result<Self> {
-            let found: fs::Metadata = path.symlink_metadata()?;
+            let found = path.symlink_metadata()?;
             Ok(if found.is_symlink() {
                 Self::Link(path.read_link()?)
             } else if found.len() > LARGEST_COPY || !found.is_file() {
                 Self::Large(path.to_owned(), hash::stamp(path))
             } else {
-                let is_executable: bool = found.permissions().mode() & 0o100 != 0;
+                let is_executable = found.permissions().mode() & 0o100 != 0;
                 Self::File { hash: hash::file(path)?, is_executable }
             })
         };

@@ -61,10 +61,10 @@ impl Store {
 
     pub fn create(cache: &Path) -> io::Result<Self> {
         fs::create_dir_all(cache.join(FOLDER).join(RUNS))?;
-        let root: PathBuf = cache.join(FOLDER).canonicalize()?;
+        let root = cache.join(FOLDER).canonicalize()?;
         // Some CI systems can keep a cache only inside the working tree.
-        let ignore: PathBuf = root.join(".gitignore");
-        if !ignore.metadata().is_ok_and(|found: fs::Metadata| found.len() > 0) {
+        let ignore = root.join(".gitignore");
+        if !ignore.metadata().is_ok_and(|found| found.len() > 0) {
             fs::write(ignore, "*\n")?;
         }
         Ok(Self { root })
@@ -80,14 +80,14 @@ impl Store {
 
     pub fn lease(&self) -> io::Result<Lease> {
         self.sweep()?;
-        let _turn: File = self.lock()?;
-        let began: String = format!("{}-", nanos(SystemTime::now()));
-        let folder: TempDir = TempDir::with_prefix_in(began, self.root.join(RUNS))?;
+        let _turn = self.lock()?;
+        let began = format!("{}-", nanos(SystemTime::now()));
+        let folder = TempDir::with_prefix_in(began, self.root.join(RUNS))?;
         Ok(Lease { _lock: locked(&folder.path().join(LOCK))?, folder })
     }
 
     pub fn mark_used(&self, entry: &Path) -> io::Result<()> {
-        let _turn: File = self.lock()?;
+        let _turn = self.lock()?;
         set_used(entry, SystemTime::now())
     }
 
@@ -97,7 +97,7 @@ impl Store {
         entry: &Path,
         is_intact: impl Fn(&Path) -> bool,
     ) -> io::Result<()> {
-        let _turn: File = self.lock()?;
+        let _turn = self.lock()?;
         if entry.exists() && !is_intact(entry) {
             self.discard(entry)?;
         }
@@ -110,15 +110,14 @@ impl Store {
 
     /// Removes what killed runs left, then the entries unused for longest until `limit` holds.
     pub fn trim(&self, limit: Bytes) -> io::Result<Trimmed> {
-        let turn: File = self.lock()?;
-        let live = folders_in(&self.root.join(RUNS)).filter_map(|run: PathBuf| live_since(&run));
-        let held_from: Option<SystemTime> = live.min();
+        let turn = self.lock()?;
+        let live = folders_in(&self.root.join(RUNS)).filter_map(|run| live_since(&run));
+        let held_from = live.min();
         let is_held = |used: SystemTime| held_from.is_some_and(|began| used >= began);
         let mut entries: Vec<(SystemTime, u64, PathBuf)> = (self.entries())
-            .filter_map(|entry: PathBuf| {
-                let used: SystemTime = entry.metadata().ok()?.modified().ok()?;
-                let size: u64 =
-                    if is_held(used) { size_of(&entry) } else { noted_size(&entry, used) };
+            .filter_map(|entry| {
+                let used = entry.metadata().ok()?.modified().ok()?;
+                let size = if is_held(used) { size_of(&entry) } else { noted_size(&entry, used) };
                 Some((used, size, entry))
             })
             .collect();
@@ -138,10 +137,10 @@ impl Store {
     }
 
     fn entries(&self) -> impl Iterator<Item = PathBuf> {
-        Shelf::iter().flat_map(|shelf: Shelf| -> Vec<PathBuf> {
+        Shelf::iter().flat_map(|shelf| -> Vec<PathBuf> {
             let folders = folders_in(&self.shelf(shelf));
             match shelf {
-                Shelf::Builds => folders.flat_map(|recipe: PathBuf| folders_in(&recipe)).collect(),
+                Shelf::Builds => folders.flat_map(|recipe| folders_in(&recipe)).collect(),
                 _ => folders.collect(),
             }
         })
@@ -153,12 +152,12 @@ impl Store {
     }
 
     fn sweep(&self) -> io::Result<Bytes> {
-        let turn: File = self.lock()?;
+        let turn = self.lock()?;
         let runs = folders_in(&self.root.join(RUNS));
-        let dead: Vec<PathBuf> = runs.filter(|run: &PathBuf| live_since(run).is_none()).collect();
+        let dead: Vec<PathBuf> = runs.filter(|run| live_since(run).is_none()).collect();
         drop(turn);
         let remove = |folder: &PathBuf| -> Option<u64> {
-            let size: u64 = size_of(folder);
+            let size = size_of(folder);
             fs::remove_dir_all(folder).ok().map(|()| size)
         };
         Ok(Bytes(dead.iter().filter_map(remove).sum()))
@@ -170,14 +169,14 @@ impl Store {
 }
 
 fn locked(path: &Path) -> io::Result<File> {
-    let file: File = File::options().append(true).create(true).open(path)?;
+    let file = File::options().append(true).create(true).open(path)?;
     file.lock().map(|()| file)
 }
 
 /// When the run that holds this folder began; `None` once it has ended.
 fn live_since(run: &Path) -> Option<SystemTime> {
     File::open(run.join(LOCK)).ok()?.try_lock_shared().err()?;
-    let began: u64 = run.file_name()?.to_str()?.split_once('-')?.0.parse().ok()?;
+    let began = run.file_name()?.to_str()?.split_once('-')?.0.parse().ok()?;
     Some(SystemTime::UNIX_EPOCH + Duration::from_nanos(began))
 }
 
@@ -206,10 +205,10 @@ fn size_of(path: &Path) -> u64 {
 
 /// An entry changes only in use, so it is walked once after each.
 fn noted_size(entry: &Path, used: SystemTime) -> u64 {
-    let (file, when): (PathBuf, String) = (entry.join(SIZE_NOTE), format!(" {}", nanos(used)));
+    let (file, when) = (entry.join(SIZE_NOTE), format!(" {}", nanos(used)));
     let noted = |text: String| -> Option<u64> { text.strip_suffix(&when)?.parse().ok() };
     fs::read_to_string(&file).ok().and_then(noted).unwrap_or_else(|| {
-        let size: u64 = size_of(entry);
+        let size = size_of(entry);
         // Without the note it is only walked again.
         let _ = fs::write(&file, format!("{size}{when}"));
         let _ = set_used(entry, used);

@@ -1,7 +1,5 @@
 //! Turning timestamps into durations, and refusing those that have lost digits.
 
-use std::borrow::Cow;
-
 use anyhow::{Context, Result, bail, ensure};
 
 use super::rows::quoted;
@@ -43,7 +41,7 @@ impl Clock {
             if self.intact {
                 break;
             }
-            let lost: u64 = 10_u64.pow(stamp.ilog10().saturating_sub(14));
+            let lost = 10_u64.pow(stamp.ilog10().saturating_sub(14));
             self.intact |= stamp < SIXTEEN_DIGITS || !stamp.is_multiple_of(lost);
             self.detailed |= !stamp.is_multiple_of(lost * 10);
         }
@@ -69,12 +67,12 @@ impl Clock {
         let (Some(start), Some(end)) = (stamp(record, columns[0])?, stamp(record, columns[1])?)
         else {
             self.spans += 1;
-            let [start, end]: [&str; 2] = columns.map(|column| record.row.cell(column));
-            let line: u64 = record.row.line;
+            let [start, end] = columns.map(|column| record.row.cell(column));
+            let line = record.row.line;
             self.note_rounded(|| format!("line {line}: {} to {}", quoted(start), quoted(end)));
             return Ok(None);
         };
-        let span: Option<Interval> = self.span(start.0, end.0)?;
+        let span = self.span(start.0, end.0)?;
         Ok(span.map(|span| Interval { nanos: span.nanos + end.1 - start.1, ..span }))
     }
 
@@ -109,19 +107,19 @@ impl Clock {
 
 /// Whole nanoseconds and their fraction (rocprof-compute averages passes); `None` if rounded.
 fn stamp(record: &DataRow<'_>, column: usize) -> Result<Option<(u64, f64)>> {
-    let cell: &str = record.row.cell(column);
+    let cell = record.row.cell(column);
     if let Ok(whole) = cell.parse() {
         return Ok(Some((whole, 0.0)));
     }
     record.amount(column)?;
-    let plain: Cow<'_, str> = record.style.plain(cell)?;
-    let (mantissa, exponent): (&str, &str) = plain.split_once(['e', 'E']).unwrap_or((&plain, "0"));
-    let (whole, fraction): (&str, &str) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let plain = record.style.plain(cell)?;
+    let (mantissa, exponent) = plain.split_once(['e', 'E']).unwrap_or((&plain, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let Some((moved, fraction)) = exponent.parse().ok().and_then(|n| fraction.split_at_checked(n))
     else {
         return Ok(None);
     };
-    let whole: u64 = format!("{whole}{moved}")
+    let whole = format!("{whole}{moved}")
         .parse()
         .with_context(|| format!("{} is not a timestamp", quoted(cell)))?;
     Ok(Some((whole, format!("0.{fraction}").parse()?)))

@@ -30,7 +30,7 @@ impl<R: Read> Json<R> {
 
     pub fn value<T: DeserializeOwned>(&mut self) -> Result<T> {
         loop {
-            let rest: &[u8] = &self.buffer[self.at..];
+            let rest = &self.buffer[self.at..];
             let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<T>();
             match values.next() {
                 // A number that ends with the buffer may go on in the next block.
@@ -40,7 +40,7 @@ impl<R: Read> Json<R> {
                 }
                 Some(Err(error)) if !error.is_eof() => {
                     // Its line and column count from this value, so they would mislead.
-                    let error: String = error.to_string();
+                    let error = error.to_string();
                     return Err(self.edited(error.split(" at line ").next().unwrap_or_default()));
                 }
                 _ => ensure!(self.fill()?, "the JSON ends early: {CUT_OFF}"),
@@ -62,7 +62,7 @@ impl<R: Read> Json<R> {
     }
 
     pub fn list<T: DeserializeOwned>(&mut self) -> Result<Vec<T>> {
-        let mut values: Vec<T> = Vec::new();
+        let mut values = Vec::new();
         self.array(|json| json.value().map(|value| values.push(value)))?;
         Ok(values)
     }
@@ -91,7 +91,7 @@ impl<R: Read> Json<R> {
         mut item: impl FnMut(&mut Self) -> Result<()>,
     ) -> Result<()> {
         self.expect(open)?;
-        let mut first: bool = true;
+        let mut first = true;
         while self.peek()? != Some(close) {
             if !std::mem::take(&mut first) {
                 self.expect(b',')?;
@@ -125,12 +125,12 @@ impl<R: Read> Json<R> {
         self.buffer.drain(..self.at);
         self.dropped += std::mem::take(&mut self.at);
         ensure!(self.buffer.len() < MAX_VALUE_BYTES, "one JSON value is over the 64 MiB limit");
-        let more: u64 = self.buffer.len().max(BLOCK_BYTES) as u64;
+        let more = self.buffer.len().max(BLOCK_BYTES) as u64;
         Ok(self.input.by_ref().take(more).read_to_end(&mut self.buffer).context(CUT_OFF)? > 0)
     }
 
     fn edited(&self, what: &str) -> anyhow::Error {
-        let byte: usize = self.dropped + self.at;
+        let byte = self.dropped + self.at;
         anyhow!(
             "near byte {byte}: {what}; the JSON was edited or rounded, so use the profiler's own"
         )

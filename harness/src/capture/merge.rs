@@ -68,7 +68,7 @@ struct Collected {
 
 pub fn merge(findings: Gathered) -> Capture {
     let Gathered { passes, summaries, mut capture, .. } = findings;
-    let mut by_counters: BTreeMap<Collected, BTreeMap<String, Figures>> = BTreeMap::new();
+    let mut by_counters = BTreeMap::new();
     for run in distinct_runs(passes) {
         let kernels: &mut BTreeMap<String, Figures> = by_counters.entry(run.collected).or_default();
         for (name, figures) in run.kernels {
@@ -90,7 +90,7 @@ pub fn merge(findings: Gathered) -> Capture {
     }
     let mut kernels: Vec<CapturedKernel> =
         joined.into_iter().map(|(name, (source, figures))| kernel(name, source, figures)).collect();
-    let context: DeviceFacts = DeviceFacts::new(&capture.devices, &kernels);
+    let context = DeviceFacts::new(&capture.devices, &kernels);
     kernels.iter_mut().for_each(|kernel| traffic::derive(kernel, &context));
     capture.notes.extend(traffic::caveat(&kernels));
     if kernels.is_empty() {
@@ -108,12 +108,11 @@ pub fn add_reported(capture: &mut Capture, results: Vec<NamedResult>) {
         let name: String = name.unwrap_or_default();
         match statement {
             Statement::Figure(figure) => {
-                let dispatches: u64 = samples_ns.len() as u64;
-                let samples: Figures =
-                    Figures { dispatches, durations: samples_ns, ..Figures::default() };
+                let dispatches = samples_ns.len() as u64;
+                let samples = Figures { dispatches, durations: samples_ns, ..Figures::default() };
                 capture.kernels.push(CapturedKernel {
                     total_ns: None,
-                    rate: figure.rate_unit.map(|unit: String| Rate::of(figure.time, unit)),
+                    rate: figure.rate_unit.map(|unit| Rate::of(figure.time, unit)),
                     ..kernel(name, TimeSource::SelfReported, samples)
                 });
             }
@@ -126,19 +125,19 @@ pub fn add_reported(capture: &mut Capture, results: Vec<NamedResult>) {
 fn distinct_runs(mut passes: Vec<Pass>) -> Vec<Run> {
     // Traces go first, so that their times win over a counter file of the same run.
     passes.sort_by_key(|pass| !pass.counters.names.is_empty());
-    let mut runs: Vec<Run> = Vec::new();
-    let mut run_of: HashMap<(Option<u64>, u64), usize> = HashMap::new();
+    let mut runs = Vec::new();
+    let mut run_of = HashMap::new();
     for pass in passes {
         let firsts: Vec<(Option<u64>, u64)> = (pass.tallies.iter())
             .filter_map(|tally| tally.first.map(|span| (span.start, span.nanos.to_bits())))
             .collect();
-        let index: usize =
+        let index =
             firsts.iter().find_map(|first| run_of.get(first).copied()).unwrap_or(runs.len());
         if index == runs.len() {
             runs.push(Run::default());
         }
         run_of.extend(firsts.into_iter().map(|first| (first, index)));
-        let (run, new): (&mut Run, Run) = (&mut runs[index], Run::from(pass));
+        let (run, new) = (&mut runs[index], Run::from(pass));
         run.collected.counters.extend(new.collected.counters);
         run.collected.is_replayed |= new.collected.is_replayed;
         for (name, figures) in new.kernels {
@@ -154,12 +153,12 @@ fn distinct_runs(mut passes: Vec<Pass>) -> Vec<Run> {
 
 impl From<Pass> for Run {
     fn from(pass: Pass) -> Self {
-        let mut run: Self = Self::default();
+        let mut run = Self::default();
         for (name, tally) in pass.kernels.names.iter().zip(pass.tallies) {
             if tally.dispatches == 0 {
                 continue;
             }
-            let counters: Counters = totals(&tally, &pass.counters.names);
+            let counters = totals(&tally, &pass.counters.names);
             let Tally { dispatches, durations, counts, .. } = tally;
             for (_, counter) in
                 counts.iter().zip(&pass.counters.names).filter(|c| c.0.dispatches > 0)
@@ -168,7 +167,7 @@ impl From<Pass> for Run {
                     run.collected.counters.insert(counter.clone());
                 }
             }
-            let figures: Figures = Figures { dispatches, durations, counters };
+            let figures = Figures { dispatches, durations, counters };
             run.kernels.entry(plain_name(name)).or_default().add(figures);
         }
         run.collected.is_replayed = pass.replayed;
@@ -178,19 +177,19 @@ impl From<Pass> for Run {
 
 /// A tally's counters by name, with `X[0]`, `X[1]`, ... folded into `X[*]`.
 fn totals(tally: &Tally, names: &[String]) -> Counters {
-    let mut counters: Counters = Counters::new();
-    let mut spellings: HashMap<String, &str> = HashMap::new();
+    let mut counters = Counters::new();
+    let mut spellings = HashMap::new();
     let mut channels: BTreeMap<&str, (usize, CounterTotal)> = BTreeMap::new();
     for (count, name) in tally.counts.iter().zip(names).filter(|(count, _)| count.dispatches > 0) {
         // More values than dispatches: joined passes each collected this counter.
-        let dispatches: u64 = count.dispatches.min(tally.dispatches);
-        let total: f64 = count.total / (count.dispatches as f64 / dispatches as f64);
+        let dispatches = count.dispatches.min(tally.dispatches);
+        let total = count.total / (count.dispatches as f64 / dispatches as f64);
         if let Some((base, _)) = name.split_once('[') {
             let (number, sum) = channels.entry(base).or_default();
             *number += 1;
             *sum = CounterTotal { total: sum.total + total, dispatches };
         } else {
-            let name: &str =
+            let name =
                 spellings.entry(name.trim_end_matches('.').to_ascii_uppercase()).or_insert(name);
             let sum: &mut CounterTotal = counters.entry(name.to_owned()).or_default();
             *sum =
@@ -207,9 +206,8 @@ fn totals(tally: &Tally, names: &[String]) -> Counters {
 
 fn kernel(name: String, source: TimeSource, figures: Figures) -> CapturedKernel {
     let Figures { dispatches, mut durations, counters } = figures;
-    let mean: Option<Nanos> = Nanos::new(durations.iter().sum::<f64>() / durations.len() as f64);
-    let [low, median, high]: [Option<Nanos>; 3] =
-        [0.25, 0.5, 0.75].map(|share| quantile(&mut durations, share));
+    let mean = Nanos::new(durations.iter().sum::<f64>() / durations.len() as f64);
+    let [low, median, high] = [0.25, 0.5, 0.75].map(|share| quantile(&mut durations, share));
     CapturedKernel {
         name,
         dispatches,
@@ -229,22 +227,22 @@ fn kernel(name: String, source: TimeSource, figures: Figures) -> CapturedKernel 
 
 /// By selection, not sorting, which keeps the cost linear.
 fn quantile(values: &mut [f64], share: f64) -> Option<Nanos> {
-    let place: f64 = values.len().checked_sub(1)? as f64 * share;
+    let place = values.len().checked_sub(1)? as f64 * share;
     let (_, below, rest) = values.select_nth_unstable_by(place as usize, f64::total_cmp);
-    let above: f64 = rest.iter().copied().reduce(f64::min).unwrap_or(*below);
+    let above = rest.iter().copied().reduce(f64::min).unwrap_or(*below);
     Nanos::new(*below + (above - *below) * place.fract())
 }
 
 /// Statistics files of several processes add up.
 fn add_summaries(summaries: Vec<CapturedKernel>) -> Vec<CapturedKernel> {
-    let mut kernels: BTreeMap<String, CapturedKernel> = BTreeMap::new();
+    let mut kernels = BTreeMap::new();
     for summary in summaries {
-        let held: &mut CapturedKernel = match kernels.entry(summary.name.clone()) {
+        let held = match kernels.entry(summary.name.clone()) {
             Entry::Vacant(place) => place.insert(summary),
             Entry::Occupied(place) => {
-                let held: &mut CapturedKernel = place.into_mut();
+                let held = place.into_mut();
                 held.dispatches = held.dispatches.saturating_add(summary.dispatches);
-                let totals: [Option<Nanos>; 2] = [held.total_ns, summary.total_ns];
+                let totals = [held.total_ns, summary.total_ns];
                 held.total_ns = Nanos::new(totals.into_iter().flatten().map(Nanos::get).sum());
                 held
             }

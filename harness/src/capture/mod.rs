@@ -30,8 +30,8 @@ use gathered::{FileKind, Gathered};
 /// Reads files and folders as one capture. In a folder, files of other kinds are passed over,
 /// but a damaged capture is an error wherever it lies.
 pub fn read(paths: &[PathBuf]) -> Result<Capture> {
-    let mut findings: Gathered = Gathered::default();
-    let mut seen: HashSet<PathBuf> = HashSet::new();
+    let mut findings = Gathered::default();
+    let mut seen = HashSet::new();
     for path in paths {
         if path.is_dir() {
             read_folder(path, &mut seen, &mut findings)?;
@@ -41,8 +41,8 @@ pub fn read(paths: &[PathBuf]) -> Result<Capture> {
             bail!("{}: {why}", shown(path));
         }
     }
-    let results: Vec<reported::NamedResult> = reported::by_name(&findings.readings)?;
-    let mut capture: Capture = merge::merge(findings);
+    let results = reported::by_name(&findings.readings)?;
+    let mut capture = merge::merge(findings);
     merge::add_reported(&mut capture, results);
     capture.format = FORMAT;
     capture.sources.sort_unstable();
@@ -53,8 +53,8 @@ pub fn read(paths: &[PathBuf]) -> Result<Capture> {
 fn read_folder(folder: &Path, seen: &mut HashSet<PathBuf>, findings: &mut Gathered) -> Result<()> {
     let files = list(folder)?;
     findings.listed = files.iter().cloned().collect();
-    let mut any: bool = false;
-    let mut passed_over: Vec<String> = Vec::new();
+    let mut any = false;
+    let mut passed_over = Vec::new();
     for file in files {
         if !first_visit(&file, seen) {
             any = true;
@@ -93,7 +93,7 @@ fn first_visit(path: &Path, seen: &mut HashSet<PathBuf>) -> bool {
 }
 
 fn read_file(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
-    let kind: FileKind = formats::read(path, findings).with_context(|| shown(path))?;
+    let kind = formats::read(path, findings).with_context(|| shown(path))?;
     if let FileKind::Read(source) = kind {
         findings.capture.sources.push(source);
     }

@@ -15,7 +15,7 @@ pub struct NumberStyle(Option<char>);
 impl NumberStyle {
     /// Goes by the numbers in `head` that can be read only one way.
     pub fn of(head: &str, separator: u8) -> Self {
-        let (mut point, mut comma): (bool, bool) = (false, false);
+        let (mut point, mut comma) = (false, false);
         // The last line of the head may be partial.
         for line in head.rsplit_once('\n').map_or(head, |(whole, _)| whole).lines() {
             for cell in Row::of(line, separator).cells() {
@@ -47,7 +47,7 @@ impl NumberStyle {
         if !cell.chars().all(|c| c.is_ascii_digit() || ".,eE+-".contains(c) || is_space(c)) {
             return Err(not_a_number(cell));
         }
-        let mark: char = match evident_mark(cell).or(self.0) {
+        let mark = match evident_mark(cell).or(self.0) {
             Some(mark) => mark,
             None if !cell.contains(['.', ',']) => '.',
             None => bail!(
@@ -56,12 +56,12 @@ impl NumberStyle {
                 quoted(cell)
             ),
         };
-        let (whole, fraction): (&str, &str) = cell.split_once(mark).unwrap_or((cell, ""));
+        let (whole, fraction) = cell.split_once(mark).unwrap_or((cell, ""));
         let groups: Vec<&str> = whole.split(|c| c == '.' || c == ',' || is_space(c)).collect();
         if groups[1..].iter().any(|group| group.len() != 3) {
             return Err(not_a_number(cell));
         }
-        let point: &str = if fraction.is_empty() { "" } else { "." };
+        let point = if fraction.is_empty() { "" } else { "." };
         Ok(Cow::Owned(format!("{}{point}{fraction}", groups.concat())))
     }
 }
@@ -82,14 +82,13 @@ fn not_a_number(cell: &str) -> anyhow::Error {
 /// The decimal mark that a number's own spelling gives away.
 fn evident_mark(cell: &str) -> Option<char> {
     let last: usize = cell.rfind(['.', ','])?;
-    let (before, after): (&str, &str) = (&cell[..last], &cell[last + 1..]);
-    let (mark, other): (char, char) =
-        if cell[last..].starts_with('.') { ('.', ',') } else { (',', '.') };
+    let (before, after) = (&cell[..last], &cell[last + 1..]);
+    let (mark, other) = if cell[last..].starts_with('.') { ('.', ',') } else { (',', '.') };
     if before.contains(mark) {
         return Some(other);
     }
     let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-    let could_group: bool = (1..=3).contains(&before.len())
+    let could_group = (1..=3).contains(&before.len())
         && !before.starts_with('0')
         && after.len() == 3
         && digits(before)

@@ -39,7 +39,7 @@ impl Seen {
             return false;
         }
         let word: &mut u64 = self.words.entry((process, id / 64)).or_default();
-        let bit: u64 = 1 << (id % 64);
+        let bit = 1 << (id % 64);
         std::mem::replace(word, *word | bit) & bit == 0
     }
 }
@@ -79,7 +79,7 @@ impl Tally {
         if self.counts.len() <= counter {
             self.counts.resize(counter + 1, Count::default());
         }
-        let count: &mut Count = &mut self.counts[counter];
+        let count = &mut self.counts[counter];
         count.total += value;
         count.dispatches += u64::from(count.latest.replace(mark) != Some(mark));
     }
@@ -97,7 +97,7 @@ pub struct Pass {
 
 impl Pass {
     pub fn kernel(&mut self, name: &str) -> usize {
-        let id: usize = self.kernels.id(name);
+        let id = self.kernels.id(name);
         if id == self.tallies.len() {
             self.tallies.push(Tally::default());
         }
@@ -114,7 +114,7 @@ pub struct Passes {
 
 impl Passes {
     pub fn id(&mut self, guid: &str) -> usize {
-        let id: usize = self.guids.id(guid);
+        let id = self.guids.id(guid);
         if id == self.all.len() {
             self.all.push(Pass::default());
         }
@@ -124,8 +124,8 @@ impl Passes {
 
 /// A kernel's name as every profiler would give it: without the descriptor suffix.
 pub fn plain_name(name: &str) -> String {
-    let name: String = name.trim().replace('\u{a0}', " ").replace("\"\"", "\"");
-    let stripped: Option<&str> =
+    let name = name.trim().replace('\u{a0}', " ").replace("\"\"", "\"");
+    let stripped =
         [" [clone .kd]", " (.kd)", ".kd"].iter().find_map(|suffix| name.strip_suffix(suffix));
     stripped.unwrap_or(&name).to_owned()
 }

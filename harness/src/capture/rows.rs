@@ -23,7 +23,7 @@ pub struct Row {
 
 impl Row {
     pub fn of(text: &str, separator: u8) -> Self {
-        let mut row: Self = Self { text: text.to_owned(), ..Self::default() };
+        let mut row = Self { text: text.to_owned(), ..Self::default() };
         row.split(separator);
         row
     }
@@ -31,21 +31,21 @@ impl Row {
     /// Returns false if a quote is left open.
     pub fn split(&mut self, separator: u8) -> bool {
         self.cells.clear();
-        let bytes: &[u8] = self.text.as_bytes();
-        let mut start: usize = 0;
+        let bytes = self.text.as_bytes();
+        let mut start = 0;
         while start <= bytes.len() {
             while bytes.get(start) == Some(&b' ') {
                 start += 1;
             }
-            let mut rest: usize = start;
+            let mut rest = start;
             // A doubled quote is two quoted stretches, back to back.
             while bytes.get(rest) == Some(&b'"') {
                 let Some(length) = closing_quote(&self.text[rest + 1..]) else { return false };
                 rest += length + 2;
             }
-            let tail: &[u8] = &bytes[rest..];
-            let end: usize = rest + tail.iter().position(|&b| b == separator).unwrap_or(tail.len());
-            let only_quoted: bool = rest > start && bytes[rest..end].trim_ascii().is_empty();
+            let tail = &bytes[rest..];
+            let end = rest + tail.iter().position(|&b| b == separator).unwrap_or(tail.len());
+            let only_quoted = rest > start && bytes[rest..end].trim_ascii().is_empty();
             self.cells.push(if only_quoted { start + 1..rest - 1 } else { start..end });
             start = end + 1;
         }
@@ -101,7 +101,7 @@ impl Rows {
 
     /// Splits the current line, taking in further lines while a quote is open.
     pub fn split(&mut self, separator: u8) -> Result<()> {
-        let first: u64 = self.row.line;
+        let first = self.row.line;
         while !self.row.split(separator) {
             self.row.text.push('\n');
             ensure!(
@@ -120,7 +120,7 @@ impl Rows {
 
     fn append_line(&mut self) -> Result<bool> {
         self.bytes.clear();
-        let length: usize = (&mut self.input)
+        let length = (&mut self.input)
             .take(MAX_ROW_BYTES as u64 + 1)
             .read_until(b'\n', &mut self.bytes)
             .with_context(|| format!("cut off or unreadable after line {}", self.row.line))?;
@@ -130,8 +130,8 @@ impl Rows {
         self.row.line += 1;
         ensure!(!self.overflowed(), "line {} is longer than the 16 MiB limit", self.row.line);
         self.row.terminated = self.bytes.ends_with(b"\n");
-        let line: &[u8] = self.bytes.strip_suffix(b"\n").unwrap_or(&self.bytes);
-        let line: &[u8] = line.strip_suffix(b"\r").unwrap_or(line);
+        let line = self.bytes.strip_suffix(b"\n").unwrap_or(&self.bytes);
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
         match std::str::from_utf8(line) {
             Ok(text) => self.row.text.push_str(text),
             // Not UTF-8: a Windows editor's Latin-1.

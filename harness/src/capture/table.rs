@@ -69,28 +69,28 @@ pub struct DataRow<'a> {
 
 impl Table {
     pub fn new(header: Header, rows: Rows, separator: u8, head: &str, stem: String) -> Self {
-        let style: NumberStyle = NumberStyle::of(head, separator);
-        let least_width: usize = header.names.len();
+        let style = NumberStyle::of(head, separator);
+        let least_width = header.names.len();
         Self { header, least_width, fragile_column: None, style, stem, separator, rows }
     }
 
     /// Visits every data row, and returns how many there were. Errors gain their line.
     pub fn each(&mut self, mut visit: impl FnMut(&DataRow<'_>) -> Result<()>) -> Result<u64> {
         let mut count: u64 = 0;
-        let mut shortest: Shortest = Shortest::default();
-        let width: usize = self.header.names.len();
+        let mut shortest = Shortest::default();
+        let width = self.header.names.len();
         while self.rows.next_line()? {
             if ["==", "```"].iter().any(|start| self.rows.row.text.starts_with(start)) {
                 continue;
             }
             self.rows.split(self.separator)?;
-            let row: &Row = &self.rows.row;
-            let filled: usize = row.filled_width();
+            let row = &self.rows.row;
+            let filled = row.filled_width();
             // Files joined with `cat` repeat their header.
             if filled == 0 || row.cells().eq(self.header.names.iter().map(String::as_str)) {
                 continue;
             }
-            let (line, cells): (u64, usize) = (row.line, row.width());
+            let (line, cells) = (row.line, row.width());
             ensure!(
                 cells >= self.least_width,
                 "line {line} has {cells} of {width} cells: {CUT_OFF}"
@@ -100,15 +100,15 @@ impl Table {
                 "line {line} has {filled} cells under {width} headings; a name or number that \
                  holds the separator must be in quotes"
             );
-            let last: &str = row.cell(self.least_width.saturating_sub(1));
-            let fragile: bool = self.fragile_column.is_some_and(|column| column + 1 == cells);
-            let suspect: bool = shortest.is_undercut_by(last) && (fragile || last.is_empty());
+            let last = row.cell(self.least_width.saturating_sub(1));
+            let fragile = self.fragile_column.is_some_and(|column| column + 1 == cells);
+            let suspect = shortest.is_undercut_by(last) && (fragile || last.is_empty());
             ensure!(
                 row.terminated || !suspect,
                 "line {line} stops short at {}, with no line end: {CUT_OFF}",
                 quoted(last)
             );
-            let record: DataRow<'_> = DataRow { row, header: &self.header, style: self.style };
+            let record = DataRow { row, header: &self.header, style: self.style };
             visit(&record).with_context(|| format!("line {line}"))?;
             count += 1;
         }
@@ -122,8 +122,8 @@ struct Shortest(Option<(usize, usize)>);
 
 impl Shortest {
     fn is_undercut_by(&mut self, cell: &str) -> bool {
-        let decimals: usize = cell.bytes().skip_while(|byte| !b".,".contains(byte)).count();
-        let (length, fewest): (usize, usize) = self.0.unwrap_or((cell.len(), decimals));
+        let decimals = cell.bytes().skip_while(|byte| !b".,".contains(byte)).count();
+        let (length, fewest) = self.0.unwrap_or((cell.len(), decimals));
         self.0 = Some((length.min(cell.len()), fewest.min(decimals)));
         cell.len() < length || decimals < fewest
     }
@@ -137,8 +137,8 @@ impl DataRow<'_> {
 
     /// A quantity, which cannot be negative.
     pub fn amount(&self, column: usize) -> Result<f64> {
-        let cell: &str = self.row.cell(column);
-        let value: f64 = self.style.parse(cell).with_context(|| self.heading(column))?;
+        let cell = self.row.cell(column);
+        let value = self.style.parse(cell).with_context(|| self.heading(column))?;
         ensure!(value >= 0.0, "{}: {} is below zero", self.heading(column), quoted(cell));
         Ok(value)
     }
@@ -147,7 +147,7 @@ impl DataRow<'_> {
         if let Ok(value) = self.row.cell(column).parse() {
             return Ok(value);
         }
-        let value: f64 = self.amount(column)?;
+        let value = self.amount(column)?;
         ensure!(value.fract() == 0.0, "{}: {value} is not a whole number", self.heading(column));
         Ok(value as u64)
     }
@@ -159,12 +159,12 @@ impl DataRow<'_> {
     }
 
     pub fn text(&self, names: &[&str]) -> Option<String> {
-        let cell: &str = self.row.optional(self.header.find(names));
+        let cell = self.row.optional(self.header.find(names));
         (!is_absent(cell)).then(|| cell.to_owned())
     }
 
     pub fn kernel_name(&self, column: usize) -> Result<&str> {
-        let name: &str = self.row.cell(column);
+        let name = self.row.cell(column);
         ensure!(
             !["", "Total", "TOTAL"].contains(&name),
             "this row names no kernel; if it is a row of totals or units, delete it"

@@ -32,13 +32,13 @@ fn decode(input: Box<dyn Read>) -> io::Result<Text> {
     if head.windows(2).any(|pair| pair[0] == b'\r' && pair[1] != b'\n') {
         (head, input) = peek(Box::new(Newlines { input, after_return: false }))?;
     }
-    let head: String = String::from_utf8_lossy(&head).into_owned();
+    let head = String::from_utf8_lossy(&head).into_owned();
     Ok(Text { head, input: BufReader::with_capacity(1 << 16, input) })
 }
 
 /// The first bytes, and a reader that still yields them. Pipes cannot seek.
 fn peek(mut input: Box<dyn Read>) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
-    let mut head: Vec<u8> = Vec::new();
+    let mut head = Vec::new();
     input.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
     Ok((head.clone(), Box::new(Cursor::new(head).chain(input))))
 }

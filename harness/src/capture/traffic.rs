@@ -115,7 +115,7 @@ pub fn derive(kernel: &mut CapturedKernel, context: &DeviceFacts) {
     if let Some((rate, source)) = hit_rate(&kernel.counters) {
         (kernel.cache_hit_rate, kernel.cache_hit_source) = (Some(rate), Some(source));
     }
-    let mut failure: Option<Missing> = None;
+    let mut failure = None;
     for formula in &FORMULAS {
         match apply(formula, &kernel.counters, context) {
             Some(Ok((bytes, dispatches))) => {
@@ -142,12 +142,12 @@ fn apply(
     counters: &Counters,
     context: &DeviceFacts,
 ) -> Option<Result<(Bytes, u64), Missing>> {
-    let source: &str = formula.source;
+    let source = formula.source;
     let counts: Vec<CounterTotal> =
         formula.terms.iter().map(|(name, _)| find(counters, name)).collect::<Option<_>>()?;
     let bytes: f64 = counts.iter().zip(formula.terms).map(|(c, (_, size))| c.total * size).sum();
-    let uses_bubble: bool = formula.terms.iter().any(|(name, _)| *name == BUBBLE);
-    let failure: Missing = if counts.iter().any(|c| c.dispatches != counts[0].dispatches) {
+    let uses_bubble = formula.terms.iter().any(|(name, _)| *name == BUBBLE);
+    let failure = if counts.iter().any(|c| c.dispatches != counts[0].dispatches) {
         Missing::new(
             format!("the counters of {source} cover different dispatches"),
             "the capture is cut off or filtered: capture again",
@@ -158,8 +158,8 @@ fn apply(
             "if the kernel does read memory, rotate its inputs so that no cache holds them",
         )
     } else if bytes < 0.5 {
-        let nvidia: bool = source.starts_with("dram__");
-        let remedy: &str = if nvidia { "run ncu with --cache-control all" } else { POWER_REMEDY };
+        let nvidia = source.starts_with("dram__");
+        let remedy = if nvidia { "run ncu with --cache-control all" } else { POWER_REMEDY };
         Missing::new(format!("{source} is zero for every kernel"), remedy)
     } else if uses_bubble && (context.gfx950 || context.bubble_in_doubt) {
         Missing::new(
@@ -181,13 +181,13 @@ fn apply(
 
 fn hit_rate(counters: &Counters) -> Option<(f64, String)> {
     let from_counts = |cache: &str| {
-        let hits: f64 = find(counters, &format!("{cache}_HIT"))?.total;
-        let misses: f64 = find(counters, &format!("{cache}_MISS"))?.total;
+        let hits = find(counters, &format!("{cache}_HIT"))?.total;
+        let misses = find(counters, &format!("{cache}_MISS"))?.total;
         (hits + misses > 0.0).then(|| (hits / (hits + misses), format!("{cache}_HIT and _MISS")))
     };
     // A rate of exactly zero cannot be told from a counter that did not run.
     let from_percent = |name: &str| {
-        let percent: CounterTotal = find(counters, name).filter(|count| count.total > 0.0)?;
+        let percent = find(counters, name).filter(|count| count.total > 0.0)?;
         Some((percent.total / percent.dispatches as f64 / 100.0, name.to_owned()))
     };
     (["GL2C", "TCC"].into_iter().find_map(from_counts))

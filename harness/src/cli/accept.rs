@@ -1,5 +1,3 @@
-use std::path::PathBuf;
-
 use anyhow::{Result, ensure};
 use glob::Pattern;
 
@@ -42,9 +40,9 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Exit> {
     ensure!(!args.reason.trim().is_empty(), "--reason is empty; say why this change is worth it");
-    let root: PathBuf = shared::suite_root()?;
-    let selection: Selection = Selection { kernels: vec![args.case.clone()], ..Default::default() };
-    let suite: Suite = Suite::load(&root, &selection)?;
+    let root = shared::suite_root()?;
+    let selection = Selection { kernels: vec![args.case.clone()], ..Default::default() };
+    let suite = Suite::load(&root, &selection)?;
     let request = AcceptRequest {
         cases: &args.case,
         why: &args.reason,

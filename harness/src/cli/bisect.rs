@@ -1,13 +1,11 @@
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use git2::Oid;
 
 use super::output::{self, Json};
 use super::shared;
 use crate::git::Repo;
-use crate::schema::{Bisection, Exit};
+use crate::schema::Exit;
 use crate::session::{self, Host, HostOptions};
 use crate::suite::Selection;
 use crate::{jobs, render};
@@ -32,10 +30,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let root: PathBuf = shared::suite_root()?;
-    let repo: Repo = Repo::open(&root)?;
-    let ends: (Oid, Oid) = repo.resolve_range(&args.range).context("cannot read the range")?;
-    let found: Bisection = jobs::bisect::bisect(
+    let root = shared::suite_root()?;
+    let repo = Repo::open(&root)?;
+    let ends = repo.resolve_range(&args.range).context("cannot read the range")?;
+    let found = jobs::bisect::bisect(
         &Host::open(&args.host)?,
         &repo,
         &root,

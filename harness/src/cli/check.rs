@@ -3,9 +3,9 @@ use anyhow::Result;
 use super::output::Json;
 use super::shared;
 use crate::jobs;
-use crate::schema::{Exit, Record};
+use crate::schema::Exit;
 use crate::session::{Host, HostOptions};
-use crate::suite::{Selection, Suite};
+use crate::suite::Selection;
 
 /// Build the kernels and check their answers, without timing them
 #[derive(clap::Args)]
@@ -20,9 +20,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let suite: Suite = shared::load_suite(&args.selection)?;
-    let host: Host =
-        Host::open(&HostOptions { no_counters: !args.host.profile, ..args.host.clone() })?;
-    let record: Record = jobs::run::working_tree(&host, suite, 0)?;
+    let suite = shared::load_suite(&args.selection)?;
+    let host = Host::open(&HostOptions { no_counters: !args.host.profile, ..args.host.clone() })?;
+    let record = jobs::run::working_tree(&host, suite, 0)?;
     super::run::report(&record, &args.json)
 }

@@ -17,7 +17,7 @@ pub fn run(_args: &Args) -> Result<Exit> {
         output::print("the cache is empty\n");
         return Ok(Exit::Pass);
     };
-    let place: String = printable(&store.root().display().to_string());
+    let place = printable(&store.root().display().to_string());
     let Trimmed { freed, kept } =
         store.trim(Bytes(0)).with_context(|| format!("cannot empty {place}"))?;
     output::print(&format!("freed {freed} in {place}\n"));

@@ -52,10 +52,10 @@ pub struct VerdictOptions {
 
 pub fn run(args: &Args) -> Result<Exit> {
     args.verdict.telling_of_failure(|| {
-        let suite: Suite = Suite::load(&shared::suite_root()?, &args.selection)?;
+        let suite = Suite::load(&shared::suite_root()?, &args.selection)?;
         let lineage: Lineage = Lineage::find(&suite.root, &args.revision)?;
-        let host: Host = Host::open(&args.host)?;
-        let comparison: Comparison = compare::compare(&host, &lineage, suite, &args.options)?;
+        let host = Host::open(&args.host)?;
+        let comparison = compare::compare(&host, &lineage, suite, &args.options)?;
         drop(host);
         args.verdict.report(&comparison, args.selection.shard_label(), 1)
     })
@@ -70,7 +70,7 @@ impl VerdictOptions {
         machines: usize,
     ) -> Result<Exit> {
         let exit =
-            Outcome::of_comparison(&comparison.record).as_shard(shard.is_some()).exit(self.strict);
+            Outcome::of_comparison(&comparison.record).in_shard(shard.is_some()).exit(self.strict);
         output::print(&render::compare::comparison(comparison, exit));
         super::run::say_shard(shard.as_ref());
         self.json.write(&Sharded { result: comparison, shard })?;
@@ -82,8 +82,8 @@ impl VerdictOptions {
 
     /// Where `job` fails, the pages say why: CI must not show an older run's, or none.
     pub fn telling_of_failure(&self, job: impl FnOnce() -> Result<Exit>) -> Result<Exit> {
-        job().inspect_err(|error: &anyhow::Error| {
-            let message: String = format!("{error:#}");
+        job().inspect_err(|error| {
+            let message = format!("{error:#}");
             // The first error is the one to give.
             let _ = output::write_if(&self.markdown, || Ok(render::markdown::failure(&message)));
             let _ = output::write_if(&self.html, || render::html::failure(&message));
@@ -92,8 +92,8 @@ impl VerdictOptions {
     }
 
     pub fn require_only_json(&self, why: &str) -> Result<()> {
-        let pages: [&Option<PathBuf>; 3] = [&self.markdown, &self.html, &self.junit];
-        let is_wanted: bool = pages.iter().any(|page| page.is_some()) || self.exports.is_wanted();
+        let pages = [&self.markdown, &self.html, &self.junit];
+        let is_wanted = pages.iter().any(|page| page.is_some()) || self.exports.is_wanted();
         ensure!(!is_wanted, "{why}, so --json is the only format here");
         Ok(())
     }

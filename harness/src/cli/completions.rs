@@ -16,10 +16,10 @@ pub struct Args {
 
 pub fn run(args: &Args, whole: &Command) -> Result<Exit> {
     // The generator would offer the hidden ones too.
-    let public = whole.get_subcommands().filter(|command: &&Command| !command.is_hide_set());
-    let mut offered: Command =
+    let public = whole.get_subcommands().filter(|command| !command.is_hide_set());
+    let mut offered =
         Command::new("harness").version(env!("CARGO_PKG_VERSION")).subcommands(public.cloned());
-    let mut script: Vec<u8> = Vec::new();
+    let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut offered, "harness", &mut script);
     output::print(&String::from_utf8_lossy(&script));
     Ok(Exit::Pass)

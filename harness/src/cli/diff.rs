@@ -6,7 +6,6 @@ use super::compare::VerdictOptions;
 use super::output;
 use crate::gate::outcome::Outcome;
 use crate::schema::Exit;
-use crate::schema::capture::CaptureDiff;
 use crate::{capture, gate, history, jobs, render};
 
 /// Gate one result file against another, or one profiler capture against another
@@ -22,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    match [&args.old, &args.new].map(|path: &PathBuf| history::file::is_record(path)) {
+    match [&args.old, &args.new].map(|path| history::file::is_record(path)) {
         [true, true] => {
             args.verdict.report(&jobs::diff::of_records(&args.old, &args.new)?, None, 1)
         }
@@ -43,7 +42,7 @@ pub fn run(args: &Args) -> Result<Exit> {
 fn of_captures(args: &Args) -> Result<Exit> {
     args.verdict.require_only_json("profiler captures are not compared as cases")?;
     let read = |path: &PathBuf| capture::read(std::slice::from_ref(path));
-    let diff: CaptureDiff = gate::capture::compare(&read(&args.old)?, &read(&args.new)?);
+    let diff = gate::capture::compare(&read(&args.old)?, &read(&args.new)?);
     output::print(&render::capture::diff(&diff));
     args.verdict.json.write(&diff).map(|()| Outcome::of_captures(&diff).exit(args.verdict.strict))
 }

@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use super::output::{self, Json};
 use crate::schema::Exit;
-use crate::schema::diagnosis::Diagnosis;
 use crate::session::{self, Host, HostOptions};
 use crate::{jobs, render};
 
@@ -28,9 +27,9 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Exit> {
     // A backend that is required and missing gets its diagnosis first.
-    let options: HostOptions =
+    let options =
         HostOptions { require: Vec::new(), no_counters: true, profile: false, ..args.host.clone() };
-    let diagnosis: Diagnosis =
+    let diagnosis =
         jobs::doctor::examine(&Host::open(&options)?, (!args.quick).then_some(args.budget))?;
     output::print(&render::doctor::diagnosis(&diagnosis));
     args.json.write(&diagnosis)?;

@@ -3,7 +3,6 @@ use std::path::PathBuf;
 use super::output;
 use crate::os::write;
 use crate::schema::Exit;
-use crate::schema::capture::Capture;
 use crate::{capture, render};
 
 /// Read profiler captures and benchmark results
@@ -24,7 +23,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
-    let target: Option<PathBuf> = args.json.as_ref().and_then(|json| json.canonicalize().ok());
+    let target = args.json.as_ref().and_then(|json| json.canonicalize().ok());
     anyhow::ensure!(
         !target.is_some_and(|target| {
             target.is_file()
@@ -32,7 +31,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         }),
         "--json would overwrite the capture being read; name another file"
     );
-    let capture: Capture = capture::read(&args.paths)?;
+    let capture = capture::read(&args.paths)?;
     output::print(&render::capture::summary(&capture));
     if let Some(path) = &args.json {
         write::json(path, &capture)?;

@@ -33,14 +33,14 @@ enum System {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let here: PathBuf = std::env::current_dir()?.canonicalize()?;
-    let top: Option<PathBuf> = Repo::open(&here).ok().map(|repo: Repo| repo.workdir().to_owned());
-    let is_ours = |root: &PathBuf| top.as_ref().is_none_or(|top: &PathBuf| root.starts_with(top));
-    let existing: Option<PathBuf> = suite::find_root(&here).ok().filter(is_ours);
-    let root: &Path = existing.as_deref().unwrap_or(&here);
-    let top_or_root: &Path = top.as_deref().unwrap_or(root);
+    let here = std::env::current_dir()?.canonicalize()?;
+    let top = Repo::open(&here).ok().map(|repo| repo.workdir().to_owned());
+    let is_ours = |root: &PathBuf| top.as_ref().is_none_or(|top| root.starts_with(top));
+    let existing = suite::find_root(&here).ok().filter(is_ours);
+    let root = existing.as_deref().unwrap_or(&here);
+    let top_or_root = top.as_deref().unwrap_or(root);
 
-    let mut steps: Vec<String> = Vec::new();
+    let mut steps = Vec::new();
     if top.is_none() {
         steps.push("run `git init`: comparisons are between commits".to_owned());
     }
@@ -70,13 +70,13 @@ pub fn run(args: &Args) -> Result<Exit> {
 
 fn add(folder: &Path, files: &[(&str, &str)], here: &Path) -> Result<()> {
     for (name, text) in files {
-        let path: PathBuf = folder.join(name);
-        let shown: String = printable(&path.strip_prefix(here).unwrap_or(&path).to_string_lossy());
+        let path = folder.join(name);
+        let shown = printable(&path.strip_prefix(here).unwrap_or(&path).to_string_lossy());
         if path.symlink_metadata().is_ok() {
             output::print(&format!("kept {shown}, which already exists\n"));
             continue;
         }
-        let mode: u32 = if text.starts_with("#!") { 0o777 } else { 0o666 };
+        let mode = if text.starts_with("#!") { 0o777 } else { 0o666 };
         write::new_file(&path, text.as_bytes(), mode)
             .with_context(|| format!("cannot write {shown}"))?;
         output::print(&format!("wrote {shown}\n"));
@@ -86,7 +86,7 @@ fn add(folder: &Path, files: &[(&str, &str)], here: &Path) -> Result<()> {
 
 /// What the user must still do for the jobs to run.
 fn ci_steps(system: System, top: &Path, root: &Path) -> Vec<String> {
-    let mut steps: Vec<String> = Vec::new();
+    let mut steps = Vec::new();
     let pipeline: String = std::fs::read_to_string(top.join(GITLAB_FILE)).unwrap_or_default();
     if system == System::Gitlab && !pipeline.contains(GITLAB_JOBS) {
         steps.push(format!("add `- local: {GITLAB_JOBS}` under `include:` in {GITLAB_FILE}"));

@@ -6,9 +6,8 @@ use super::{output, shared};
 use crate::jobs::isa::SurveyOptions;
 use crate::os::write;
 use crate::schema::Exit;
-use crate::schema::isa::IsaReport;
 use crate::session::{Host, HostOptions};
-use crate::suite::{Selection, Suite};
+use crate::suite::Selection;
 use crate::{isa, jobs};
 
 /// Inspect machine code, with no GPU: registers, spills, occupancy and instructions
@@ -45,16 +44,16 @@ pub fn run(args: &Args) -> Result<Exit> {
             path.display()
         );
     }
-    let report: IsaReport = match args.subject.as_deref() {
+    let report = match args.subject.as_deref() {
         Some(path) if is_file(path) => jobs::isa::survey_file(path, &args.options)?,
         subject => {
-            let kernels: Vec<glob::Pattern> = subject
+            let kernels = subject
                 .map(kernel_glob)
                 .transpose()?
                 .map_or(args.kernels.clone(), |glob| vec![glob]);
-            let selection: Selection = Selection { kernels, ..Selection::default() };
-            let suite: Result<Suite> = shared::load_suite(&selection);
-            let suite: Suite = match subject.filter(|path: &&Path| !path.exists()) {
+            let selection = Selection { kernels, ..Selection::default() };
+            let suite = shared::load_suite(&selection);
+            let suite = match subject.filter(|path| !path.exists()) {
                 Some(path) => suite.with_context(|| {
                     format!("{} is no file, so it is taken as a kernel", path.display())
                 })?,
@@ -87,9 +86,8 @@ fn is_file(path: &Path) -> bool {
 
 /// A kernel's folder, as the shell completes it, stands for the kernel.
 fn kernel_glob(subject: &Path) -> Result<glob::Pattern> {
-    let folder: Option<PathBuf> =
-        subject.canonicalize().ok().filter(|f| f.join("kernel.toml").is_file());
-    let text: String = match folder.as_deref().and_then(Path::file_name) {
+    let folder = subject.canonicalize().ok().filter(|f| f.join("kernel.toml").is_file());
+    let text = match folder.as_deref().and_then(Path::file_name) {
         Some(name) => glob::Pattern::escape(&name.to_string_lossy()),
         None => subject.to_string_lossy().into_owned(),
     };

@@ -1,12 +1,11 @@
 use anyhow::Result;
-use comfy_table::Table;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::output::{self, Json};
 use super::shared;
 use crate::render;
 use crate::schema::{Exit, FORMAT};
-use crate::suite::{Selection, Suite};
+use crate::suite::Selection;
 
 /// List the suite's cases, without building anything
 #[derive(clap::Args)]
@@ -19,12 +18,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let suite: Suite = shared::load_suite(&args.selection)?;
-    let mut rows: Table = render::table(&["case", "backend", "description"]);
-    let mut cases: Vec<Value> = Vec::new();
+    let suite = shared::load_suite(&args.selection)?;
+    let mut rows = render::table(&["case", "backend", "description"]);
+    let mut cases = Vec::new();
     for kernel in &suite.kernels {
-        let mut description: Option<&str> = kernel.config.description.as_deref();
-        let backend: &str = kernel.config.backend.name();
+        let mut description = kernel.config.description.as_deref();
+        let backend = kernel.config.backend.name();
         for id in suite.cases(kernel) {
             rows.add_row(
                 [&id.to_string(), backend, description.take().unwrap_or_default()]

@@ -25,7 +25,6 @@ mod sweep;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::schema::Exit;
@@ -75,7 +74,7 @@ enum Command {
 
 /// Runs the command named by the process's arguments.
 pub fn main() -> ExitCode {
-    let outcome: Result<Exit> = match Cli::parse().command {
+    let outcome = match Cli::parse().command {
         Command::Compare(args) => compare::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Check(args) => check::run(&args),
@@ -98,7 +97,7 @@ pub fn main() -> ExitCode {
         Command::Calls { count, what } => worker::calls::make(count, &what).map(|()| Exit::Pass),
     };
     crate::progress::finish();
-    let exit: Exit = outcome.unwrap_or_else(|error: anyhow::Error| {
+    let exit = outcome.unwrap_or_else(|error| {
         anstream::eprintln!("error: {error:#}");
         Exit::CouldNotRun
     });

@@ -1,7 +1,7 @@
 //! Where results go: the terminal, and the files that flags name.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -18,7 +18,7 @@ pub struct Json {
 
 impl Json {
     pub fn write(&self, value: &impl Serialize) -> Result<()> {
-        self.json.as_deref().map_or(Ok(()), |path: &Path| write::json(path, value))
+        self.json.as_deref().map_or(Ok(()), |path| write::json(path, value))
     }
 }
 
@@ -31,5 +31,5 @@ pub fn print(text: &str) {
 
 /// Makes the text only where a file was asked for.
 pub fn write_if(path: &Option<PathBuf>, text: impl FnOnce() -> Result<String>) -> Result<()> {
-    path.as_deref().map_or(Ok(()), |path: &Path| write::file(path, text()?.as_bytes()))
+    path.as_deref().map_or(Ok(()), |path| write::file(path, text()?.as_bytes()))
 }

@@ -8,9 +8,8 @@ use super::shared;
 use crate::gate::outcome::Outcome;
 use crate::profilers::Tool;
 use crate::schema::Exit;
-use crate::schema::profile::Profile;
 use crate::session::{Host, HostOptions};
-use crate::suite::{Selection, Suite};
+use crate::suite::Selection;
 use crate::{jobs, render};
 
 /// Run one case under a profiler, and keep the raw capture
@@ -38,12 +37,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let selection: Selection =
-        Selection { kernels: vec![args.kernel.clone()], ..args.selection.clone() };
-    let suite: Suite = shared::load_suite(&selection)?;
-    let keep: PathBuf = args.output.clone().unwrap_or(suite.root.join("reports/profiles"));
-    let host: Host = Host::open(&HostOptions { no_counters: true, ..args.host.clone() })?;
-    let profile: Profile = jobs::profile::profile(&host, suite, args.tool, &keep)?;
+    let selection = Selection { kernels: vec![args.kernel.clone()], ..args.selection.clone() };
+    let suite = shared::load_suite(&selection)?;
+    let keep = args.output.clone().unwrap_or(suite.root.join("reports/profiles"));
+    let host = Host::open(&HostOptions { no_counters: true, ..args.host.clone() })?;
+    let profile = jobs::profile::profile(&host, suite, args.tool, &keep)?;
     output::print(&render::profile::profile(&profile));
     args.json.write(&profile)?;
     Ok(match Outcome::of_run(&profile.record).exit(false) {

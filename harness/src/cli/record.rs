@@ -1,7 +1,4 @@
-use std::path::PathBuf;
-
 use anyhow::{Result, ensure};
-use git2::Oid;
 
 use super::exports::Exports;
 use super::output::{self, Json};
@@ -10,9 +7,9 @@ use crate::gate::outcome::Outcome;
 use crate::git::Repo;
 use crate::jobs;
 use crate::jobs::backfill::{self, Backfill};
-use crate::schema::{Exit, Record};
+use crate::schema::Exit;
 use crate::session::{Host, HostOptions};
-use crate::suite::{Selection, Suite};
+use crate::suite::Selection;
 
 /// Measure a clean HEAD, or past commits, into new files under baselines/, for you to commit
 #[derive(clap::Args)]
@@ -40,15 +37,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let options: HostOptions = HostOptions { profile: true, ..args.host.clone() };
+    let options = HostOptions { profile: true, ..args.host.clone() };
     if let Some(range) = &args.range {
         return fill(args, range, &options);
     }
-    let suite: Suite = super::run::load_shard(&args.selection)?;
-    let (root, repo): (PathBuf, Repo) = (suite.root.clone(), Repo::open(&suite.root)?);
-    let record: Record =
-        jobs::record::clean_head(&Host::open(&options)?, &repo, suite, args.processes)?;
-    let exit: Exit =
+    let suite = super::run::load_shard(&args.selection)?;
+    let (root, repo) = (suite.root.clone(), Repo::open(&suite.root)?);
+    let record = jobs::record::clean_head(&Host::open(&options)?, &repo, suite, args.processes)?;
+    let exit =
         super::run::report_with(&record, args.selection.shard_label(), &args.json, &args.exports)?;
     match (Outcome::of_run(&record).exit(false), &record.commit) {
         (Exit::Pass, Some(commit)) => output::print(&format!(
@@ -61,12 +57,12 @@ pub fn run(args: &Args) -> Result<Exit> {
 }
 
 fn fill(args: &Args, range: &str, options: &HostOptions) -> Result<Exit> {
-    let root: PathBuf = shared::suite_root()?;
-    let repo: Repo = Repo::open(&root)?;
-    let commits: Vec<Oid> = backfill::commits(&repo, range)?;
-    let host: Host = Host::open(options)?;
+    let root = shared::suite_root()?;
+    let repo = Repo::open(&root)?;
+    let commits = backfill::commits(&repo, range)?;
+    let host = Host::open(options)?;
     let Args { selection, processes, .. } = args;
-    let backfill: Backfill =
+    let backfill =
         Backfill { host: &host, repo: &repo, root: &root, selection, processes: *processes };
     ensure!(
         backfill.fill_all(commits, args.runs)? || selection.shard.is_some(),

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -8,7 +8,6 @@ use crate::jobs::report::{self, ReportOptions};
 use crate::os::write;
 use crate::render::{self, printable};
 use crate::schema::Exit;
-use crate::schema::report::Report;
 
 /// Write one offline HTML page of the records under baselines/: what changed, when, and why
 ///
@@ -33,13 +32,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let root: PathBuf = shared::suite_root()?;
-    let report: Report = report::report(&root, &args.options)?;
+    let root = shared::suite_root()?;
+    let report = report::report(&root, &args.options)?;
     write::file(&args.output, render::html::report(&report)?.as_bytes())?;
     output::write_if(&args.markdown, || Ok(render::markdown::report(&report)))?;
     output::write_if(&args.csv, || render::csv::history(&report.timeline))?;
     args.json.write(&render::report::json(&report))?;
-    let page: &Path = &args.output;
+    let page = &args.output;
     output::print(&render::report::summary(&report));
     output::print(&(printable(&format!("wrote {}", page.display())) + "\n"));
     Ok(Exit::Pass)

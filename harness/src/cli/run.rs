@@ -29,14 +29,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let suite: Suite = load_shard(&args.selection)?;
-    let record: Record = jobs::run::working_tree(&Host::open(&args.host)?, suite, args.processes)?;
+    let suite = load_shard(&args.selection)?;
+    let record = jobs::run::working_tree(&Host::open(&args.host)?, suite, args.processes)?;
     report_with(&record, args.selection.shard_label(), &args.json, &args.exports)
 }
 
 /// One shard may well be empty, but not all of them.
 pub fn load_shard(selection: &Selection) -> Result<Suite> {
-    let whole: Suite = shared::load_suite(&selection.unsharded())?;
+    let whole = shared::load_suite(&selection.unsharded())?;
     if selection.shard.is_some() { Suite::load(&whole.root, selection) } else { Ok(whole) }
 }
 
@@ -50,7 +50,7 @@ pub fn report_with(
     json: &Json,
     exports: &Exports,
 ) -> Result<Exit> {
-    let exit: Exit = Outcome::of_run(record).as_shard(shard.is_some()).exit(false);
+    let exit = Outcome::of_run(record).in_shard(shard.is_some()).exit(false);
     output::print(&render::run::run(record, exit));
     say_shard(shard.as_ref());
     json.write(&Sharded { result: record, shard })?;

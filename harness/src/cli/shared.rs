@@ -12,7 +12,7 @@ pub fn suite_root() -> Result<PathBuf> {
 
 /// The working tree's suite, which must have something in it to do.
 pub fn load_suite(selection: &Selection) -> Result<Suite> {
-    let suite: Suite = Suite::load(&suite_root()?, selection)?;
+    let suite = Suite::load(&suite_root()?, selection)?;
     suite.require_kernels().map(|()| suite)
 }
 

@@ -6,9 +6,9 @@ use super::shared;
 use crate::gate::outcome::Outcome;
 use crate::jobs::sweep::{self, Tunable};
 use crate::render;
-use crate::schema::{Exit, Sweep};
+use crate::schema::Exit;
 use crate::session::{Host, HostOptions};
-use crate::suite::{Selection, Suite};
+use crate::suite::Selection;
 
 /// Build, check and rank every combination of a kernel's macros, then measure the winner again
 #[derive(clap::Args)]
@@ -32,14 +32,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let suite: Suite = shared::load_suite(&Selection {
+    let suite = shared::load_suite(&Selection {
         kernels: vec![args.kernel.clone()],
         ..args.selection.clone()
     })?;
-    let variants: Suite = sweep::variants(&suite, &args.tunables)?;
-    let host: Host =
-        Host::open(&HostOptions { no_counters: !args.host.profile, ..args.host.clone() })?;
-    let found: Sweep = sweep::sweep(&host, &suite, variants, args.processes)?;
+    let variants = sweep::variants(&suite, &args.tunables)?;
+    let host = Host::open(&HostOptions { no_counters: !args.host.profile, ..args.host.clone() })?;
+    let found = sweep::sweep(&host, &suite, variants, args.processes)?;
     output::print(&render::sweep::sweep(&found));
     args.json.write(&found)?;
     Ok(match Outcome::of_run(&found.record).exit(false) {

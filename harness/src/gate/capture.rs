@@ -10,7 +10,7 @@ use super::finding::{self, Finding};
 use crate::schema::capture::{
     Capture, CaptureDiff, CapturedKernel, KernelDiff, Resources, TimeSource,
 };
-use crate::schema::{FORMAT, Fraction, Nanos, Reason, Verdict};
+use crate::schema::{FORMAT, Fraction, Reason, Verdict};
 
 const TIME_LIMIT: f64 = 0.25;
 const BYTES_LIMIT: f64 = 0.05;
@@ -20,11 +20,11 @@ const LEAST_BYTES: f64 = 32_768.0;
 const LEAST_DISPATCHES: u64 = 3;
 
 pub fn compare(old: &Capture, new: &Capture) -> CaptureDiff {
-    let mut notes: Vec<String> = Vec::new();
+    let mut notes = Vec::new();
     let targets =
         |c: &Capture| c.devices.iter().map(|d| d.arch.clone()).collect::<BTreeSet<String>>();
-    let (before, after): (BTreeSet<String>, BTreeSet<String>) = (targets(old), targets(new));
-    let same_gpu: bool = before.is_empty() || after.is_empty() || !before.is_disjoint(&after);
+    let (before, after) = (targets(old), targets(new));
+    let same_gpu = before.is_empty() || after.is_empty() || !before.is_disjoint(&after);
     if !same_gpu {
         notes.push("the captures come from different GPUs, so nothing is judged".to_owned());
     }
@@ -44,7 +44,7 @@ pub fn compare(old: &Capture, new: &Capture) -> CaptureDiff {
     if !kernels.iter().any(|kernel| kernel.old.is_some() && kernel.new.is_some()) {
         notes.push("the captures have no kernel in common".to_owned());
     } else if same_gpu && !kernels.iter().any(|kernel| kernel.judged) {
-        let why: &str = "nothing could be judged: both captures need a kernel trace of three or \
+        let why = "nothing could be judged: both captures need a kernel trace of three or \
                          more dispatches, or the same counter of bytes";
         notes.push(why.to_owned());
     }
@@ -108,8 +108,7 @@ const MIX_CHANGED: &str = "its dispatches differ in size and in number, so the w
 
 fn time(old: &CapturedKernel, new: &CapturedKernel, diff: &mut KernelDiff) -> Finding {
     let traced = |kernel: &CapturedKernel| kernel.time_source == Some(TimeSource::Trace);
-    let pair: Option<(Nanos, Nanos)> =
-        old.median_ns.zip(new.median_ns).or(old.mean_ns.zip(new.mean_ns));
+    let pair = old.median_ns.zip(new.median_ns).or(old.mean_ns.zip(new.mean_ns));
     diff.time_change = pair.map(|(before, after)| after.get() / before.get() - 1.0);
     if traced(old) && !traced(new) {
         return Finding::doubt("only the old capture has a kernel trace");
@@ -119,7 +118,7 @@ fn time(old: &CapturedKernel, new: &CapturedKernel, diff: &mut KernelDiff) -> Fi
         |kernel: &CapturedKernel| kernel.time_source == Some(TimeSource::SelfReported);
     if is_reported(old) && is_reported(new) {
         diff.judged = true;
-        let overlap: bool = old
+        let overlap = old
             .quartiles_ns
             .zip(new.quartiles_ns)
             .is_some_and(|(old, new)| old[0] <= new[1] && new[0] <= old[1]);
@@ -138,7 +137,7 @@ fn time(old: &CapturedKernel, new: &CapturedKernel, diff: &mut KernelDiff) -> Fi
         return Finding::doubt("too few dispatches to judge a change in time");
     }
     diff.judged = true;
-    let shifted: bool = old.quartiles_ns.zip(new.quartiles_ns).is_some_and(|(before, after)| {
+    let shifted = old.quartiles_ns.zip(new.quartiles_ns).is_some_and(|(before, after)| {
         (0..2).all(|q| direction(before[q].get(), after[q].get(), TIME_LIMIT / 2.0, 0.0) == verdict)
     });
     match verdict {
@@ -208,7 +207,7 @@ mod tests {
     use super::*;
     use crate::gate::outcome::Outcome;
     use crate::schema::capture::CapturedGpu;
-    use crate::schema::{Bytes, Exit};
+    use crate::schema::{Bytes, Exit, Nanos};
 
     fn kernel(micros: f64, megabytes: Option<u64>) -> CapturedKernel {
         let time = |share: f64| Nanos::new(micros * 1000.0 * share).unwrap();

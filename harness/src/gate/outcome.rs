@@ -36,7 +36,7 @@ impl Outcome {
     }
 
     /// A shard may well have nothing to look at. Whether the suite did is for `merge` to say.
-    pub fn as_shard(self, is_shard: bool) -> Self {
+    pub fn in_shard(self, is_shard: bool) -> Self {
         Self { has_looked: self.has_looked || is_shard, ..self }
     }
 

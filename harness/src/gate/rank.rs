@@ -24,9 +24,9 @@ pub fn rank(variants: &[CallTimes]) -> Vec<Standing> {
     let mut order: Vec<usize> = (0..variants.len()).collect();
     order.sort_by(|&a, &b| against_first[a].total_cmp(&against_first[b]));
 
-    let mut standings: Vec<Standing> = vec![Standing { rank: 1, relative_time: 1.0 }; order.len()];
+    let mut standings = vec![Standing { rank: 1, relative_time: 1.0 }; order.len()];
     let Some(&fastest) = order.first() else { return standings };
-    let (mut leader, mut rank): (usize, u32) = (fastest, 1);
+    let (mut leader, mut rank) = (fastest, 1);
     for (place, &variant) in (1..).zip(&order) {
         let is_slower = |gap: Ratio| gap.log.centre > gap.log.margin(TIE_TAIL).max(TIE_WITHIN);
         if Ratio::of(&ratios(leader, variant)).is_some_and(is_slower) {

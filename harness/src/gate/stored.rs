@@ -36,9 +36,9 @@ impl RunNoise {
                 }
             }
         }
-        let runs: usize = repeats.values().map(Vec::len).max().unwrap_or(0);
-        let freedom: usize = repeats.values().map(|times: &Vec<f64>| times.len() - 1).sum();
-        let squares: f64 = repeats.values().map(|times: &Vec<f64>| sum_of_squares(times)).sum();
+        let runs = repeats.values().map(Vec::len).max().unwrap_or(0);
+        let freedom: usize = repeats.values().map(|times| times.len() - 1).sum();
+        let squares: f64 = repeats.values().map(|times| sum_of_squares(times)).sum();
         // The cases of one run drift together, so they count for little more than one.
         let between = || {
             (2.0 * squares / freedom as f64).sqrt() * t_quantile(freedom.min(2 * runs), NOISE_TAIL)
@@ -52,8 +52,8 @@ impl RunNoise {
 
     /// `limit`, widened for comparing a new run with `recorded`.
     pub fn widen(self, limit: Fraction, recorded: &Case) -> Fraction {
-        let within: f64 = estimate(recorded).map_or(0.0, |e| e.spread());
-        let between: f64 = self.between_records.unwrap_or(ASSUMED_NOISE.ln_1p());
+        let within = estimate(recorded).map_or(0.0, |e| e.spread());
+        let between = self.between_records.unwrap_or(ASSUMED_NOISE.ln_1p());
         Fraction(limit.0 + between.max(PROCESS_SPREADS * within).min(WIDEST).exp_m1())
     }
 }
@@ -65,10 +65,10 @@ fn estimate(case: &Case) -> Option<Estimate> {
 
 /// `limit` has been widened already. `None` unless both sides have a time.
 pub fn judge(old: &Case, new: &Case, limit: Fraction) -> Option<Judgement> {
-    let centre: f64 = (new.time_ns?.get() / old.time_ns?.get()).ln();
-    let margin = |case: &Case| estimate(case).map_or(0.0, |e: Estimate| e.margin(INTERVAL_TAIL));
-    let (margin, limit_log): (f64, f64) = (margin(old).hypot(margin(new)), limit.0.ln_1p());
-    let verdict: Verdict = if centre > limit_log.max(margin) {
+    let centre = (new.time_ns?.get() / old.time_ns?.get()).ln();
+    let margin = |case: &Case| estimate(case).map_or(0.0, |e| e.margin(INTERVAL_TAIL));
+    let (margin, limit_log) = (margin(old).hypot(margin(new)), limit.0.ln_1p());
+    let verdict = if centre > limit_log.max(margin) {
         Verdict::Regressed
     } else if -centre > limit_log.max(margin) {
         Verdict::Faster
@@ -87,9 +87,8 @@ pub fn judge(old: &Case, new: &Case, limit: Fraction) -> Option<Judgement> {
 
 /// As `judge`, for a new side that is still gaining processes: a regression waits for fresh ones.
 pub fn judge_growing(old: &Case, new: &Case, limit: Fraction) -> Option<Judgement> {
-    let judgement: Judgement = judge(old, new, limit)?;
-    let to_confirm: usize =
-        if judgement.verdict == Verdict::Regressed { CONFIRMING_PROCESSES } else { 0 };
+    let judgement = judge(old, new, limit)?;
+    let to_confirm = if judgement.verdict == Verdict::Regressed { CONFIRMING_PROCESSES } else { 0 };
     Some(match new.process_times_ns.len() >= MIN_PROCESSES + to_confirm {
         true => judgement,
         false => Judgement { verdict: Verdict::Inconclusive, is_open: true, ..judgement },

@@ -44,9 +44,9 @@ pub struct Judgement {
 
 impl Rule {
     pub fn judge(&self, samples: &[Sample]) -> Judgement {
-        let ratios: Vec<f64> = unstarved(samples);
-        let mirrored: Vec<f64> = ratios.iter().map(|ratio: &f64| -ratio).collect();
-        let limit: f64 = self.limit.0.ln_1p();
+        let ratios = unstarved(samples);
+        let mirrored: Vec<f64> = ratios.iter().map(|ratio| -ratio).collect();
+        let limit = self.limit.0.ln_1p();
         let Some(ratio) = Ratio::of(&ratios) else {
             return Judgement {
                 verdict: Verdict::Inconclusive,
@@ -56,8 +56,8 @@ impl Rule {
             };
         };
         let (estimate, margin) = (ratio.log, self.suite_margin(ratio));
-        let high: f64 = estimate.centre + estimate.margin(CASE_ERROR * look_share(ratios.len()));
-        let verdict: Verdict = if self.is_confirmed(&ratios) {
+        let high = estimate.centre + estimate.margin(CASE_ERROR * look_share(ratios.len()));
+        let verdict = if self.is_confirmed(&ratios) {
             Verdict::Regressed
         } else if self.is_confirmed(&mirrored) {
             Verdict::Faster
@@ -66,7 +66,7 @@ impl Rule {
         } else {
             Verdict::Inconclusive
         };
-        let may_be_faster: bool = verdict == Verdict::Same && estimate.centre < -limit;
+        let may_be_faster = verdict == Verdict::Same && estimate.centre < -limit;
         Judgement {
             verdict,
             is_open: verdict == Verdict::Inconclusive || may_be_faster,
@@ -88,23 +88,22 @@ impl Rule {
     }
 
     fn is_confirmed(&self, ratios: &[f64]) -> bool {
-        let (earlier, fresh): (&[f64], &[f64]) =
-            ratios.split_at(ratios.len().saturating_sub(CONFIRMING_PROCESSES));
+        let (earlier, fresh) = ratios.split_at(ratios.len().saturating_sub(CONFIRMING_PROCESSES));
         self.is_suspect(earlier)
-            && median(fresh).is_some_and(|ratio: f64| ratio > self.limit.0.ln_1p() / 2.0)
+            && median(fresh).is_some_and(|ratio| ratio > self.limit.0.ln_1p() / 2.0)
             && self.is_suspect(ratios)
     }
 }
 
 /// These sum to one over every count from the first look on.
 fn look_share(processes: usize) -> f64 {
-    let count: f64 = processes.max(MIN_PROCESSES) as f64;
+    let count = processes.max(MIN_PROCESSES) as f64;
     (MIN_PROCESSES - 1) as f64 / (count * (count - 1.0))
 }
 
 fn unstarved(samples: &[Sample]) -> Vec<f64> {
-    let rates: Vec<f64> = samples.iter().map(|sample: &Sample| sample.pairs_a_second).collect();
-    let least: f64 = median(&rates).unwrap_or(0.0) * STARVED_BELOW;
+    let rates: Vec<f64> = samples.iter().map(|sample| sample.pairs_a_second).collect();
+    let least = median(&rates).unwrap_or(0.0) * STARVED_BELOW;
     samples.iter().filter(|sample| sample.pairs_a_second >= least).map(|s| s.log_ratio).collect()
 }
 

@@ -1,7 +1,7 @@
 //! How the working tree differs from HEAD.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use git2::{Status, StatusOptions};
@@ -24,20 +24,19 @@ type Difference = (PathBuf, bool);
 
 impl Repo {
     pub fn edits(&self) -> Result<Edits> {
-        let is_sparse: bool =
+        let is_sparse =
             self.git.config().and_then(|c| c.get_bool("core.sparseCheckout")).unwrap_or(false);
         // libgit2 takes the files that a sparse checkout leaves out for deleted.
-        let differences: Vec<Difference> = match self.differences() {
+        let differences = match self.differences() {
             Ok(differences) if !is_sparse => differences,
             _ => self
                 .differences_by_git()
                 .context("cannot tell whether the working tree has edits")?,
         };
-        let mut edits: Edits = Edits::default();
+        let mut edits = Edits::default();
         for (path, is_untracked) in differences {
             if !self.holds_results(&path) {
-                let list: &mut Vec<PathBuf> =
-                    if is_untracked { &mut edits.untracked } else { &mut edits.changed };
+                let list = if is_untracked { &mut edits.untracked } else { &mut edits.changed };
                 list.push(self.workdir.join(path));
             }
         }
@@ -45,7 +44,7 @@ impl Repo {
     }
 
     fn differences(&self) -> Result<Vec<Difference>, git2::Error> {
-        let mut options: StatusOptions = StatusOptions::new();
+        let mut options = StatusOptions::new();
         options.include_untracked(true).include_ignored(false).update_index(false);
         let difference = |entry: git2::StatusEntry| {
             (path_of(entry.path_bytes()).to_owned(), entry.status() == Status::WT_NEW)
@@ -54,8 +53,7 @@ impl Repo {
     }
 
     fn differences_by_git(&self) -> Result<Vec<Difference>> {
-        let status: [&str; 4] =
-            ["status", "--porcelain", "--no-renames", "--untracked-files=normal"];
+        let status = ["status", "--porcelain", "--no-renames", "--untracked-files=normal"];
         let difference =
             |line: &Vec<u8>| Some((path_of(line.get(3..)?).to_owned(), line.starts_with(b"??")));
         Ok(ask_git(&self.workdir, &status)?.iter().filter_map(difference).collect())
@@ -64,16 +62,16 @@ impl Repo {
     /// Whether git keeps `file`, an absolute path, out of every commit.
     pub fn ignores(&self, file: &Path) -> bool {
         let Ok(path) = file.strip_prefix(&self.workdir) else { return false };
-        self.git.status_file(path).is_ok_and(|status: Status| status.is_ignored())
+        self.git.status_file(path).is_ok_and(|status| status.is_ignored())
     }
 }
 
 /// The lines that the git program prints, for a split or sparse index, which libgit2 cannot read.
 pub(super) fn ask_git(folder: &Path, words: &[&str]) -> Result<Vec<Vec<u8>>> {
-    let mut command: Command = Command::new("git");
+    let mut command = Command::new("git");
     command.arg("--no-optional-locks").args(words).arg("-z").current_dir(folder);
-    let output: Output = child::output(&mut command, GIT_TIME).context("cannot start git")?;
+    let output = child::output(&mut command, GIT_TIME).context("cannot start git")?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
-    let lines = output.stdout.split(|&byte: &u8| byte == 0);
-    Ok(lines.filter(|line: &&[u8]| !line.is_empty()).map(<[u8]>::to_vec).collect())
+    let lines = output.stdout.split(|&byte| byte == 0);
+    Ok(lines.filter(|line| !line.is_empty()).map(<[u8]>::to_vec).collect())
 }

@@ -41,7 +41,7 @@ impl Gap {
 
     /// Whether the tree at `top` does without it too.
     pub fn is_also_in(&self, top: &Path) -> bool {
-        let path: PathBuf = top.join(self.path());
+        let path = top.join(self.path());
 
         match self {
             Self::Submodule(_) => path.read_dir().is_ok_and(|mut names| names.next().is_none()),
@@ -50,7 +50,7 @@ impl Gap {
     }
 
     pub fn error(&self, commit: Oid) -> anyhow::Error {
-        let path: std::path::Display = self.path().display();
+        let path = self.path().display();
         match self {
             Self::Submodule(_) => anyhow::anyhow!(
                 "commit {commit:.9} needs a commit of the submodule {path} that is not here; run \
@@ -72,13 +72,13 @@ pub(super) fn path_of(bytes: &[u8]) -> &Path {
 impl Repo {
     /// Equal for two commits exactly when [`Self::write_tree`] is asked for the same files.
     pub fn tree_key(&self, commit: Oid) -> Result<String> {
-        let prefix: blake3::Hash = blake3::hash(self.prefix.as_os_str().as_bytes());
+        let prefix = blake3::hash(self.prefix.as_os_str().as_bytes());
         Ok(format!("{}-{:.8}", self.git.find_commit(commit)?.tree_id(), prefix.to_hex()))
     }
 
     /// The commit's files, less the result folders, into the empty folder `top`.
     pub fn write_tree(&self, commit: Oid, top: &Path) -> Result<Written> {
-        let mut writer: Writer = Writer { repo: self, top, written: Written::default() };
+        let mut writer = Writer { repo: self, top, written: Written::default() };
         writer.write(&self.git, &self.tree(commit)?, Path::new(""), Path::new(""))?;
         Ok(writer.written)
     }
@@ -96,26 +96,26 @@ impl Writer<'_> {
     /// Every entry is one plain name and is created anew, so none can be written through a link.
     fn write(&mut self, git: &Repository, tree: &Tree, folder: &Path, within: &Path) -> Result<()> {
         for entry in tree {
-            let name: &Path = path_of(entry.name_bytes());
-            let is_plain: bool = matches!(name.components().next(), Some(Component::Normal(_)))
+            let name = path_of(entry.name_bytes());
+            let is_plain = matches!(name.components().next(), Some(Component::Normal(_)))
                 && !entry.name_bytes().contains(&b'/')
                 && !entry.name_bytes().eq_ignore_ascii_case(b".git");
             ensure!(is_plain, "its tree holds the unsafe name {name:?}");
-            let path: PathBuf = folder.join(name);
+            let path = folder.join(name);
             let create_folder =
                 || fs::create_dir(self.top.join(&path)).with_context(|| path.display().to_string());
             match entry.filemode() {
                 _ if self.repo.holds_results(&path) => {}
                 MODE_TREE => {
                     create_folder()?;
-                    let inner: Tree = git.find_tree(entry.id()).map_err(unreadable)?;
+                    let inner = git.find_tree(entry.id()).map_err(unreadable)?;
                     self.write(git, &inner, &path, &within.join(name))?;
                 }
                 MODE_SUBMODULE => {
                     create_folder()?;
                     match submodule_with(git, &within.join(name), entry.id()) {
                         Some(inner) => {
-                            let tree: Tree = inner.find_commit(entry.id())?.tree()?;
+                            let tree = inner.find_commit(entry.id())?.tree()?;
                             self.write(&inner, &tree, &path, Path::new(""))?;
                         }
                         None => self.written.gaps.push(Gap::Submodule(path)),
@@ -128,13 +128,13 @@ impl Writer<'_> {
     }
 
     fn write_file(&mut self, git: &Repository, entry: &TreeEntry, path: &Path) -> Result<()> {
-        let blob: git2::Blob = git.find_blob(entry.id()).map_err(unreadable)?;
-        let target: PathBuf = self.top.join(path);
+        let blob = git.find_blob(entry.id()).map_err(unreadable)?;
+        let target = self.top.join(path);
         if entry.filemode() == MODE_LINK {
             std::os::unix::fs::symlink(path_of(blob.content()), &target)?;
         } else {
-            let mode: u32 = if entry.filemode() == MODE_EXECUTABLE { 0o755 } else { 0o644 };
-            let mut file: File =
+            let mode = if entry.filemode() == MODE_EXECUTABLE { 0o755 } else { 0o644 };
+            let mut file =
                 OpenOptions::new().write(true).create_new(true).mode(mode).open(&target)?;
             match large_file(git, blob.content()).map(File::open) {
                 Some(Ok(mut content)) => drop(std::io::copy(&mut content, &mut file)?),
@@ -152,21 +152,21 @@ impl Writer<'_> {
 
 /// Where Git LFS keeps the file that `blob` points to, if it is such a pointer.
 fn large_file(git: &Repository, blob: &[u8]) -> Option<PathBuf> {
-    let pointer: &str = std::str::from_utf8(blob.strip_prefix(LFS_POINTER)?).ok()?;
-    let id: &str = pointer.lines().find_map(|line: &str| line.strip_prefix("oid sha256:"))?;
-    let is_hash: bool = id.len() == 64 && id.bytes().all(|byte: u8| byte.is_ascii_hexdigit());
+    let pointer = std::str::from_utf8(blob.strip_prefix(LFS_POINTER)?).ok()?;
+    let id = pointer.lines().find_map(|line| line.strip_prefix("oid sha256:"))?;
+    let is_hash = id.len() == 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
     is_hash.then(|| git.commondir().join(format!("lfs/objects/{}/{}/{id}", &id[..2], &id[2..4])))
 }
 
 /// The submodule's repository, whether checked out, moved or since removed, if it holds `commit`.
 fn submodule_with(parent: &Repository, path: &Path, commit: Oid) -> Option<Repository> {
-    let checked_out: Option<PathBuf> = parent.workdir().map(|workdir: &Path| workdir.join(path));
-    let stores: [PathBuf; 2] = [parent.path(), parent.commondir()].map(|git| git.join("modules"));
+    let checked_out = parent.workdir().map(|workdir| workdir.join(path));
+    let stores = [parent.path(), parent.commondir()].map(|git| git.join("modules"));
     let places = checked_out.into_iter().chain(stores.into_iter().flat_map(repositories_under));
-    let mut repositories = places.filter_map(|place: PathBuf| {
+    let mut repositories = places.filter_map(|place| {
         Repository::open_bare(&place).or_else(|_| Repository::open(&place)).ok()
     });
-    repositories.find(|inner: &Repository| inner.find_commit(commit).is_ok())
+    repositories.find(|inner| inner.find_commit(commit).is_ok())
 }
 
 /// They are filed by name, which need not be the path and may hold slashes.
@@ -175,5 +175,5 @@ fn repositories_under(folder: PathBuf) -> Vec<PathBuf> {
         return vec![folder];
     }
     let inner = folder.read_dir().into_iter().flatten().flatten();
-    inner.flat_map(|entry: fs::DirEntry| repositories_under(entry.path())).collect()
+    inner.flat_map(|entry| repositories_under(entry.path())).collect()
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use git2::{ObjectType, Oid, Tree, TreeEntry};
+use git2::{ObjectType, Oid, Tree};
 
 use super::Repo;
 use super::export::path_of;
@@ -12,9 +12,9 @@ use super::export::path_of;
 impl Repo {
     /// HEAD and its first parents with their times in seconds, newest first.
     pub fn first_parents(&self) -> Result<Vec<(Oid, i64)>> {
-        let head: git2::Commit = self.git.find_commit(self.head()?)?;
-        let line = std::iter::successors(Some(head), |commit: &git2::Commit| commit.parent(0).ok());
-        Ok(line.map(|commit: git2::Commit| (commit.id(), commit.time().seconds())).collect())
+        let head = self.git.find_commit(self.head()?)?;
+        let line = std::iter::successors(Some(head), |commit| commit.parent(0).ok());
+        Ok(line.map(|commit| (commit.id(), commit.time().seconds())).collect())
     }
 
     pub fn lacks_history(&self) -> bool {
@@ -24,8 +24,8 @@ impl Repo {
     /// What `id` changes against its first parent outside the result folders, from the suite's
     /// root. What lies outside that root starts with `..`.
     pub fn changed_by(&self, id: Oid) -> Result<Vec<PathBuf>> {
-        let (old, new): (Option<Tree>, Tree) = self.trees_around(id)?;
-        let mut changed: Vec<PathBuf> = Vec::new();
+        let (old, new) = self.trees_around(id)?;
+        let mut changed = Vec::new();
         self.tree_differences([old, Some(new)], Path::new(""), &mut changed);
         let from_root = |path: PathBuf| match path.strip_prefix(&self.prefix) {
             Ok(within) => within.to_owned(),
@@ -36,23 +36,23 @@ impl Repo {
 
     /// The contents that `id` adds directly under `folder`. A renamed file adds none.
     pub fn added_by(&self, id: Oid, folder: &Path) -> Result<Vec<Vec<u8>>> {
-        let (old, new): (Option<Tree>, Tree) = self.trees_around(id)?;
+        let (old, new) = self.trees_around(id)?;
         let find = |tree: Tree| Some(tree.get_path(&self.prefix.join(folder)).ok()?.id());
-        let (old, new): (Option<Oid>, Option<Oid>) = (old.and_then(find), find(new));
+        let (old, new) = (old.and_then(find), find(new));
         if old == new {
             return Ok(Vec::new());
         }
         let entries = |folder: Option<Oid>| -> Vec<Oid> {
-            let tree: Option<Tree> = folder.and_then(|id: Oid| self.git.find_tree(id).ok());
-            tree.iter().flatten().map(|entry: TreeEntry| entry.id()).collect()
+            let tree = folder.and_then(|id| self.git.find_tree(id).ok());
+            tree.iter().flatten().map(|entry| entry.id()).collect()
         };
         let known: HashSet<Oid> = entries(old).into_iter().collect();
-        let added = entries(new).into_iter().filter(|blob: &Oid| !known.contains(blob));
-        Ok(added.filter_map(|blob: Oid| self.read(blob).ok()).collect())
+        let added = entries(new).into_iter().filter(|blob| !known.contains(blob));
+        Ok(added.filter_map(|blob| self.read(blob).ok()).collect())
     }
 
     fn trees_around(&self, id: Oid) -> Result<(Option<Tree<'_>>, Tree<'_>)> {
-        let commit: git2::Commit = self.git.find_commit(id)?;
+        let commit = self.git.find_commit(id)?;
         Ok((commit.parent(0).and_then(|parent| parent.tree()).ok(), commit.tree()?))
     }
 
@@ -70,13 +70,13 @@ impl Repo {
         let names: BTreeSet<&[u8]> =
             old.symmetric_difference(&new).map(|(name, _)| &name[..]).collect();
         for name in names {
-            let path: PathBuf = folder.join(path_of(name));
+            let path = folder.join(path_of(name));
             if self.holds_results(&path) {
                 continue;
             }
-            let subtrees: [Option<Tree>; 2] = trees.each_ref().map(|tree: &Option<Tree>| {
-                let entry: TreeEntry = tree.as_ref()?.get_name_bytes(name)?;
-                let is_folder: bool = entry.kind() == Some(ObjectType::Tree);
+            let subtrees = trees.each_ref().map(|tree| {
+                let entry = tree.as_ref()?.get_name_bytes(name)?;
+                let is_folder = entry.kind() == Some(ObjectType::Tree);
                 is_folder.then(|| self.git.find_tree(entry.id()).ok())?
             });
             match subtrees {
@@ -94,26 +94,26 @@ impl Repo {
 
 /// Never carries over a user name or token.
 fn commit_url(remote: &str) -> Option<String> {
-    let (scheme, (authority, path)): (&str, (&str, &str)) = match remote.split_once("://") {
+    let (scheme, (authority, path)) = match remote.split_once("://") {
         Some((scheme, rest)) => (scheme, rest.split_once('/')?),
         None => ("ssh", remote.split_once(':')?),
     };
-    let host: &str = authority.rsplit('@').next()?;
-    let (scheme, host): (&str, &str) = match scheme {
+    let host = authority.rsplit('@').next()?;
+    let (scheme, host) = match scheme {
         "http" | "https" => (scheme, host),
         "ssh" | "git" => ("https", host.split(':').next()?),
         _ => return None,
     };
-    let path: &str = path.trim_matches('/').trim_end_matches(".git");
+    let path = path.trim_matches('/').trim_end_matches(".git");
     let is_plain = |text: &str, others: &str| {
-        text.chars().all(|c: char| c.is_ascii_alphanumeric() || others.contains(c))
+        text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
     };
-    let page: &str = match host {
+    let page = match host {
         "bitbucket.org" => "commits",
         _ if host.contains("gitlab") => "-/commit",
         _ => "commit",
     };
-    let is_web: bool = host.contains('.') && is_plain(host, ".-:") && is_plain(path, "/._-~");
+    let is_web = host.contains('.') && is_plain(host, ".-:") && is_plain(path, "/._-~");
     is_web.then(|| format!("{scheme}://{host}/{path}/{page}/"))
 }
 

@@ -13,9 +13,9 @@ use super::export::path_of;
 impl Repo {
     /// From the top of the repository, with submodules' files and without the result folders.
     pub fn working_files(&self, with_untracked: bool) -> Result<BTreeSet<PathBuf>> {
-        let mut files: BTreeSet<PathBuf> = BTreeSet::new();
+        let mut files = BTreeSet::new();
         self.list(&self.git, Path::new(""), with_untracked, &mut files)?;
-        files.retain(|path: &PathBuf| !self.holds_results(path));
+        files.retain(|path| !self.holds_results(path));
         Ok(files)
     }
 
@@ -26,12 +26,12 @@ impl Repo {
         with_untracked: bool,
         files: &mut BTreeSet<PathBuf>,
     ) -> Result<()> {
-        let listed: Vec<Vec<u8>> = names(git, with_untracked).or_else(|_| {
-            let words: [&str; 4] = ["ls-files", "--cached", "--others", "--exclude-standard"];
+        let listed = names(git, with_untracked).or_else(|_| {
+            let words = ["ls-files", "--cached", "--others", "--exclude-standard"];
             ask_git(&self.workdir.join(within), if with_untracked { &words } else { &words[..2] })
         })?;
-        for path in listed.iter().map(|name: &Vec<u8>| within.join(path_of(name))) {
-            let place: PathBuf = self.workdir.join(&path);
+        for path in listed.iter().map(|name| within.join(path_of(name))) {
+            let place = self.workdir.join(&path);
             match place.symlink_metadata() {
                 Ok(found) if !found.is_dir() => drop(files.insert(path)),
                 // An untracked repository, such as a linked worktree, is no part of this one.
@@ -51,9 +51,9 @@ impl Repo {
 fn names(git: &Repository, with_untracked: bool) -> Result<Vec<Vec<u8>>, git2::Error> {
     let mut names: Vec<Vec<u8>> = git.index()?.iter().map(|entry| entry.path).collect();
     if with_untracked {
-        let mut options: StatusOptions = StatusOptions::new();
+        let mut options = StatusOptions::new();
         options.include_untracked(true).recurse_untracked_dirs(true).update_index(false);
-        let statuses: git2::Statuses = git.statuses(Some(&mut options))?;
+        let statuses = git.statuses(Some(&mut options))?;
         let untracked = statuses.iter().filter(|entry| entry.status().contains(Status::WT_NEW));
         names.extend(untracked.map(|entry| entry.path_bytes().to_vec()));
     }

@@ -35,7 +35,7 @@ pub struct TreeFile {
 
 /// For an object that a commit names.
 fn unreadable(error: git2::Error) -> anyhow::Error {
-    let remedy: &str = match error.code() {
+    let remedy = match error.code() {
         git2::ErrorCode::NotFound => {
             "in a partial clone, run `git fetch --refetch --no-filter origin`"
         }
@@ -46,8 +46,8 @@ fn unreadable(error: git2::Error) -> anyhow::Error {
 
 impl Repo {
     pub fn open(suite_root: &Path) -> Result<Self> {
-        let git: Repository = Repository::discover(suite_root).map_err(|error: git2::Error| {
-            let remedy: &str = match error.code() {
+        let git = Repository::discover(suite_root).map_err(|error| {
+            let remedy = match error.code() {
                 git2::ErrorCode::NotFound => "run `git init` and commit the suite",
                 git2::ErrorCode::Owner => "add it with `git config --global --add safe.directory`",
                 _ if ["extension", "object format"].iter().any(|s| error.message().contains(s)) => {
@@ -57,9 +57,9 @@ impl Repo {
             };
             Missing::new(format!("cannot open the git repository: {}", error.message()), remedy)
         })?;
-        let workdir: PathBuf =
+        let workdir =
             git.workdir().context("the repository has no working tree")?.canonicalize()?;
-        let prefix: PathBuf = suite_root.strip_prefix(&workdir)?.to_owned();
+        let prefix = suite_root.strip_prefix(&workdir)?.to_owned();
         Ok(Self { git, workdir, prefix })
     }
 
@@ -85,7 +85,7 @@ impl Repo {
     /// The commit that `name` means, and the name it was found under. A CI checkout often has
     /// only `origin/main`, and older repositories call it `master`.
     pub fn resolve(&self, name: &str) -> Result<(Oid, String)> {
-        let mut candidates: Vec<String> = vec![name.to_owned(), format!("origin/{name}")];
+        let mut candidates = vec![name.to_owned(), format!("origin/{name}")];
         if name == "main" {
             candidates.extend(["master", "origin/master"].map(str::to_owned));
         }
@@ -103,18 +103,18 @@ impl Repo {
 
     /// The two ends of `OLDER..NEWER`; with nothing after the dots, NEWER is HEAD.
     pub fn resolve_range(&self, range: &str) -> Result<(Oid, Oid)> {
-        let ends: Option<(&str, &str)> = range.split_once("..").filter(|(old, _)| !old.is_empty());
-        let (old, new): (&str, &str) = ends.context("write it as OLDER..NEWER")?;
+        let ends = range.split_once("..").filter(|(old, _)| !old.is_empty());
+        let (old, new) = ends.context("write it as OLDER..NEWER")?;
         ensure!(!new.starts_with('.'), "write it with two dots, as OLDER..NEWER");
         Ok((self.resolve(old)?.0, self.resolve(if new.is_empty() { "HEAD" } else { new })?.0))
     }
 
     fn fetch_advice(&self, name: &str) -> String {
-        let branch: &str = name.strip_prefix("origin/").unwrap_or(name);
-        let is_branch: bool = git2::Reference::is_valid_name(&format!("refs/heads/{branch}"))
+        let branch = name.strip_prefix("origin/").unwrap_or(name);
+        let is_branch = git2::Reference::is_valid_name(&format!("refs/heads/{branch}"))
             && branch != "HEAD"
-            && !branch.chars().all(|c: char| c.is_ascii_hexdigit());
-        let refspec: String = match is_branch {
+            && !branch.chars().all(|c| c.is_ascii_hexdigit());
+        let refspec = match is_branch {
             true => format!(" +refs/heads/{branch}:refs/remotes/origin/{branch}"),
             false => String::new(),
         };
@@ -141,7 +141,7 @@ impl Repo {
     }
 
     pub fn commit(&self, id: Oid) -> Result<Commit> {
-        let commit: git2::Commit = self.git.find_commit(id)?;
+        let commit = self.git.find_commit(id)?;
         Ok(Commit {
             id: id.to_string(),
             subject: String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into(),
@@ -160,11 +160,11 @@ impl Repo {
         let mut queue: std::collections::VecDeque<(Oid, usize)> = [(start, 0)].into();
         let mut seen: std::collections::HashSet<Oid> = [start].into();
         std::iter::from_fn(move || {
-            let (id, distance): (Oid, usize) = queue.pop_front()?;
+            let (id, distance) = queue.pop_front()?;
             // A shallow clone names parents that it does not hold.
             if let Ok(commit) = self.git.find_commit(id) {
-                let unseen = commit.parent_ids().filter(|parent: &Oid| seen.insert(*parent));
-                queue.extend(unseen.map(|parent: Oid| (parent, distance + 1)));
+                let unseen = commit.parent_ids().filter(|parent| seen.insert(*parent));
+                queue.extend(unseen.map(|parent| (parent, distance + 1)));
             }
             Some((id, distance))
         })
@@ -187,13 +187,13 @@ impl Repo {
     pub fn merged_branch(&self, merge: Oid) -> Result<Option<(Oid, Vec<Oid>)>> {
         let parents: Vec<Oid> = self.git.find_commit(merge)?.parent_ids().collect();
         let [trunk, branch] = parents[..] else { return Ok(None) };
-        let line: Vec<Oid> = self.line(trunk, branch)?;
+        let line = self.line(trunk, branch)?;
         let fork = line.first().and_then(|&id| self.git.find_commit(id).ok()?.parent_id(0).ok());
-        Ok(fork.map(|fork: Oid| (fork, line)))
+        Ok(fork.map(|fork| (fork, line)))
     }
 
     fn line(&self, old: Oid, new: Oid) -> Result<Vec<Oid>> {
-        let mut walk: git2::Revwalk = self.git.revwalk()?;
+        let mut walk = self.git.revwalk()?;
         walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
         walk.simplify_first_parent()?;
         walk.push(new)?;
@@ -208,7 +208,7 @@ impl Repo {
             Err(error) if error.class() == git2::ErrorClass::Odb => return Err(unreadable(error)),
             _ => return Ok(Vec::new()),
         };
-        let folder: Tree = self.git.find_tree(entry.id()).map_err(unreadable)?;
+        let folder = self.git.find_tree(entry.id()).map_err(unreadable)?;
         let files = folder.iter().filter(|entry| entry.kind() == Some(git2::ObjectType::Blob));
         Ok(files
             .map(|entry| TreeFile {
@@ -228,6 +228,6 @@ impl Repo {
     }
 
     fn holds_results(&self, path: &Path) -> bool {
-        RESULT_FOLDERS.iter().any(|folder: &&str| path.starts_with(self.prefix.join(folder)))
+        RESULT_FOLDERS.iter().any(|folder| path.starts_with(self.prefix.join(folder)))
     }
 }

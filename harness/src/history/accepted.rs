@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use git2::Oid;
 
-use crate::git::{Repo, TreeFile};
+use crate::git::Repo;
 use crate::schema::{Acceptance, AcceptedKind};
 use crate::suite::toml_file;
 
@@ -28,20 +28,20 @@ fn checked(name: &str, acceptance: Acceptance) -> Result<Acceptance> {
 
 /// Those that the patch brings. Once the base has one, under any name, it is spent.
 pub fn pending(repo: &Repo, base: Oid, root: &Path) -> Result<Vec<Acceptance>> {
-    let spent: Vec<TreeFile> = repo.files(base, &folder())?;
+    let spent = repo.files(base, &folder())?;
     let spent_contents: Vec<Acceptance> = (spent.iter())
-        .filter_map(|file: &TreeFile| parse(&file.name, &repo.read(file.blob).ok()?).ok())
+        .filter_map(|file| parse(&file.name, &repo.read(file.blob).ok()?).ok())
         .collect();
-    let mut pending: Vec<Acceptance> = Vec::new();
+    let mut pending = Vec::new();
     for entry in std::fs::read_dir(root.join(folder())).into_iter().flatten() {
-        let name: String = entry?.file_name().to_string_lossy().into_owned();
-        if name.ends_with(".toml") && spent.iter().all(|file: &TreeFile| file.name != name) {
-            let path: PathBuf = folder().join(name);
+        let name = entry?.file_name().to_string_lossy().into_owned();
+        if name.ends_with(".toml") && spent.iter().all(|file| file.name != name) {
+            let path = folder().join(name);
             pending.push(checked(&path.display().to_string(), toml_file::read(root, &path)?)?);
         }
     }
     pending.sort_by(|a, b| (&a.case, &a.written).cmp(&(&b.case, &b.written)));
-    pending.retain(|acceptance: &Acceptance| !spent_contents.contains(acceptance));
+    pending.retain(|acceptance| !spent_contents.contains(acceptance));
     Ok(pending)
 }
 
@@ -49,9 +49,8 @@ pub fn pending(repo: &Repo, base: Oid, root: &Path) -> Result<Vec<Acceptance>> {
 pub fn file(acceptance: &Acceptance) -> Result<(PathBuf, String)> {
     let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '-' };
     let stem: String = acceptance.case.chars().map(plain).take(100).collect();
-    let kind: &str = AcceptedKind::name(acceptance.kind);
-    let name: String = format!("{stem}-{kind}-{:06x}.toml", fastrand::u32(..1 << 24));
-    let heading: &str =
-        "# Admits this one change. It stops counting once the base revision holds it.";
+    let kind = AcceptedKind::name(acceptance.kind);
+    let name = format!("{stem}-{kind}-{:06x}.toml", fastrand::u32(..1 << 24));
+    let heading = "# Admits this one change. It stops counting once the base revision holds it.";
     Ok((folder().join(name), format!("{heading}\n{}", toml::to_string(acceptance)?)))
 }

@@ -1,7 +1,7 @@
 //! Finds the committed records that stand for a base commit.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use git2::Oid;
@@ -50,25 +50,25 @@ pub struct Baselines {
 impl Baselines {
     /// Reads `tip`'s tree, never the working tree: a patch cannot bring its own baseline.
     pub fn find(repo: &Repo, tip: Oid, base: Oid, machine: &str, cache: CacheMode) -> Result<Self> {
-        let folder: PathBuf = Path::new(file::FOLDER).join(machine);
-        let mut files: Vec<TreeFile> = repo.files(tip, &folder)?;
-        files.retain(|file: &TreeFile| file::split_name(&file.name).is_some());
+        let folder = Path::new(file::FOLDER).join(machine);
+        let mut files = repo.files(tip, &folder)?;
+        files.retain(|file| file::split_name(&file.name).is_some());
         let run = |file: &TreeFile| file::split_name(&file.name).map(|(_, run)| run.to_owned());
-        files.sort_by_cached_key(|file: &TreeFile| std::cmp::Reverse(run(file)));
+        files.sort_by_cached_key(|file| std::cmp::Reverse(run(file)));
 
-        let nearest: Vec<(usize, usize)> = of_ancestors(repo, base, &files);
+        let nearest = of_ancestors(repo, base, &files);
         let is_other = |index: &usize| nearest.iter().all(|(near, _)| near != index);
         let others = (0..files.len()).filter(is_other).map(|index| (&files[index], None));
         let ancestors = nearest.iter().map(|&(index, back)| (&files[index], Some(back)));
-        let mut found: Self = Self::default();
+        let mut found = Self::default();
         let places: [(Vec<Found>, usize); 2] =
             [(ancestors.collect(), NEAREST_RECORDS), (others.collect(), NEWEST_OTHERS)];
         for (place, wanted) in places {
-            let enough: usize = found.candidates.len() + wanted;
+            let enough = found.candidates.len() + wanted;
             for (file, commits_back) in place.into_iter().take(wanted * FILES_A_RECORD) {
-                let name: String = folder.join(&file.name).display().to_string();
-                let bytes: Result<Vec<u8>> = repo.read(file.blob).context(name.clone());
-                match bytes.and_then(|bytes: Vec<u8>| file::parse(&name, &bytes)) {
+                let name = folder.join(&file.name).display().to_string();
+                let bytes = repo.read(file.blob).context(name.clone());
+                match bytes.and_then(|bytes| file::parse(&name, &bytes)) {
                     Ok(record) if record.cache == cache && record.machine.name == machine => {
                         found.candidates.push(Baseline { file: name, commits_back, record });
                     }
@@ -105,7 +105,7 @@ impl Baselines {
 
 impl Baseline {
     pub fn measured(&self, id: &crate::schema::CaseId) -> Option<&Case> {
-        self.record.case(id).filter(|case: &&Case| case.is_ok())
+        self.record.case(id).filter(|case| case.is_ok())
     }
 }
 

@@ -17,8 +17,7 @@ const MAX_BYTES: u64 = 64 << 20;
 
 /// `baselines/MACHINE/SHA-RUN.json`. Each run has a file of its own, so that two never conflict.
 pub fn path(record: &Record, commit: &Commit) -> PathBuf {
-    let run: String =
-        format!("{}{:04x}", record.created.strftime("%Y%m%dT%H%M%SZ"), fastrand::u16(..));
+    let run = format!("{}{:04x}", record.created.strftime("%Y%m%dT%H%M%SZ"), fastrand::u16(..));
     Path::new(FOLDER).join(&record.machine.name).join(format!("{}-{run}.json", commit.id))
 }
 
@@ -29,9 +28,8 @@ pub fn split_name(name: &str) -> Option<(&str, &str)> {
 
 /// For `--machine`, whose value becomes a folder's name.
 pub fn machine_name(name: &str) -> Result<String, String> {
-    let is_plain: bool =
-        name.chars().all(|c: char| c.is_ascii_alphanumeric() || "-_.+".contains(c));
-    let is_valid: bool = is_plain && (1..=100).contains(&name.len()) && !name.starts_with('.');
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c));
+    let is_valid = is_plain && (1..=100).contains(&name.len()) && !name.starts_with('.');
     match is_valid && name != ACCEPTED {
         true => Ok(name.to_owned()),
         false => {
@@ -44,7 +42,7 @@ pub fn machine_name(name: &str) -> Result<String, String> {
 pub fn is_record(path: &Path) -> bool {
     let mut start = read::start(path, 4096);
     start.retain(u8::is_ascii_graphic);
-    let text: std::borrow::Cow<str> = String::from_utf8_lossy(&start);
+    let text = String::from_utf8_lossy(&start);
     ["{\"format\":", "\"harness_version\":", "\"bytes_expected\":"].iter().any(|s| text.contains(s))
 }
 
@@ -73,7 +71,7 @@ pub fn parse_json(name: &str, bytes: &[u8]) -> Result<Record> {
     }
 
     let record: serde_json::Result<Record> = serde_json::from_slice(bytes);
-    let format: Option<u32> = match &record {
+    let format = match &record {
         Ok(record) => Some(record.format),
         Err(_) => serde_json::from_slice(bytes).ok().map(|version: Version| version.format),
     };
@@ -83,10 +81,10 @@ pub fn parse_json(name: &str, bytes: &[u8]) -> Result<Record> {
             "{name} is format {format}, and this reads up to {FORMAT}; upgrade harness"
         );
     }
-    record.map_err(|error: serde_json::Error| {
-        let mut lines = bytes.split(|&byte: &u8| byte == b'\n');
-        let marker: Option<usize> = lines.position(|line| line.starts_with(b"<<<<<<<"));
-        let (line, cause): (usize, String) = match marker {
+    record.map_err(|error| {
+        let mut lines = bytes.split(|&byte| byte == b'\n');
+        let marker = lines.position(|line| line.starts_with(b"<<<<<<<"));
+        let (line, cause) = match marker {
             Some(index) => (index + 1, "a merge conflict marker".to_owned()),
             None if bytes.starts_with(b"version https://git-lfs") => {
                 (1, "a Git LFS pointer; keep baselines/ out of LFS".to_owned())

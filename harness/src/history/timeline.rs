@@ -1,7 +1,7 @@
 //! Reads every record under `baselines/`, keeping only what a report needs of each.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -20,24 +20,24 @@ pub struct Digest {
 
 /// The names of the machines' folders.
 pub fn machines(root: &Path) -> Result<Vec<String>> {
-    let folder: PathBuf = root.join(file::FOLDER);
-    let mut names: Vec<String> = names_in(&folder)?;
-    names.retain(|name: &String| name != file::ACCEPTED && folder.join(name).is_dir());
+    let folder = root.join(file::FOLDER);
+    let mut names = names_in(&folder)?;
+    names.retain(|name| name != file::ACCEPTED && folder.join(name).is_dir());
     Ok(names)
 }
 
 /// A machine's records, from the suite's root.
 pub fn files(root: &Path, machine: &str) -> Result<Vec<String>> {
-    let names: Vec<String> = names_in(&root.join(file::FOLDER).join(machine))?;
+    let names = names_in(&root.join(file::FOLDER).join(machine))?;
     let records = names.iter().filter(|name| name.ends_with(".json") && !name.starts_with('.'));
-    Ok(records.map(|name: &String| format!("{}/{machine}/{name}", file::FOLDER)).collect())
+    Ok(records.map(|name| format!("{}/{machine}/{name}", file::FOLDER)).collect())
 }
 
 fn names_in(folder: &Path) -> Result<Vec<String>> {
     if !folder.exists() {
         return Ok(Vec::new());
     }
-    let names = std::fs::read_dir(folder).and_then(|entries: std::fs::ReadDir| {
+    let names = std::fs::read_dir(folder).and_then(|entries| {
         entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
     });
     let mut names: Vec<String> =
@@ -49,7 +49,7 @@ fn names_in(folder: &Path) -> Result<Vec<String>> {
 /// Reads on every core. Also gives why each unreadable file is so, with no local path in it.
 pub fn digest(root: &Path, files: &[String]) -> (Vec<Digest>, Vec<String>) {
     let read_all = |files: &[String]| -> Vec<Result<Digest>> {
-        let mut shared: Shared = Shared::default();
+        let mut shared = Shared::default();
         files.iter().map(|name| Ok(shared.digest(name, file::read(&root.join(name))?))).collect()
     };
     let (mut digests, mut damaged): (Vec<Digest>, Vec<String>) = Default::default();
@@ -75,14 +75,14 @@ struct Shared {
 
 impl Shared {
     fn word(&mut self, text: &str) -> Arc<str> {
-        let known: Option<Arc<str>> = self.words.get(text).cloned();
+        let known = self.words.get(text).cloned();
         known.unwrap_or_else(|| keep(&mut self.words, text.into()))
     }
 
     fn build(&mut self, build: BuildInfo) -> Arc<BuildInfo> {
-        let known: Option<&Arc<BuildInfo>> = self.builds.get(&build.code);
+        let known = self.builds.get(&build.code);
         known.filter(|known| ***known == build).cloned().unwrap_or_else(|| {
-            let build: Arc<BuildInfo> = Arc::new(build);
+            let build = Arc::new(build);
             self.builds.insert(build.code.clone(), build.clone());
             build
         })
@@ -92,10 +92,10 @@ impl Shared {
         let Record { commit, created, machine, cache, builds, cases, .. } = record;
         let builds: BTreeMap<Arc<str>, Arc<BuildInfo>> =
             builds.into_iter().map(|(name, build)| (self.word(&name), self.build(build))).collect();
-        let mut points: Vec<(Arc<CaseId>, Point)> = Vec::with_capacity(cases.len());
+        let mut points = Vec::with_capacity(cases.len());
         for case in cases {
             let Some(time) = case.time_ns.filter(|_| case.is_ok()) else { continue };
-            let point: Point = Point {
+            let point = Point {
                 column: 0,
                 run: 0,
                 time,
@@ -109,7 +109,7 @@ impl Shared {
                 }),
                 build: builds.get(case.id.kernel.as_str()).cloned(),
             };
-            let known: Option<Arc<CaseId>> = self.ids.get(&case.id).cloned();
+            let known = self.ids.get(&case.id).cloned();
             points.push((known.unwrap_or_else(|| keep(&mut self.ids, Arc::new(case.id))), point));
         }
         Digest {
@@ -125,8 +125,8 @@ fn keep<T: ?Sized + Eq + std::hash::Hash>(set: &mut HashSet<Arc<T>>, value: Arc<
 }
 
 fn spread(times: &[Nanos]) -> f64 {
-    let logs: Vec<f64> = times.iter().map(|time: &Nanos| time.get().ln()).collect();
-    Estimate::of(&logs, 0.0).map_or(0.0, |e: Estimate| e.spread())
+    let logs: Vec<f64> = times.iter().map(|time| time.get().ln()).collect();
+    Estimate::of(&logs, 0.0).map_or(0.0, |e| e.spread())
 }
 
 /// Sorts records, each with its commit's position, into a track for each machine and cache mode.
@@ -136,7 +136,7 @@ pub fn tracks(root: &Path, placed: Vec<(usize, Digest)>) -> Result<Vec<Track>> {
         let key = (digest.run.machine.name.clone(), digest.run.cache == CacheMode::Hot);
         groups.entry(key).or_default().push((position, digest));
     }
-    groups.into_values().map(|placed: Vec<(usize, Digest)>| track(root, placed)).collect()
+    groups.into_values().map(|placed| track(root, placed)).collect()
 }
 
 fn track(root: &Path, mut placed: Vec<(usize, Digest)>) -> Result<Track> {
@@ -163,7 +163,7 @@ fn track(root: &Path, mut placed: Vec<(usize, Digest)>) -> Result<Track> {
     let read = |run: usize| file::read(&root.join(&runs[run].file));
     let last_runs: HashSet<usize> =
         by_case.values().filter_map(|points| Some(points.last()?.run)).collect();
-    let mut series: Vec<Series> = Vec::new();
+    let mut series = Vec::new();
     for run in last_runs {
         for latest in read(run)?.cases.into_iter().filter(Case::is_ok) {
             if by_case.get(&latest.id).and_then(|all| all.last()).is_some_and(|p| p.run == run) {
@@ -172,7 +172,7 @@ fn track(root: &Path, mut placed: Vec<(usize, Digest)>) -> Result<Track> {
             }
         }
     }
-    series.sort_by(|a: &Series, b: &Series| a.latest.id.cmp(&b.latest.id));
+    series.sort_by(|a, b| a.latest.id.cmp(&b.latest.id));
     let of_last_column = columns.last().into_iter().flat_map(|column| column.runs.clone());
     let latest: Vec<Record> = of_last_column.map(read).collect::<Result<_>>()?;
     Ok(Track { runs, columns, series, latest })

@@ -10,7 +10,7 @@ use super::target;
 use crate::build::{Build, CompileTarget, Failure, Source, Toolchain};
 use crate::cache::Cache;
 use crate::schema::BuildInfo;
-use crate::schema::isa::{Inspection, IsaChanges, IsaExpectations, IsaKernel};
+use crate::schema::isa::{IsaChanges, IsaExpectations, IsaKernel};
 
 /// Empty unless `build` is for an AMD GPU. Code that cannot be read may still run, so that is no
 /// error here; `Patch::changes` tells of it.
@@ -81,23 +81,23 @@ impl Patch<'_> {
         info: &BuildInfo,
         reference: Option<&BuildInfo>,
     ) -> Result<IsaChanges> {
-        let arch: &str = target::plain(target);
-        let rebuilt: Option<&BuildInfo> = self.base.and_then(|base| base.info);
-        let is_unchanged: bool =
-            rebuilt.map_or_else(|| self.has_same_inputs(), |old: &BuildInfo| old.code == info.code);
+        let arch = target::plain(target);
+        let rebuilt = self.base.and_then(|base| base.info);
+        let is_unchanged =
+            rebuilt.map_or_else(|| self.has_same_inputs(), |old| old.code == info.code);
         // A record made with no disassembler knows less than the base rebuilt here.
         let is_whole = |build: &&BuildInfo| build.isa.iter().any(|function| function.mix.is_some());
-        let reference: Option<&BuildInfo> = reference.filter(is_whole).or(rebuilt).or(reference);
-        let mut found: IsaChanges = match reference {
+        let reference = reference.filter(is_whole).or(rebuilt).or(reference);
+        let mut found = match reference {
             Some(old) if !is_unchanged => rules::compare(old, info),
             _ => IsaChanges::default(),
         };
         let [base_table, table] = self.tables(arch);
-        let is_in_question: bool = !is_unchanged || base_table != table;
+        let is_in_question = !is_unchanged || base_table != table;
         if let Some(build) = self.new.build.filter(|_| is_in_question && !is_whole(&info)) {
             // `inspect` kept no account of what went wrong.
-            let reader: CodeReader = CodeReader::new(Some(toolchain));
-            let fault: Option<String> = match reader.library(build, target) {
+            let reader = CodeReader::new(Some(toolchain));
+            let fault = match reader.library(build, target) {
                 Ok(_) => reader.shortfall(),
                 Err(error) => Some(format!("its machine code cannot be read: {error:#}")),
             };
@@ -106,9 +106,9 @@ impl Patch<'_> {
                 .changes
                 .extend(fault.map(|fault| format!("instructions are not compared: {fault}")));
         }
-        let of_this_compiler: Option<&BuildInfo> = match is_unchanged {
+        let of_this_compiler = match is_unchanged {
             true => Some(info),
-            false => reference.filter(|old: &&BuildInfo| old.toolchain == info.toolchain),
+            false => reference.filter(|old| old.toolchain == info.toolchain),
         };
         found.add(rules::hold_patch(
             arch,
@@ -129,13 +129,13 @@ impl Patch<'_> {
             Some(_) => Ok(IsaChanges::of_change(format!("[isa.{arch}] is not checked: {cause}"))),
             None => Ok(IsaChanges::default()),
         };
-        let toolchain: Toolchain = match target::toolchain(arch, None) {
+        let toolchain = match target::toolchain(arch, None) {
             Ok(toolchain) => toolchain,
             Err(missing) => return unchecked(&missing.to_string()),
         };
-        let reader: CodeReader = CodeReader::new(Some(&toolchain));
+        let reader = CodeReader::new(Some(&toolchain));
         let build = |side: Side| reader.kernel(self.cache, &toolchain, arch, side.source);
-        let new: Inspection = match build(self.new)? {
+        let new = match build(self.new)? {
             Ok(inspection) => inspection,
             Err(Failure::Unavailable(missing)) => return unchecked(&missing.to_string()),
             Err(Failure::Refused(error)) => {
@@ -147,7 +147,7 @@ impl Patch<'_> {
         self.require_instructions(arch, reader.shortfall().as_deref())?;
         let base = self.base.filter(|base| target::suits(base.source.kernel, arch));
         let old = base.map(build).transpose()?.and_then(Result::ok).map(|old| old.functions);
-        let mut found: IsaChanges = rules::hold_patch(
+        let mut found = rules::hold_patch(
             arch,
             Held { table: base_table, functions: old.as_deref() },
             Held { table, functions: Some(&new.functions) },
@@ -163,8 +163,7 @@ impl Patch<'_> {
 
     /// A rule about instructions must not pass for want of a disassembler.
     fn require_instructions(&self, arch: &str, fault: Option<&str>) -> Result<()> {
-        let is_needed: bool =
-            self.tables(arch).iter().flatten().any(|table| table.names_instructions());
+        let is_needed = self.tables(arch).iter().flatten().any(|table| table.names_instructions());
         ensure!(
             fault.is_none() || !is_needed,
             "cannot check [isa.{arch}] of {}: {}",

@@ -23,8 +23,7 @@ pub struct CodeReader {
 
 impl CodeReader {
     pub fn new(toolchain: Option<&Toolchain>) -> Self {
-        let spare_objdump: Option<PathBuf> =
-            toolchain.and_then(|found| found.neighbour("llvm-objdump"));
+        let spare_objdump = toolchain.and_then(|found| found.neighbour("llvm-objdump"));
         Self { spare_objdump, rga: None, shortfall: OnceLock::new() }
     }
 
@@ -56,8 +55,8 @@ impl CodeReader {
 
     /// The code for `arch` in a kernel's library.
     pub fn library(&self, build: &Build, arch: &str) -> Result<Inspection> {
-        let cpu: Option<&str> = Some(arch).filter(|arch: &&str| !is_gpu(arch));
-        let objects: Vec<CodeObject> = code::read(&code::load(&build.library.path)?, cpu)?;
+        let cpu = Some(arch).filter(|arch| !is_gpu(arch));
+        let objects = code::read(&code::load(&build.library.path)?, cpu)?;
         Ok(self.objects(objects.iter(), plain(arch)))
     }
 
@@ -67,9 +66,8 @@ impl CodeReader {
         objects: impl Iterator<Item = &'a CodeObject>,
         arch: &str,
     ) -> Inspection {
-        let mut inspection: Inspection =
-            Inspection { arch: arch.to_owned(), ..Inspection::default() };
-        let programs: Vec<PathBuf> = self.disassemblers(Processor::of(arch));
+        let mut inspection = Inspection { arch: arch.to_owned(), ..Inspection::default() };
+        let programs = self.disassemblers(Processor::of(arch));
         // A source file with only host code still leaves a code object, with nothing in it.
         let is_wanted = |object: &&CodeObject| {
             object.arch == arch && !(is_gpu(arch) && object.functions.is_empty())
@@ -90,7 +88,7 @@ impl CodeReader {
 
     /// The order does not depend on the compiler, so two compilers' code is spelled alike.
     fn disassemblers(&self, processor: Processor) -> Vec<PathBuf> {
-        let mut names: Vec<PathBuf> = Vec::new();
+        let mut names = Vec::new();
         if processor == Processor::Npu {
             names.extend(
                 env::path("PEANO_INSTALL_DIR").map(|folder| folder.join("bin/llvm-objdump")),

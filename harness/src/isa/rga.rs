@@ -1,13 +1,12 @@
 //! Runs Radeon GPU Analyzer in binary mode, for its live-register report.
 
-use std::fs::{self, File};
+use std::fs::{self};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use tempfile::TempDir;
 
 use super::code::CodeObject;
 use crate::os::child::{self, End};
@@ -47,7 +46,7 @@ impl Rga {
     }
 
     pub fn failure(&self) -> Option<String> {
-        self.failure.get().map(|cause: &String| format!("no live-register report: {cause}"))
+        self.failure.get().map(|cause| format!("no live-register report: {cause}"))
     }
 
     /// Fills in `live_vgprs`. A failure costs only that figure.
@@ -58,11 +57,11 @@ impl Rga {
     }
 
     fn try_analyse(&self, object: &mut CodeObject) -> Result<()> {
-        let work: TempDir = tempfile::tempdir()?;
-        let [input, isa, report]: [PathBuf; 3] =
-            ["kernel.co", "isa.txt", REPORT].map(|name: &str| work.path().join(name));
+        let work = tempfile::tempdir()?;
+        let [input, isa, report] =
+            ["kernel.co", "isa.txt", REPORT].map(|name| work.path().join(name));
         fs::write(&input, &object.bytes)?;
-        let mut command: Command = Command::new(&self.program);
+        let mut command = Command::new(&self.program);
         command
             .args(["-s", "bin", "--co"])
             .arg(input)
@@ -70,19 +69,19 @@ impl Rga {
             .arg(isa)
             .arg("--livereg")
             .arg(report);
-        let log: File = tempfile::tempfile()?;
+        let log = tempfile::tempfile()?;
         let End::Exited { status, .. } = child::run(&mut command, [&log, &log], self.timeout)?
         else {
             bail!("rga did not finish in {} s; --no-rga leaves it out", self.timeout.as_secs());
         };
-        let printed: String = child::tail(&log, 4096)?;
+        let printed = child::tail(&log, 4096)?;
         let last_words: &str = printed.trim().lines().last().unwrap_or_default();
         ensure!(status.success(), "rga failed ({status}): {last_words}");
         for file in fs::read_dir(work.path())? {
-            let file: fs::DirEntry = file?;
-            let name: String = file.file_name().to_string_lossy().into_owned();
+            let file = file?;
+            let name = file.file_name().to_string_lossy().into_owned();
             let Some(stem) = name.strip_suffix(REPORT) else { continue };
-            let text: String = String::from_utf8_lossy(&fs::read(file.path())?).into_owned();
+            let text = String::from_utf8_lossy(&fs::read(file.path())?).into_owned();
             if let Some(function) = named(&mut object.functions, stem, &object.arch) {
                 function.live_vgprs = most_live(&text);
             }
@@ -91,20 +90,20 @@ impl Rga {
                     .with_context(|| format!("cannot write in {}", folder.display()))?;
             }
         }
-        let lacking: Option<&IsaKernel> = object.functions.iter().find(|f| f.live_vgprs.is_none());
+        let lacking = object.functions.iter().find(|f| f.live_vgprs.is_none());
         lacking.map_or(Ok(()), |f| bail!("rga gave no figure for {}: {last_words}", f.brief_name()))
     }
 }
 
 /// The function that a report's file is named after. RGA cuts long names short.
 fn named<'a>(functions: &'a mut [IsaKernel], stem: &str, arch: &str) -> Option<&'a mut IsaKernel> {
-    let name: &str = stem.strip_prefix(&format!("{arch}_")).unwrap_or(stem);
-    let name: &str = name.strip_suffix('_').unwrap_or(name);
+    let name = stem.strip_prefix(&format!("{arch}_")).unwrap_or(stem);
+    let name = name.strip_suffix('_').unwrap_or(name);
     let fitting = |fits: &dyn Fn(&IsaKernel) -> bool| -> Option<usize> {
-        let mut places = (0..functions.len()).filter(|&index: &usize| fits(&functions[index]));
+        let mut places = (0..functions.len()).filter(|&index| fits(&functions[index]));
         places.next().filter(|_| places.next().is_none())
     };
-    let index: usize = fitting(&|function| function.symbol == name || function.name == name)
+    let index = fitting(&|function| function.symbol == name || function.name == name)
         .or_else(|| fitting(&|function| function.symbol.starts_with(name)))
         .or_else(|| (functions.len() == 1).then_some(0))?;
     functions.get_mut(index)

@@ -19,7 +19,7 @@ pub fn plain(arch: &str) -> &str {
 }
 
 pub fn suits(kernel: &Kernel, arch: &str) -> bool {
-    let is_name: bool =
+    let is_name =
         !arch.is_empty() && !arch.contains(|c: char| c.is_uppercase() || c.is_whitespace());
     is_name
         && matches!(
@@ -30,7 +30,7 @@ pub fn suits(kernel: &Kernel, arch: &str) -> bool {
 
 /// A table that can never apply must not pass for one that holds.
 pub fn check_tables(kernel: &Kernel) -> Result<()> {
-    let example: &str = if kernel.config.backend == Backend::Hip { "gfx1151" } else { "znver5" };
+    let example = if kernel.config.backend == Backend::Hip { "gfx1151" } else { "znver5" };
     for arch in kernel.config.isa.keys() {
         ensure!(
             suits(kernel, arch) && plain(arch) == arch,

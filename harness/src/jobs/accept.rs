@@ -57,7 +57,7 @@ impl AcceptRequest<'_> {
     fn needed_by(&self, compared: &ComparedCase) -> Result<Vec<Acceptance>> {
         let (id, status) = (&compared.case.id, compared.case.status);
         ensure!(!status.is_broken(), "{id} is {}, which cannot be accepted", status.name());
-        let mut failures: Vec<(AcceptedKind, Option<f64>)> = match compared.verdict {
+        let mut failures = match compared.verdict {
             Some(Verdict::Missing) => vec![(AcceptedKind::Missing, None)],
             Some(Verdict::Regressed) => compared
                 .reasons

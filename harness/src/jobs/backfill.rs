@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use git2::Oid;
@@ -12,7 +12,7 @@ use crate::git::Repo;
 use crate::history::{file, timeline};
 use crate::progress;
 use crate::schema::{Case, CaseId, Record};
-use crate::session::{Host, PastSuite, Revision};
+use crate::session::{Host, PastSuite};
 use crate::suite::{SUITE_FILE, Selection, Suite};
 
 pub struct Backfill<'a> {
@@ -33,8 +33,8 @@ enum Filled {
 
 /// The first-parent commits of `OLDER..NEWER` that change more than results.
 pub fn commits(repo: &Repo, range: &str) -> Result<Vec<Oid>> {
-    let (old, new): (Oid, Oid) = repo.resolve_range(range).context("--range")?;
-    let mut commits: Vec<Oid> = Vec::new();
+    let (old, new) = repo.resolve_range(range).context("--range")?;
+    let mut commits = Vec::new();
     for commit in repo.range(old, new).context("--range")? {
         if !repo.changed_by(commit)?.is_empty() {
             commits.push(commit);
@@ -84,26 +84,26 @@ impl Backfill<'_> {
     /// Measures `commit`, unless each of its cases has `wanted` records from this machine.
     fn fill(&self, commit: Oid, wanted: usize) -> Result<Filled> {
         let Self { host, repo, root, selection, processes } = *self;
-        let mut past: PastSuite = PastSuite::export(host, repo, commit, root, selection)?;
-        let _copy: Option<TempDir> = self.lend_suite(commit, &mut past)?;
-        let suite: &Suite = &past.suite;
+        let mut past = PastSuite::export(host, repo, commit, root, selection)?;
+        let _copy = self.lend_suite(commit, &mut past)?;
+        let suite = &past.suite;
         let cases: Vec<CaseId> =
             suite.kernels.iter().flat_map(|kernel| suite.cases(kernel)).collect();
         if cases.is_empty() {
-            let why: Option<String> = past.notes.pop();
+            let why = past.notes.pop();
             return Ok(Filled::Nothing(why.unwrap_or_else(|| "it has no such case".to_owned())));
         }
-        let counts: BTreeMap<CaseId, usize> = self.recorded(commit)?;
-        if cases.iter().all(|id: &CaseId| counts.get(id).is_some_and(|&count| count >= wanted)) {
+        let counts = self.recorded(commit)?;
+        if cases.iter().all(|id| counts.get(id).is_some_and(|&count| count >= wanted)) {
             return Ok(Filled::Already);
         }
-        let mut built: Revision = past.build(host, repo)?;
+        let mut built = past.build(host, repo)?;
         // The past cannot be mended, so a kernel that does not build is a gap and no more.
         built.require_no_skip(&host.options.require)?;
-        let mut record: Record =
+        let mut record =
             super::run::measure(host, &mut built, Some(repo.commit(commit)?), processes)?;
         record.notes.append(&mut past.notes);
-        let is_inspected: bool = record.builds.values().any(|build| !build.isa.is_empty());
+        let is_inspected = record.builds.values().any(|build| !build.isa.is_empty());
         if !record.cases.iter().any(Case::is_ok) && !is_inspected {
             let why = |case: &Case| Some(format!("{}: {}", case.id, case.detail.as_ref()?));
             return Ok(Filled::Nothing(record.cases.iter().find_map(why).unwrap_or_default()));
@@ -113,17 +113,17 @@ impl Backfill<'_> {
 
     /// Gives a commit from before the suite file today's, in a copy that the cache does not keep.
     fn lend_suite(&self, commit: Oid, past: &mut PastSuite) -> Result<Option<TempDir>> {
-        let has_own: bool =
+        let has_own =
             self.repo.files(commit, Path::new(""))?.iter().any(|file| file.name == SUITE_FILE);
         if has_own || !past.suite.kernels.is_empty() {
             return Ok(None);
         }
-        let copy: TempDir = self.host.cache.scratch()?;
+        let copy = self.host.cache.scratch()?;
         self.repo.write_tree(commit, copy.path())?;
-        let root: PathBuf = copy.path().join(self.repo.prefix());
+        let root = copy.path().join(self.repo.prefix());
         // Neither through a link nor over anything: the tree is another revision's.
-        let lent: Option<File> = (root.canonicalize().ok().filter(|real: &PathBuf| *real == root))
-            .and_then(|root: PathBuf| File::create_new(root.join(SUITE_FILE)).ok());
+        let lent = (root.canonicalize().ok().filter(|real| *real == root))
+            .and_then(|root| File::create_new(root.join(SUITE_FILE)).ok());
         let Some(mut lent) = lent else { return Ok(None) };
         std::io::copy(&mut File::open(self.root.join(SUITE_FILE))?, &mut lent)?;
         past.suite = Suite::load_what_parses(&root, self.root, self.selection)?.0;
@@ -138,17 +138,17 @@ impl Backfill<'_> {
 
     /// How many records of `commit` hold each case. A command's named results count as their case.
     fn recorded(&self, commit: Oid) -> Result<BTreeMap<CaseId, usize>> {
-        let mut counts: BTreeMap<CaseId, usize> = BTreeMap::new();
-        let mark: String = format!("/{commit}-");
+        let mut counts = BTreeMap::new();
+        let mark = format!("/{commit}-");
         for name in timeline::files(self.root, &self.host.machine.name)?
             .iter()
             .filter(|n| n.contains(&mark))
         {
-            let record: Record = file::read(&self.root.join(name))?;
+            let record = file::read(&self.root.join(name))?;
             let of_mode =
                 record.cases.into_iter().filter(|_| record.cache == self.host.options.cache);
-            let ids: BTreeSet<CaseId> = of_mode.map(|case: Case| case.id.run()).collect();
-            ids.into_iter().for_each(|id: CaseId| *counts.entry(id).or_default() += 1);
+            let ids: BTreeSet<CaseId> = of_mode.map(|case| case.id.run()).collect();
+            ids.into_iter().for_each(|id| *counts.entry(id).or_default() += 1);
         }
         Ok(counts)
     }

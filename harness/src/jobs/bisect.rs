@@ -35,13 +35,13 @@ pub fn bisect(
     selection: &Selection,
     budget: Option<std::time::Duration>,
 ) -> Result<Bisection> {
-    let commits: Vec<Oid> = repo.range(good, bad)?;
+    let commits = repo.range(good, bad)?;
     ensure!(!commits.is_empty(), "GOOD and BAD are the same commit");
-    let good_past: PastSuite = PastSuite::export(host, repo, good, root, selection)?;
+    let good_past = PastSuite::export(host, repo, good, root, selection)?;
     good_past.suite.require_kernels().with_context(|| format!("at {good:.9}"))?;
-    let good_built: Revision = good_past.build(host, repo)?;
+    let good_built = good_past.build(host, repo)?;
     good_built.require_usable(&host.options.require).with_context(|| format!("at {good:.9}"))?;
-    let mut search: Search = Search {
+    let mut search = Search {
         host,
         repo,
         root,
@@ -51,11 +51,10 @@ pub fn bisect(
         steps: Vec::new(),
     };
 
-    let (result, whole): (StepResult, Vec<ComparedCase>) = search.test(bad, selection, None)?;
+    let (result, whole) = search.test(bad, selection, None)?;
     ensure!(result != StepResult::Skipped, "{bad:.9} cannot be judged: {}", search.steps[0].detail);
-    let worst: Option<&ComparedCase> =
-        whole.iter().filter(|case| is_bad(case)).max_by(|a, b| size(a).total_cmp(&size(b)));
-    let mut outcome: Bisection = Bisection {
+    let worst = whole.iter().filter(|case| is_bad(case)).max_by(|a, b| size(a).total_cmp(&size(b)));
+    let mut outcome = Bisection {
         format: FORMAT,
         case: None,
         culprit: None,
@@ -64,10 +63,10 @@ pub fn bisect(
     };
     if let Some(worst) = worst {
         // One case is enough to search by, and far quicker than all of them.
-        let name: String = glob::Pattern::escape(&worst.case.id.to_string());
-        let narrowed: Selection = Selection { kernels: vec![name.parse()?], ..selection.clone() };
+        let name = glob::Pattern::escape(&worst.case.id.to_string());
+        let narrowed = Selection { kernels: vec![name.parse()?], ..selection.clone() };
         search.narrow_to(worst, &narrowed);
-        let (culprit, untested): (Oid, Vec<Oid>) = search.first_bad(&commits, &narrowed, worst)?;
+        let (culprit, untested) = search.first_bad(&commits, &narrowed, worst)?;
         outcome.untested = untested.into_iter().map(|id| repo.commit(id)).collect::<Result<_>>()?;
         outcome.culprit = Some(repo.commit(culprit)?);
         outcome.case = Some(worst.clone());
@@ -78,11 +77,7 @@ pub fn bisect(
 
 fn codes(built: &Revision) -> Codes {
     let code = |variant: &Variant| variant.info().map(|info| info.code.clone());
-    built
-        .variants
-        .iter()
-        .map(|variant: &Variant| (variant.kernel.name.clone(), code(variant)))
-        .collect()
+    built.variants.iter().map(|variant| (variant.kernel.name.clone(), code(variant))).collect()
 }
 
 fn is_bad(case: &ComparedCase) -> bool {
@@ -92,14 +87,14 @@ fn is_bad(case: &ComparedCase) -> bool {
 
 /// A wrong answer outranks any slowdown.
 fn size(case: &ComparedCase) -> f64 {
-    let sizes = case.reasons.iter().filter_map(|&reason: &Reason| case.size_of(reason));
+    let sizes = case.reasons.iter().filter_map(|&reason| case.size_of(reason));
     if case.case.status.is_broken() { f64::INFINITY } else { sizes.fold(0.0, f64::max) }
 }
 
 impl Search<'_> {
     fn narrow_to(&mut self, worst: &ComparedCase, selection: &Selection) {
         for (codes, _) in &mut self.known {
-            codes.retain(|kernel: &String, _| *kernel == worst.case.id.kernel);
+            codes.retain(|kernel, _| *kernel == worst.case.id.kernel);
         }
         self.good.variants.retain(|variant| variant.kernel.name == worst.case.id.kernel);
         self.good.suite.selection = selection.clone();
@@ -117,17 +112,17 @@ impl Search<'_> {
         selection: &Selection,
         sought: &ComparedCase,
     ) -> Result<(Oid, Vec<Oid>)> {
-        let mut open: Vec<Oid> = line.to_vec();
-        let mut skipped: Vec<Oid> = Vec::new();
+        let mut open = line.to_vec();
+        let mut skipped = Vec::new();
         while open.len() > 1 {
-            let middle: usize = (open.len() - 1) / 2;
+            let middle = (open.len() - 1) / 2;
             match self.test(open[middle], selection, Some(sought))?.0 {
                 StepResult::Good => drop(open.drain(..=middle)),
                 StepResult::Bad => open.truncate(middle + 1),
                 StepResult::Skipped => skipped.push(open.remove(middle)),
             }
         }
-        let culprit: Oid = open[0];
+        let culprit = open[0];
         // A merge is to blame itself only if its branch did not go from good to bad.
         if let Some((fork, branch)) = self.repo.merged_branch(culprit)?
             && self.test(branch[branch.len() - 1], selection, Some(sought))?.0 == StepResult::Bad
@@ -135,8 +130,8 @@ impl Search<'_> {
         {
             return self.first_bad(&branch, selection, sought);
         }
-        let before = line.iter().rev().skip_while(|&&id: &&Oid| id != culprit).skip(1);
-        Ok((culprit, before.take_while(|id: &&Oid| skipped.contains(id)).copied().collect()))
+        let before = line.iter().rev().skip_while(|&&id| id != culprit).skip(1);
+        Ok((culprit, before.take_while(|id| skipped.contains(id)).copied().collect()))
     }
 
     /// `sought` is the regression between the two ends, once that is known.
@@ -146,11 +141,10 @@ impl Search<'_> {
         selection: &Selection,
         sought: Option<&ComparedCase>,
     ) -> Result<(StepResult, Vec<ComparedCase>)> {
-        let past: PastSuite =
-            PastSuite::export(self.host, self.repo, commit, self.root, selection)?;
-        let mut built: Revision = past.build(self.host, self.repo)?;
-        let mut cases: Vec<ComparedCase> = Vec::new();
-        let (result, detail): (StepResult, String) = if built.variants.is_empty() {
+        let past = PastSuite::export(self.host, self.repo, commit, self.root, selection)?;
+        let mut built = past.build(self.host, self.repo)?;
+        let mut cases = Vec::new();
+        let (result, detail) = if built.variants.is_empty() {
             (StepResult::Skipped, "it lacks the case".to_owned())
         } else if built.variants.iter().any(|variant| variant.compile_error().is_some()) {
             (StepResult::Skipped, "it does not build".to_owned())
@@ -159,15 +153,14 @@ impl Search<'_> {
         {
             (*result, "same code as a commit already judged".to_owned())
         } else {
-            let (baselines, mut good): (Baselines, Revision) =
-                (Baselines::default(), self.good.clone());
-            let plan: Plan = Plan::new(&good, &built, &baselines, &self.options);
+            let (baselines, mut good) = (Baselines::default(), self.good.clone());
+            let plan = Plan::new(&good, &built, &baselines, &self.options);
             cases = session::compare(self.host, &plan, &mut good, &mut built, &[])?.cases;
-            let (result, detail): (StepResult, String) = classify(&cases, sought);
+            let (result, detail) = classify(&cases, sought);
             self.known.push((codes(&built), result));
             (result, detail)
         };
-        let step: BisectStep = BisectStep { commit: self.repo.commit(commit)?, result, detail };
+        let step = BisectStep { commit: self.repo.commit(commit)?, result, detail };
         progress::say(&crate::render::bisect::step(&step));
         self.steps.push(step);
         Ok((result, cases))
@@ -181,8 +174,8 @@ fn classify(cases: &[ComparedCase], sought: Option<&ComparedCase>) -> (StepResul
     }) else {
         return (StepResult::Skipped, "it has no case to compare".to_owned());
     };
-    let detail: String = crate::render::compare::finding(case);
-    let result: StepResult = match sought {
+    let detail = crate::render::compare::finding(case);
+    let result = match sought {
         None if is_bad(case) => StepResult::Bad,
         None if cases.iter().any(|case| case.verdict == Some(Verdict::Inconclusive)) => {
             return (StepResult::Skipped, "the result is inconclusive; raise --budget".to_owned());

@@ -7,7 +7,7 @@ use git2::Oid;
 
 use crate::git::Repo;
 use crate::history::{Baselines, accepted};
-use crate::schema::{Acceptance, BaseInfo, Case, ComparedCase, Comparison, Method, Record};
+use crate::schema::{BaseInfo, Case, ComparedCase, Comparison, Method};
 use crate::session::{self, CompareOptions, Host, PastSuite, Plan, Revision, notes};
 use crate::suite::Suite;
 
@@ -21,8 +21,8 @@ pub struct Lineage {
 
 impl Lineage {
     pub fn find(root: &Path, revision: &str) -> Result<Self> {
-        let repo: Repo = Repo::open(root)?;
-        let (tip, name): (Oid, String) = repo.resolve(revision)?;
+        let repo = Repo::open(root)?;
+        let (tip, name) = repo.resolve(revision)?;
         Ok(Self { base: repo.merge_base(tip, &name)?, repo, name, tip })
     }
 }
@@ -36,8 +36,8 @@ pub fn compare(
 ) -> Result<Comparison> {
     let selection = &suite.selection.clone();
     let Lineage { repo, name, tip, base } = lineage;
-    let accepted: Vec<Acceptance> = accepted::pending(repo, *base, &suite.root)?;
-    let past: PastSuite = PastSuite::export(host, repo, *base, &suite.root, selection)?;
+    let accepted = accepted::pending(repo, *base, &suite.root)?;
+    let past = PastSuite::export(host, repo, *base, &suite.root, selection)?;
     if past.suite.kernels.is_empty() {
         // One shard may well be empty, but not all of them.
         Suite::load(&suite.root, &selection.unsharded())?.require_kernels()?;
@@ -57,21 +57,21 @@ pub fn compare(
         }
     }
 
-    let mut new: Revision = Revision::build(host, suite)?;
+    let mut new = Revision::build(host, suite)?;
     new.require_usable(&host.options.require)?;
-    let mut old: Revision = if options.stored {
+    let mut old = if options.stored {
         Revision::unbuilt(past.suite.clone())
     } else {
         past.build(host, repo)?
     };
     past.require_committed_inputs(repo, &old, &new)?;
-    let plan: Plan = Plan::new(&old, &new, &baselines, options);
-    let mut record: Record<_> = session::compare(host, &plan, &mut old, &mut new, &accepted)?;
+    let plan = Plan::new(&old, &new, &baselines, options);
+    let mut record = session::compare(host, &plan, &mut old, &mut new, &accepted)?;
     record.commit = Some(repo.head_with_edits()?);
 
     let is_gated = |case: &ComparedCase| case.method == Method::Stored && case.stored.is_some();
     // A shard may hold nothing of the base's, and so nothing that a baseline could gate.
-    let is_excused: bool = selection.shard.is_some()
+    let is_excused = selection.shard.is_some()
         && !record.cases.iter().any(|c| c.base.as_ref().is_some_and(Case::is_ok));
     if options.stored && !is_excused && !record.cases.iter().any(is_gated) {
         bail!(

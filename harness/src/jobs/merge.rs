@@ -89,12 +89,12 @@ impl Written {
 
 /// Also gives the number of machines that ran cases.
 fn join<C: AsRef<Case>>(parts: Vec<Part<C>>) -> Result<(Record<C>, usize)> {
-    let mut by_index: BTreeMap<u32, (Shard, Part<C>)> = BTreeMap::new();
+    let mut by_index = BTreeMap::new();
     for part in parts {
-        let label: &ShardLabel = (part.label.as_ref()).with_context(|| {
+        let label = (part.label.as_ref()).with_context(|| {
             format!("{} is not a shard; write each with --shard I/N --json FILE", part.file)
         })?;
-        let shard: Shard = label.part;
+        let shard = label.part;
         if let Some((_, first)) = by_index.values().next() {
             let facts = job(first).into_iter().zip(job(&part));
             if let Some(((what, one), (_, other))) = facts.into_iter().find(|(a, b)| a != b) {
@@ -110,8 +110,8 @@ fn join<C: AsRef<Case>>(parts: Vec<Part<C>>) -> Result<(Record<C>, usize)> {
         }
         by_index.insert(shard.index, (shard, part));
     }
-    let count: u32 = by_index.values().next().context("there is no shard to merge")?.0.count;
-    let missing = (1..=count).filter(|index: &u32| !by_index.contains_key(index));
+    let count = by_index.values().next().context("there is no shard to merge")?.0.count;
+    let missing = (1..=count).filter(|index| !by_index.contains_key(index));
     let missing: Vec<String> = missing.map(|index| Shard { index, count }.to_string()).collect();
     ensure!(
         missing.is_empty(),
@@ -124,8 +124,8 @@ fn join<C: AsRef<Case>>(parts: Vec<Part<C>>) -> Result<(Record<C>, usize)> {
         machines.entry(part.record.machine.name.clone()).or_default().push(shard.to_string());
     }
     let mut records: Vec<Record<C>> = by_index.into_values().map(|(_, part)| part.record).collect();
-    let first: usize = records.iter().position(|record| !record.cases.is_empty()).unwrap_or(0);
-    let mut whole: Record<C> = records.remove(first);
+    let first = records.iter().position(|record| !record.cases.is_empty()).unwrap_or(0);
+    let mut whole = records.remove(first);
     for record in records {
         whole.created = whole.created.max(record.created);
         whole.builds.extend(record.builds);
@@ -135,13 +135,13 @@ fn join<C: AsRef<Case>>(parts: Vec<Part<C>>) -> Result<(Record<C>, usize)> {
         whole.gpu_state = whole.gpu_state.or(record.gpu_state);
         whole.notes.extend(record.notes);
     }
-    whole.cases.sort_by(|a: &C, b: &C| a.as_ref().id.cmp(&b.as_ref().id));
-    let ids: Vec<&CaseId> = whole.cases.iter().map(|case: &C| &case.as_ref().id).collect();
+    whole.cases.sort_by(|a, b| a.as_ref().id.cmp(&b.as_ref().id));
+    let ids: Vec<&CaseId> = whole.cases.iter().map(|case| &case.as_ref().id).collect();
     if let Some(pair) = ids.windows(2).find(|pair| pair[0] == pair[1]) {
         bail!("{} is in two shards; run them all with one version of harness", pair[0]);
     }
-    let mut seen: BTreeSet<String> = BTreeSet::new();
-    whole.notes.retain(|note: &String| seen.insert(note.clone()));
+    let mut seen = BTreeSet::new();
+    whole.notes.retain(|note| seen.insert(note.clone()));
     if machines.len() > 1 {
         let ran = machines
             .iter()

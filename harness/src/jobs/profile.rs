@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::run;
-use crate::profilers::{self, Target, Tool, Toolbox};
+use crate::profilers::{self, Tool, Toolbox};
 use crate::progress;
+use crate::schema::CaseId;
 use crate::schema::profile::{Profile, Roofline, ToolRun};
-use crate::schema::{Case, CaseId, Record};
 use crate::session::{Host, Revision};
 use crate::suite::Suite;
 
@@ -21,33 +21,32 @@ pub fn profile(host: &Host, suite: Suite, tool: Option<Tool>, keep: &Path) -> Re
     if suite.kernels.iter().any(|kernel| kernel.command.is_some()) {
         bail!("that is a command; set profile = true in its kernel.toml and use `harness run`");
     }
-    let mut built: Revision = Revision::build(host, suite)?;
+    let mut built = Revision::build(host, suite)?;
     built.require_usable(&host.options.require)?;
     let size = |id: &&CaseId| (id.shape.weights(), id.threads);
-    let largest: Option<CaseId> = built.cases().map(|case| &case.id).max_by_key(size).cloned();
-    built.variants[0].cases.retain(|case: &Case| Some(&case.id) == largest.as_ref());
-    let mut record: Record = run::measure(host, &mut built, None, PROCESSES)?;
-    let case: &mut Case = &mut record.cases[0];
+    let largest = built.cases().map(|case| &case.id).max_by_key(size).cloned();
+    built.variants[0].cases.retain(|case| Some(&case.id) == largest.as_ref());
+    let mut record = run::measure(host, &mut built, None, PROCESSES)?;
+    let case = &mut record.cases[0];
     let Some(subject) = built.variants[0].subject().filter(|_| case.is_ok()) else {
         return Ok(Profile { record, profiler: ToolRun::default(), roofline: None });
     };
 
-    let toolbox: Toolbox = Toolbox::installed();
-    let profiler: ToolRun =
-        host.native(case.backend)?.with_target(subject.id, case, |target: &Target| {
-            let tool: Tool = tool.unwrap_or_else(|| Tool::default_for(&toolbox, target.device));
-            progress::show(format!("running {} under {}", case.id, tool.name()));
-            profilers::run_tool(&toolbox, tool, target, keep).unwrap_or_else(|why| ToolRun {
-                tool: tool.name(),
-                not_measured: vec![why],
-                ..ToolRun::default()
-            })
-        })?;
+    let toolbox = Toolbox::installed();
+    let profiler = host.native(case.backend)?.with_target(subject.id, case, |target| {
+        let tool = tool.unwrap_or_else(|| Tool::default_for(&toolbox, target.device));
+        progress::show(format!("running {} under {}", case.id, tool.name()));
+        profilers::run_tool(&toolbox, tool, target, keep).unwrap_or_else(|why| ToolRun {
+            tool: tool.name(),
+            not_measured: vec![why],
+            ..ToolRun::default()
+        })
+    })?;
     if let Some(counted) = &profiler.bytes_read {
         (case.bytes_read, case.bytes_note) = (Some(counted.clone()), None);
     }
     case.system_wide = profiler.system_wide.clone();
-    let roofline: Option<Roofline> = Roofline::of(case);
+    let roofline = Roofline::of(case);
     record.calibrations.extend(profiler.calibration.clone());
     Ok(Profile { record, profiler, roofline })
 }

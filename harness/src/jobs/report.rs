@@ -9,10 +9,9 @@ use jiff::civil::DateTime;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::git::Repo;
-use crate::history::timeline::{self, Digest};
+use crate::history::timeline::{self};
 use crate::history::{accepted, trend};
-use crate::schema::Commit;
-use crate::schema::report::{Period, Report, TrackTrend};
+use crate::schema::report::{Period, Report};
 use crate::schema::timeline::{LineCommit, Timeline};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -32,25 +31,24 @@ pub struct ReportOptions {
 type Line = [(Oid, i64)];
 
 pub fn report(root: &Path, options: &ReportOptions) -> Result<Report> {
-    let repo: Repo = Repo::open(root)?;
-    let mut line: Vec<(Oid, i64)> = repo.first_parents()?;
+    let repo = Repo::open(root)?;
+    let mut line = repo.first_parents()?;
     line.reverse();
-    let mut period: Period = period(&repo, &line, &options.since)?;
-    let pin: Option<usize> = (options.pin.as_deref())
-        .map(|name: &str| position_after(&repo, &line, repo.resolve(name)?.0))
+    let mut period = period(&repo, &line, &options.since)?;
+    let pin = (options.pin.as_deref())
+        .map(|name| position_after(&repo, &line, repo.resolve(name)?.0))
         .transpose()
         .context("--pin")?;
 
-    let (digests, damaged): (Vec<Digest>, Vec<String>) =
-        timeline::digest(root, &files(root, &options.machines)?);
+    let (digests, damaged) = timeline::digest(root, &files(root, &options.machines)?);
     ensure!(!digests.is_empty() || damaged.is_empty(), damaged.join("\n"));
     let positions: HashMap<String, usize> =
         line.iter().map(|(id, _)| id.to_string()).zip(0..).collect();
-    let mut timeline: Timeline = Timeline { damaged, ..Default::default() };
-    let mut placed: Vec<(usize, Digest)> = Vec::new();
+    let mut timeline = Timeline { damaged, ..Default::default() };
+    let mut placed = Vec::new();
     for digest in digests {
-        let commit: Option<&Commit> = digest.run.commit.as_ref().filter(|commit| !commit.dirty);
-        match commit.and_then(|commit: &Commit| positions.get(&commit.id)) {
+        let commit = digest.run.commit.as_ref().filter(|commit| !commit.dirty);
+        match commit.and_then(|commit| positions.get(&commit.id)) {
             Some(&position) => placed.push((position, digest)),
             None => timeline.strays.push(digest.run),
         }
@@ -61,16 +59,16 @@ pub fn report(root: &Path, options: &ReportOptions) -> Result<Report> {
     );
 
     // Nothing is read of the commits before the first record.
-    let oldest: usize = placed.iter().map(|(position, _)| *position).fold(period.first, usize::min);
-    let oldest: usize = oldest.min(line.len() - 1);
+    let oldest = placed.iter().map(|(position, _)| *position).fold(period.first, usize::min);
+    let oldest = oldest.min(line.len() - 1);
     placed.iter_mut().for_each(|(position, _)| *position -= oldest);
     period.first -= oldest;
     timeline.line =
         line[oldest..].iter().map(|(id, _)| describe(&repo, *id)).collect::<Result<_>>()?;
     timeline.tracks = timeline::tracks(root, placed)?;
 
-    let pin: Option<usize> = pin.map(|after: usize| after.saturating_sub(oldest + 1));
-    let trends: Vec<TrackTrend> = trend::of(&timeline, period, pin);
+    let pin = pin.map(|after| after.saturating_sub(oldest + 1));
+    let trends = trend::of(&timeline, period, pin);
     Ok(Report {
         project: root.file_name().unwrap_or_default().to_string_lossy().into_owned(),
         commit_url: repo.commit_url(),
@@ -83,16 +81,13 @@ pub fn report(root: &Path, options: &ReportOptions) -> Result<Report> {
 }
 
 fn files(root: &Path, wanted: &[String]) -> Result<Vec<String>> {
-    let known: Vec<String> = timeline::machines(root)?;
-    if let Some(unknown) = wanted.iter().find(|name: &&String| !known.contains(name)) {
-        let known: String = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+    let known = timeline::machines(root)?;
+    if let Some(unknown) = wanted.iter().find(|name| !known.contains(name)) {
+        let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
         bail!("--machine: there are no records of {unknown:?}; machines with records: {known}");
     }
-    let chosen = known.iter().filter(|name: &&String| wanted.is_empty() || wanted.contains(name));
-    Ok(chosen
-        .map(|name: &String| timeline::files(root, name))
-        .collect::<Result<Vec<_>>>()?
-        .concat())
+    let chosen = known.iter().filter(|name| wanted.is_empty() || wanted.contains(name));
+    Ok(chosen.map(|name| timeline::files(root, name)).collect::<Result<Vec<_>>>()?.concat())
 }
 
 fn describe(repo: &Repo, id: Oid) -> Result<LineCommit> {
@@ -110,29 +105,29 @@ fn describe(repo: &Repo, id: Oid) -> Result<LineCommit> {
 
 /// The position of the first commit that `revision` does not hold.
 fn position_after(repo: &Repo, line: &Line, revision: Oid) -> Result<usize> {
-    let base: Oid = repo.merge_base(revision, &format!("{revision:.9}"))?;
+    let base = repo.merge_base(revision, &format!("{revision:.9}"))?;
     Ok(line.len().saturating_sub(repo.range(base, repo.head()?)?.len()))
 }
 
 fn period(repo: &Repo, line: &Line, since: &str) -> Result<Period> {
-    let end: Timestamp = Timestamp::from_second(Timestamp::now().as_second())?;
+    let end = Timestamp::from_second(Timestamp::now().as_second())?;
     if let Some(start) = moment(since.trim(), end) {
         ensure!(start <= end, "--since: {since} is in the future");
         // All that follows a commit of the period is in it, whatever its own date says.
-        let first: Option<usize> = line.iter().position(|&(_, time)| time >= start.as_second());
+        let first = line.iter().position(|&(_, time)| time >= start.as_second());
         return Ok(Period { start, end, first: first.unwrap_or(line.len()) });
     }
-    let (revision, _): (Oid, String) = repo.resolve(since).with_context(|| {
+    let (revision, _) = repo.resolve(since).with_context(|| {
         format!("--since: {since:?} is not a span such as 7d or a date such as 2026-03-01")
     })?;
-    let first: usize = position_after(repo, line, revision).context("--since")?;
+    let first = position_after(repo, line, revision).context("--since")?;
     Ok(Period { start: repo.commit(revision)?.time, end, first })
 }
 
 /// A span back from `now`, or a date in UTC.
 fn moment(text: &str, now: Timestamp) -> Option<Timestamp> {
     // A short commit id can read as either: 123456d, 20260301.
-    if text.len() >= 7 && text.chars().all(|c: char| c.is_ascii_hexdigit()) {
+    if text.len() >= 7 && text.chars().all(|c| c.is_ascii_hexdigit()) {
         return None;
     }
     if let Ok(span) = humantime::parse_duration(text) {

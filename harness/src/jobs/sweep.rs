@@ -24,14 +24,14 @@ impl FromStr for Tunable {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (name, list): (&str, &str) = text.split_once('=').unwrap_or_default();
-        let mut values: Vec<String> = Vec::new();
-        for value in list.split(',').map(|value: &str| value.trim().to_owned()) {
+        let mut values = Vec::new();
+        for value in list.split(',').map(|value| value.trim().to_owned()) {
             if !values.contains(&value) {
                 values.push(value);
             }
         }
-        let name: &str = name.trim();
-        let is_macro: bool = name.chars().all(|c: char| c.is_ascii_alphanumeric() || c == '_');
+        let name = name.trim();
+        let is_macro = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         if name.is_empty() || !is_macro || values.contains(&String::new()) {
             return Err("write a macro's name and its values, as in TILE=32,64,128".to_owned());
         }
@@ -45,13 +45,12 @@ pub fn variants(suite: &Suite, tunables: &[Tunable]) -> Result<Suite> {
         bail!("a sweep takes one kernel, and that name matches {}", suite.kernels.len());
     };
     ensure!(kernel.command.is_none(), "a sweep sets macros, and {} is a command", kernel.name);
-    let count: usize =
-        tunables.iter().fold(1, |count: usize, t| count.saturating_mul(t.values.len()));
+    let count = tunables.iter().fold(1, |count: usize, t| count.saturating_mul(t.values.len()));
     ensure!(
         count <= MAX_VARIANTS,
         "that is {count} variants, over the limit of {MAX_VARIANTS}; sweep in steps"
     );
-    let mut combinations: Vec<Vec<String>> = vec![Vec::new()];
+    let mut combinations = vec![Vec::new()];
     for (index, Tunable { name, values }) in tunables.iter().enumerate() {
         ensure!(
             tunables[..index].iter().all(|t| t.name != *name),
@@ -63,24 +62,24 @@ pub fn variants(suite: &Suite, tunables: &[Tunable]) -> Result<Suite> {
         combinations = combinations.iter().flat_map(extend).collect();
     }
     let is_swept = |flag: &String| {
-        let name: Option<&str> = flag.strip_prefix("-D").and_then(|rest| rest.split('=').next());
-        tunables.iter().any(|tunable: &Tunable| Some(tunable.name.as_str()) == name)
+        let name = flag.strip_prefix("-D").and_then(|rest| rest.split('=').next());
+        tunables.iter().any(|tunable| Some(tunable.name.as_str()) == name)
     };
     let variant = |settings: Vec<String>| -> Kernel {
-        let mut variant: Kernel = kernel.clone();
+        let mut variant = kernel.clone();
         variant.name = format!("{}[{}]", kernel.name, settings.join(","));
-        variant.config.flags.retain(|flag: &String| !is_swept(flag));
-        variant.config.flags.extend(settings.iter().map(|setting: &String| format!("-D{setting}")));
+        variant.config.flags.retain(|flag| !is_swept(flag));
+        variant.config.flags.extend(settings.iter().map(|setting| format!("-D{setting}")));
         variant
     };
-    let mut swept: Suite = suite.clone();
+    let mut swept = suite.clone();
     swept.kernels = combinations.into_iter().map(variant).collect();
     swept.check_size().map(|()| swept)
 }
 
 /// `suite` has the kernel as it stands, and `variants` what [`variants`] made of it.
 pub fn sweep(host: &Host, suite: &Suite, variants: Suite, processes: usize) -> Result<Sweep> {
-    let mut built: Revision = Revision::build(host, variants)?;
+    let mut built = Revision::build(host, variants)?;
     if built.variants.iter().all(|entry| entry.compile_error().is_some()) {
         built.variants.truncate(1);
         built.require_usable(&host.options.require)?;
@@ -95,8 +94,8 @@ pub fn sweep(host: &Host, suite: &Suite, variants: Suite, processes: usize) -> R
         }
     }
     built.require_no_skip(&host.options.require)?;
-    let mut finalists: Suite = built.suite.clone();
-    let mut record: Record = run::measure(host, &mut built, None, processes)?;
+    let mut finalists = built.suite.clone();
+    let mut record = run::measure(host, &mut built, None, processes)?;
     let codes: std::collections::BTreeSet<&String> =
         record.builds.values().map(|build| &build.code).collect();
     if codes.len() == 1 && record.builds.len() > 1 {
@@ -104,16 +103,14 @@ pub fn sweep(host: &Host, suite: &Suite, variants: Suite, processes: usize) -> R
             .notes
             .push("every variant is the same code; does the kernel use those macros?".to_owned());
     }
-    let ranking: Vec<SweepEntry> = rank(&finalists, &record);
+    let ranking = rank(&finalists, &record);
     let best: Vec<&SweepEntry> =
         ranking.iter().filter(|entry| entry.relative_time.is_some()).take(2).collect();
-    let mut confirmation: Vec<SweepEntry> = Vec::new();
+    let mut confirmation = Vec::new();
     if !best.is_empty() {
-        finalists
-            .kernels
-            .retain(|kernel: &Kernel| best.iter().any(|entry| entry.kernel == kernel.name));
+        finalists.kernels.retain(|kernel| best.iter().any(|entry| entry.kernel == kernel.name));
         finalists.kernels.extend(suite.kernels.iter().cloned());
-        let again: Record = run::measure(
+        let again = run::measure(
             host,
             &mut Revision::build(host, finalists.clone())?,
             None,
@@ -132,11 +129,10 @@ fn rank(suite: &Suite, record: &Record) -> Vec<SweepEntry> {
         })
     };
     let entry = |kernel: &Kernel| -> SweepEntry {
-        let own = || record.cases.iter().filter(|case: &&Case| case.id.kernel == kernel.name);
+        let own = || record.cases.iter().filter(|case| case.id.kernel == kernel.name);
         let cases: Vec<&Case> = own().filter(is_contested).collect();
         let mean = |figure: fn(&Case) -> Option<f64>| -> Option<f64> {
-            let sum: f64 =
-                cases.iter().map(|case| figure(case).map(f64::ln)).sum::<Option<f64>>()?;
+            let sum = cases.iter().map(|case| figure(case).map(f64::ln)).sum::<Option<f64>>()?;
             (!cases.is_empty()).then(|| (sum / cases.len() as f64).exp())
         };
         SweepEntry {
@@ -154,7 +150,7 @@ fn rank(suite: &Suite, record: &Record) -> Vec<SweepEntry> {
     let mut entries: Vec<SweepEntry> = suite.kernels.iter().map(entry).collect();
     let time = |entry: &SweepEntry| entry.relative_time.unwrap_or(f64::INFINITY);
     entries.sort_by(|a, b| time(a).total_cmp(&time(b)));
-    let best: f64 = entries.first().map_or(1.0, time);
+    let best = entries.first().map_or(1.0, time);
     entries
         .iter_mut()
         .for_each(|entry| entry.relative_time = entry.relative_time.map(|time| time / best));

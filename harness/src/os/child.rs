@@ -34,7 +34,7 @@ pub struct ProcessGroup(Child);
 
 impl ProcessGroup {
     pub fn new() -> io::Result<Self> {
-        let mut leader: Command = Command::new("/bin/sh");
+        let mut leader = Command::new("/bin/sh");
         leader.args(["-c", "trap '' HUP INT QUIT TERM; read -r _; kill -s KILL 0"]);
         leader.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         leader.process_group(0).spawn().map(Self)
@@ -129,10 +129,10 @@ fn last_bytes(mut file: &File, count: u64) -> io::Result<Vec<u8>> {
 /// The command as it would be typed, with its folder and variables.
 pub fn shell_line(command: &Command) -> String {
     let word = |text: &OsStr| {
-        let text: String = text.to_string_lossy().replace('\0', "");
+        let text = text.to_string_lossy().replace('\0', "");
         shlex::try_quote(&text).map(String::from).unwrap_or_default()
     };
-    let mut words: Vec<String> = Vec::new();
+    let mut words = Vec::new();
     if let Some(folder) = command.get_current_dir() {
         words.push(format!("cd {} &&", word(folder.as_ref())));
     }

@@ -29,11 +29,11 @@ impl MachineLock {
     }
 
     fn acquire_at(path: &Path, on_wait: impl FnOnce(&str)) -> std::io::Result<Self> {
-        let mut file: File = open_shared(path)?;
+        let mut file = open_shared(path)?;
         match file.try_lock() {
             Ok(()) => {}
             Err(TryLockError::WouldBlock) => {
-                let holder: String = content(&file);
+                let holder = content(&file);
                 on_wait(if holder.starts_with(NAME_START) { holder.trim() } else { "another run" });
                 file.lock()?;
             }
@@ -54,20 +54,20 @@ impl MachineLock {
 
 fn content(file: &File) -> String {
     let mut bytes: [u8; 300] = [0; 300];
-    let count: usize = file.read_at(&mut bytes, 0).unwrap_or(0);
+    let count = file.read_at(&mut bytes, 0).unwrap_or(0);
     String::from_utf8_lossy(&bytes[..count]).into_owned()
 }
 
 fn own_name() -> String {
     let command: String = std::env::args_os().nth(1).unwrap_or_default().to_string_lossy().into();
     let id = rustix::process::getuid().as_raw();
-    let user: String = std::env::var("USER").unwrap_or(format!("user {id}"));
+    let user = std::env::var("USER").unwrap_or(format!("user {id}"));
     format!("{NAME_START}{command}` (pid {}, {user})\n", std::process::id())
 }
 
 /// In a sticky folder, O_CREAT fails on another user's file, so creating is tried apart.
 fn open_shared(path: &Path) -> std::io::Result<File> {
-    let mut options: OpenOptions = OpenOptions::new();
+    let mut options = OpenOptions::new();
     options.read(true).write(true).custom_flags(rustix::fs::OFlags::NOFOLLOW.bits().cast_signed());
     match options.clone().create_new(true).open(path) {
         Ok(file) => file.set_permissions(Permissions::from_mode(0o666)).map(|()| file),

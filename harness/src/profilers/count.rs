@@ -30,7 +30,7 @@ enum Driver {
 
 /// Starts no process. The reason is for `doctor`; elsewhere an absent counter needs no remark.
 pub fn find_counter(toolbox: &Toolbox, device: DeviceKind) -> Measured<Counter> {
-    let driver: Driver = match device {
+    let driver = match device {
         DeviceKind::AmdGpu => Driver::Rocprofv3(rocprofv3::find(toolbox)?),
         DeviceKind::NvidiaGpu => Driver::Ncu(ncu::find(toolbox)?),
         DeviceKind::Cpu => Driver::Perf(perf::find()?),
@@ -62,7 +62,7 @@ impl Counter {
     }
 
     fn read(&self, session: &mut Session<'_>, work: Work) -> Measured<BytesPerCall> {
-        let reading: BytesPerCall = match &self.driver {
+        let reading = match &self.driver {
             Driver::Rocprofv3(program) => rocprofv3::read_bytes(program, session, work)?,
             Driver::Ncu(program) => ncu::read_bytes(program, session, work)?,
             Driver::Perf(event) => perf::read_bytes(event, session, work)?,
@@ -70,7 +70,7 @@ impl Counter {
         if reading.bytes_per_call >= 1.0 {
             return Ok(reading);
         }
-        let remedy: &str = match self.driver {
+        let remedy = match self.driver {
             Driver::Rocprofv3(_) => crate::capture::traffic::POWER_REMEDY,
             Driver::Ncu(_) => "check that no other profiler or monitor holds the GPU's counters",
             Driver::Perf(_) => "a virtual machine may hide the counter, so run on bare metal",
@@ -79,8 +79,8 @@ impl Counter {
     }
 
     pub(super) fn calibrate(&self, session: &mut Session<'_>) -> Measured<Calibration> {
-        let counted: f64 = self.read(session, Work::KnownRead { calls: 1 })?.bytes_per_call;
-        let known_bytes: Bytes = session.target.known_bytes;
+        let counted = self.read(session, Work::KnownRead { calls: 1 })?.bytes_per_call;
+        let known_bytes = session.target.known_bytes;
         Ok(Calibration {
             source: self.source(),
             known_bytes,
@@ -91,9 +91,9 @@ impl Counter {
 
     /// Its name, provided that the calibration bears it out.
     pub fn trusted_source(&self, calibration: &Calibration) -> Measured<String> {
-        let (source, ratio): (String, f64) = (self.source(), calibration.ratio);
+        let (source, ratio) = (self.source(), calibration.ratio);
         if calibration.source != source || !TRUSTED.contains(&ratio) {
-            let remedy: &str = match self.driver {
+            let remedy = match self.driver {
                 Driver::Rocprofv3(_) => {
                     "some ROCm builds report half on gfx1151, gfx942 and gfx950, and too little \
                      on gfx12: update ROCm (7.12 is right on gfx1151)"
@@ -101,7 +101,7 @@ impl Counter {
                 Driver::Ncu(_) => "stop other work on the GPU and try again",
                 Driver::Perf(_) => "on this CPU the event does not follow memory traffic",
             };
-            let cause: String =
+            let cause =
                 format!("{} counted {ratio:.2} of a known read in calibration", calibration.source);
             return Err(Missing::new(cause, remedy));
         }
@@ -113,10 +113,10 @@ impl Counter {
         calibration: &Calibration,
         session: &mut Session<'_>,
     ) -> Measured<BytesRead> {
-        let source: String = self.trusted_source(calibration)?;
+        let source = self.trusted_source(calibration)?;
         let BytesPerCall { bytes_per_call, noise } =
             self.read(session, Work::Kernel { calls: 1 })?;
-        let (value, expected): (Bytes, Bytes) =
+        let (value, expected) =
             (Bytes(bytes_per_call.round() as u64), session.target.expected_bytes);
         if !PLAUSIBLE.contains(&(bytes_per_call / expected.0.max(1) as f64)) {
             return Err(Missing::new(

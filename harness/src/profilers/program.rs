@@ -23,8 +23,8 @@ pub struct ProgramProfiler {
 
 impl ProgramProfiler {
     pub fn find(device: DeviceKind, timeout: Duration) -> Measured<Self> {
-        let toolbox: Toolbox = Toolbox { timeout, ..Toolbox::installed() };
-        let program: PathBuf = match device {
+        let toolbox = Toolbox { timeout, ..Toolbox::installed() };
+        let program = match device {
             DeviceKind::NvidiaGpu => ncu::find(&toolbox)?,
             _ => rocprofv3::find(&toolbox)?,
         };
@@ -40,15 +40,12 @@ impl ProgramProfiler {
 
     /// The program's own kernels, each with a mean time.
     pub fn trace(&self, command: &dyn Fn() -> Command) -> Measured<Vec<CapturedKernel>> {
-        let capture: Capture =
-            self.in_session(command, |session: &mut Session| match self.device {
-                DeviceKind::NvidiaGpu => ncu::durations(&self.program, session, WHOLE),
-                _ => rocprofv3::trace(&self.program, session, WHOLE),
-            })?;
-        let mut kernels: Vec<CapturedKernel> = capture.kernels;
-        kernels.retain(|kernel: &CapturedKernel| {
-            !kernel.is_runtime_helper() && kernel.mean_ns.is_some()
-        });
+        let capture = self.in_session(command, |session| match self.device {
+            DeviceKind::NvidiaGpu => ncu::durations(&self.program, session, WHOLE),
+            _ => rocprofv3::trace(&self.program, session, WHOLE),
+        })?;
+        let mut kernels = capture.kernels;
+        kernels.retain(|kernel| !kernel.is_runtime_helper() && kernel.mean_ns.is_some());
         match kernels.is_empty() {
             true => Err(Missing::new("it ran no GPU kernel", "check that it uses the GPU")),
             false => Ok(kernels),
@@ -57,16 +54,16 @@ impl ProgramProfiler {
 
     /// Each kernel's bytes a dispatch, from a pass of their own.
     pub fn count(&self, command: &dyn Fn() -> Command, source: &str) -> Measured<KernelBytes> {
-        let capture: Capture = self.in_session(command, |session: &mut Session| {
-            let (program, purpose): (&PathBuf, Purpose) = (&self.program, Purpose::Capture);
+        let capture = self.in_session(command, |session| {
+            let (program, purpose) = (&self.program, Purpose::Capture);
             match self.device {
                 DeviceKind::NvidiaGpu => ncu::pass(program, session, ncu::BYTES, WHOLE, purpose),
                 _ => rocprofv3::counter_pass(program, session, rocprofv3::BYTES, WHOLE, purpose),
             }
         })?;
         let read = |kernel: CapturedKernel| {
-            let each: Option<f64> = kernel.bytes_per_dispatch().filter(|bytes: &f64| *bytes >= 1.0);
-            let read: Option<BytesRead> = each.map(|bytes: f64| BytesRead {
+            let each = kernel.bytes_per_dispatch().filter(|bytes| *bytes >= 1.0);
+            let read = each.map(|bytes| BytesRead {
                 value: Bytes(bytes.round() as u64),
                 source: source.to_owned(),
                 noise: per_dispatch::noise(bytes),
@@ -82,8 +79,8 @@ impl ProgramProfiler {
         command: &dyn Fn() -> Command,
         job: impl FnOnce(&mut Session) -> Measured<Capture>,
     ) -> Measured<Capture> {
-        let (expected_bytes, known_bytes): (Bytes, Bytes) = (Bytes(0), Bytes(0));
-        let target: Target =
+        let (expected_bytes, known_bytes) = (Bytes(0), Bytes(0));
+        let target =
             Target { device: self.device, expected_bytes, known_bytes, command: &|_| command() };
         job(&mut Session::temporary(&self.toolbox, &target)?)
     }

@@ -45,7 +45,7 @@ pub struct Ended {
 impl<'a> Session<'a> {
     /// A session whose files go when it does.
     pub fn temporary(toolbox: &Toolbox, target: &'a Target<'a>) -> Measured<Self> {
-        let root: TempDir = TempDir::with_prefix("harness-profile-").map_err(no_folder)?;
+        let root = TempDir::with_prefix("harness-profile-").map_err(no_folder)?;
         Ok(Self { target, timeout: toolbox.timeout, commands: Vec::new(), root, folders: 0 })
     }
 
@@ -56,10 +56,9 @@ impl<'a> Session<'a> {
         parent: &Path,
         name: &str,
     ) -> Measured<Self> {
-        let parent: PathBuf = std::path::absolute(parent).map_err(no_folder)?;
+        let parent = std::path::absolute(parent).map_err(no_folder)?;
         std::fs::create_dir_all(&parent).map_err(no_folder)?;
-        let mut root: TempDir =
-            TempDir::with_prefix_in(format!("{name}-"), parent).map_err(no_folder)?;
+        let mut root = TempDir::with_prefix_in(format!("{name}-"), parent).map_err(no_folder)?;
         root.disable_cleanup(true);
         // Raw captures hold the whole environment, so they must never be committed.
         std::fs::write(root.path().join(".gitignore"), "*\n").map_err(no_folder)?;
@@ -76,14 +75,14 @@ impl<'a> Session<'a> {
     /// A new, empty folder for one launch's output.
     pub fn folder(&mut self, purpose: Purpose, label: &str) -> Measured<PathBuf> {
         self.folders += 1;
-        let folder: PathBuf = self.place(purpose).join(format!("{}-{label}", self.folders));
+        let folder = self.place(purpose).join(format!("{}-{label}", self.folders));
         std::fs::create_dir_all(&folder).map_err(no_folder)?;
         Ok(folder)
     }
 
     /// Runs `tool` with the target's command line after its own arguments.
     pub fn launch(&mut self, mut tool: Command, work: Work) -> Measured<Ended> {
-        let target: Command = (self.target.command)(work);
+        let target = (self.target.command)(work);
         tool.arg(target.get_program()).args(target.get_args());
         for (name, value) in target.get_envs() {
             match value {
@@ -109,12 +108,12 @@ impl<'a> Session<'a> {
         mut command: Command,
     ) -> Measured<Ended> {
         let name: &OsStr = Path::new(command.get_program()).file_name().unwrap_or_default();
-        let program: String = name.to_string_lossy().into_owned();
+        let program = name.to_string_lossy().into_owned();
         self.commands.push(child::shell_line(&command));
-        let log: PathBuf = self.root.path().join(format!("command-{}.log", self.commands.len()));
-        let end: io::Result<End> = File::create(&log)
+        let log = self.root.path().join(format!("command-{}.log", self.commands.len()));
+        let end = File::create(&log)
             .and_then(|log| child::run_in(group?, &mut command, [&log, &log], self.timeout));
-        let (cause, remedy): (String, &str) = match end {
+        let (cause, remedy) = match end {
             Ok(End::Exited { status, wall }) => {
                 return Ok(Ended { program, status, wall, log: tail(&log).unwrap_or_default() });
             }
@@ -133,7 +132,7 @@ impl Ended {
     /// The exit status and the last line that looks like its cause.
     pub fn failure(&self, remedy: &str) -> Missing {
         let lines = || self.log.lines().rev().map(str::trim).filter(|line| !line.is_empty());
-        let last: &str = (lines().find(|line| line.to_lowercase().contains("error")))
+        let last = (lines().find(|line| line.to_lowercase().contains("error")))
             .or_else(|| lines().next())
             .unwrap_or("no output");
         let last: String = last.chars().filter(|c| !c.is_control()).take(200).collect();
@@ -147,14 +146,14 @@ impl Ended {
     /// Reads what the launch left at `path`. Reasons go into records, so they omit the path.
     pub fn capture(&self, path: &Path) -> Measured<Capture> {
         capture::read(&[path.to_owned()]).map_err(|error| {
-            let why: String = format!("{error:#}").replace(&*path.to_string_lossy(), "its output");
+            let why = format!("{error:#}").replace(&*path.to_string_lossy(), "its output");
             Missing::new(format!("{} left no usable capture: {why}", self.program), RERUN)
         })
     }
 }
 
 fn no_folder(error: io::Error) -> Missing {
-    let cause: String = format!("cannot make a folder for the capture: {}", error.kind());
+    let cause = format!("cannot make a folder for the capture: {}", error.kind());
     Missing::new(cause, "check its permissions, TMPDIR and free space")
 }
 

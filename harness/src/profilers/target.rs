@@ -47,7 +47,7 @@ pub struct Target<'a> {
 impl Target<'_> {
     /// Enough calls of `work` to read about `bytes`, so that they outweigh set-up.
     pub(super) fn reading(&self, work: Work, bytes: u64) -> Work {
-        let each: Bytes = match work {
+        let each = match work {
             Work::Kernel { .. } => self.expected_bytes,
             Work::KnownRead { .. } => self.known_bytes,
         };

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::drivers::{ncu, rocprof_suite, rocprofv3, uprof_cli, uprof_pcm};
 use super::session::{Purpose, Session};
-use super::{Counter, DeviceKind, Target, Toolbox, find_counter};
+use super::{DeviceKind, Target, Toolbox, find_counter};
 use crate::schema::profile::ToolRun;
 use crate::schema::{Measured, Missing};
 
@@ -94,9 +94,9 @@ pub fn run_tool(
         ));
     }
     let driver = Driver::find(tool, toolbox)?;
-    let mut session: Session<'_> = Session::kept(toolbox, target, keep, tool.name())?;
-    let folder: PathBuf = session.place(Purpose::Capture);
-    let mut run: ToolRun = ToolRun { tool: tool.name(), folder, ..ToolRun::default() };
+    let mut session = Session::kept(toolbox, target, keep, tool.name())?;
+    let folder = session.place(Purpose::Capture);
+    let mut run = ToolRun { tool: tool.name(), folder, ..ToolRun::default() };
     if let Some(Driver { program, profile }) = driver {
         profile(&program, &mut session, &mut run);
     }
@@ -110,7 +110,7 @@ pub fn run_tool(
 }
 
 fn count(toolbox: &Toolbox, session: &mut Session<'_>, run: &mut ToolRun) -> Option<()> {
-    let counter: Counter = run.note(find_counter(toolbox, session.target.device))?;
+    let counter = run.note(find_counter(toolbox, session.target.device))?;
     run.calibration = run.note(counter.calibrate(session));
     run.bytes_read = run.note(counter.count(run.calibration.as_ref()?, session));
     Some(())

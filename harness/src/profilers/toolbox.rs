@@ -44,7 +44,7 @@ impl Toolbox {
 
     pub fn find(&self, program: &str, package: &str) -> Measured<PathBuf> {
         self.find_all(program).next().ok_or_else(|| {
-            let remedy: String = format!("install {package}, or put {program} on PATH");
+            let remedy = format!("install {package}, or put {program} on PATH");
             Missing::new(format!("{program} is not installed"), remedy)
         })
     }

@@ -9,7 +9,7 @@ fn named(commit: &Commit) -> String {
 }
 
 pub fn step(step: &BisectStep) -> String {
-    let result: &str = match step.result {
+    let result = match step.result {
         StepResult::Good => "good",
         StepResult::Bad => "bad",
         StepResult::Skipped => "skipped",

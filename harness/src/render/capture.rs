@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use comfy_table::Table;
-
 use super::table::{finish, or_dash, printable, table};
 use crate::schema::capture::{
     Capture, CaptureDiff, CapturedGpu, CapturedKernel, HotSpot, KernelDiff,
@@ -14,13 +12,13 @@ use crate::schema::{Bytes, Missing, Verdict};
 const NAME_WIDTH: usize = 64;
 
 pub fn summary(capture: &Capture) -> String {
-    let mut top: String = format!("Read: {}\n", capture.sources.join(", "));
+    let mut top = format!("Read: {}\n", capture.sources.join(", "));
     let mut gpus: BTreeMap<String, usize> = BTreeMap::new();
     capture.devices.iter().for_each(|gpu| *gpus.entry(describe(gpu)).or_default() += 1);
     top.extend(gpus.iter().map(|(gpu, count)| format!("GPU: {count} x {gpu}\n")));
     top.extend(capture.rocm_version.iter().map(|v| format!("ROCm: {}\n", printable(v))));
     top.extend(capture.profile_seconds.map(|seconds| format!("Profiled for {seconds} s\n")));
-    let sections: [String; 7] = [
+    let sections = [
         top,
         dispatched(capture),
         compiled(capture),
@@ -34,7 +32,7 @@ pub fn summary(capture: &Capture) -> String {
 
 /// A table, or nothing if it has no rows.
 fn section(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
-    let mut table: Table = table(headings);
+    let mut table = table(headings);
     table.add_rows(rows);
     if table.is_empty() { String::new() } else { finish(&table) }
 }
@@ -46,7 +44,7 @@ fn describe(gpu: &CapturedGpu) -> String {
 }
 
 fn short(name: &str) -> String {
-    let name: &str = name.strip_prefix("void ").unwrap_or(name);
+    let name = name.strip_prefix("void ").unwrap_or(name);
     match name.char_indices().nth(NAME_WIDTH) {
         Some((end, _)) => printable(&name[..end]) + "...",
         None => printable(name),
@@ -59,7 +57,7 @@ fn bytes_each(kernel: &CapturedKernel) -> Option<Bytes> {
 
 fn dispatched(capture: &Capture) -> String {
     let row = |kernel: &CapturedKernel| {
-        let covered: Option<u64> = kernel.bytes_read_dispatches.filter(|&n| n != kernel.dispatches);
+        let covered = kernel.bytes_read_dispatches.filter(|&n| n != kernel.dispatches);
         let covered: String = covered.map(|n| format!(" ({n} counted)")).unwrap_or_default();
         vec![
             short(&kernel.name),
@@ -90,7 +88,7 @@ fn dispatched(capture: &Capture) -> String {
 fn compiled(capture: &Capture) -> String {
     let row = |kernel: &CapturedKernel| {
         let r = kernel.resources.as_ref()?;
-        let figures: [Option<u64>; 7] = [
+        let figures = [
             r.vgprs,
             r.sgprs,
             r.vgpr_spills,
@@ -125,7 +123,7 @@ fn compiled(capture: &Capture) -> String {
 fn rooflines(capture: &Capture) -> String {
     let rows = capture.rooflines.iter().flat_map(|roofline| {
         roofline.peaks.iter().map(|(name, peak)| {
-            let unit: &str = if name.to_lowercase().ends_with("bw") { "GB/s" } else { "Gop/s" };
+            let unit = if name.to_lowercase().ends_with("bw") { "GB/s" } else { "Gop/s" };
             vec![roofline.device.to_string(), short(name), format!("{peak:.1}"), unit.to_owned()]
         })
     });
@@ -144,7 +142,7 @@ pub fn hot_spots(spots: &[HotSpot]) -> String {
     let row = |spot: &HotSpot| {
         let values =
             metrics.iter().map(|name| or_dash(spot.metrics.get(*name).copied().map(figure)));
-        let module: String = or_dash(spot.module.as_deref().map(short));
+        let module = or_dash(spot.module.as_deref().map(short));
         [short(&spot.function), module].into_iter().chain(values).collect()
     };
     section(&headings, spots.iter().map(row))
@@ -188,7 +186,7 @@ pub fn diff(diff: &CaptureDiff) -> String {
             verdict(kernel),
         ]
     };
-    let table: String = section(
+    let table = section(
         &[
             "Kernel",
             ">Old time",

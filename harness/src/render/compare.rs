@@ -3,25 +3,22 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use comfy_table::{Cell, Color, Table};
+use comfy_table::{Cell, Color};
 
 use super::parts::{
     closing, footer, percent, plural, remarks, setting, shortfalls, signed_percent,
 };
 use super::table::{finish, or_dash, printable, table};
-use crate::schema::{
-    Change, ComparedCase, Comparison, Exit, Method, Reason, StoredFigures, Verdict,
-};
+use crate::schema::{Change, ComparedCase, Comparison, Exit, Method, StoredFigures, Verdict};
 
 pub fn comparison(comparison: &Comparison, exit: Exit) -> String {
     let Comparison { record, base } = comparison;
-    let cases: Vec<&ComparedCase> = worst_first(&record.cases);
+    let cases = worst_first(&record.cases);
     let commit: String =
         (base.commit.iter()).map(|c| format!(" ({} {:.60})", c.short_id(), c.subject)).collect();
-    let heading: String =
-        printable(&format!("against {}{commit} on ", base.name)) + &setting(record);
+    let heading = printable(&format!("against {}{commit} on ", base.name)) + &setting(record);
     let explanations = cases.iter().flat_map(|compared| {
-        let own = compared.explanation.iter().map(|text: &String| (&compared.case, text.clone()));
+        let own = compared.explanation.iter().map(|text| (&compared.case, text.clone()));
         shortfalls(&compared.case).chain(own)
     });
     format!(
@@ -38,7 +35,7 @@ pub fn comparison(comparison: &Comparison, exit: Exit) -> String {
 pub fn worst_first(cases: &[ComparedCase]) -> Vec<&ComparedCase> {
     let severity =
         |case: &ComparedCase| (!case.case.status.is_broken(), case.verdict.is_none(), case.verdict);
-    let size = |case: &ComparedCase| case.change.map_or(0.0, |change: Change| change.estimate);
+    let size = |case: &ComparedCase| case.change.map_or(0.0, |change| change.estimate);
     let mut cases: Vec<&ComparedCase> = cases.iter().collect();
     cases.sort_by(|a, b| -> Ordering {
         severity(a).cmp(&severity(b)).then(size(b).total_cmp(&size(a)))
@@ -52,7 +49,7 @@ pub fn label(case: &ComparedCase) -> &'static str {
 }
 
 pub fn label_with_reasons(case: &ComparedCase) -> String {
-    let reasons: Vec<&str> = case.reasons.iter().map(|reason: &Reason| reason.name()).collect();
+    let reasons: Vec<&str> = case.reasons.iter().map(|reason| reason.name()).collect();
     if reasons.is_empty() {
         label(case).to_owned()
     } else {
@@ -61,28 +58,27 @@ pub fn label_with_reasons(case: &ComparedCase) -> String {
 }
 
 pub fn interval(change: Change) -> String {
-    let [estimate, low, high]: [String; 3] =
-        [change.estimate, change.low, change.high].map(signed_percent);
+    let [estimate, low, high] = [change.estimate, change.low, change.high].map(signed_percent);
     format!("{estimate} [{low}, {high}]")
 }
 
 /// One case in a few words.
 pub fn finding(case: &ComparedCase) -> String {
-    let time: Option<String> = case.change.map(|change| format!(", time {}", interval(change)));
-    let bytes: Option<f64> = case.bytes_change.filter(|change: &f64| *change != 0.0);
-    let bytes: Option<String> = bytes.map(|change| format!(", bytes {}", signed_percent(change)));
+    let time = case.change.map(|change| format!(", time {}", interval(change)));
+    let bytes = case.bytes_change.filter(|change| *change != 0.0);
+    let bytes = bytes.map(|change| format!(", bytes {}", signed_percent(change)));
     let figures: String = time.into_iter().chain(bytes).collect();
     printable(&format!("{} {}{figures}", case.case.id, label_with_reasons(case)))
 }
 
 fn rows(cases: &[&ComparedCase]) -> String {
-    let has_record: bool = cases.iter().any(|case| case.stored.is_some());
-    let mut headings: Vec<&str> =
+    let has_record = cases.iter().any(|case| case.stored.is_some());
+    let mut headings =
         vec!["case", ">base", ">new", ">change", ">bytes read", ">throughput", ">ceiling"];
     headings
         .extend(has_record.then_some([">recorded bytes", ">and throughput"]).into_iter().flatten());
     headings.push("verdict");
-    let mut rows: Table = table(&headings);
+    let mut rows = table(&headings);
     // A case that did not run and changed nothing is told of once, under the table.
     let is_quiet = |case: &ComparedCase| {
         !case.case.is_ok()
@@ -91,10 +87,10 @@ fn rows(cases: &[&ComparedCase]) -> String {
     };
     for compared in cases.iter().filter(|case| !is_quiet(case)) {
         let ComparedCase { case, base, change, bytes_change, stored, .. } = compared;
-        let grown: Option<f64> = bytes_change.filter(|change: &f64| change.abs() >= 0.0005);
+        let grown = bytes_change.filter(|change| change.abs() >= 0.0005);
         let grown: String =
             grown.map(|change| format!(" ({})", signed_percent(change))).unwrap_or_default();
-        let mut cells: Vec<String> = vec![
+        let mut cells = vec![
             printable(&case.id.to_string()),
             or_dash(base.as_ref().and_then(|base| base.figure())),
             or_dash(case.figure()),
@@ -115,7 +111,7 @@ fn rows(cases: &[&ComparedCase]) -> String {
 }
 
 fn verdict_cell(case: &ComparedCase) -> Cell {
-    let cell: Cell = Cell::new(label_with_reasons(case));
+    let cell = Cell::new(label_with_reasons(case));
     match case.verdict {
         Some(Verdict::Regressed | Verdict::Missing) | None => cell.fg(Color::Red),
         Some(Verdict::Inconclusive | Verdict::Accepted) => cell.fg(Color::Yellow),
@@ -129,7 +125,7 @@ fn stored_limits(cases: &[&ComparedCase]) -> String {
     let limits: Vec<f64> = judged.map(|case| case.limits.time.0).collect();
     let ends = limits.iter().copied().reduce(f64::min).zip(limits.iter().copied().reduce(f64::max));
     let Some((least, most)) = ends else { return String::new() };
-    let mut range: Vec<String> = [least, most].map(|limit: f64| percent(Some(limit))).into();
+    let mut range: Vec<String> = [least, most].map(|limit| percent(Some(limit))).into();
     range.dedup();
     format!(
         "stored times were not measured side by side, so the time limit is widened to {}\n",
@@ -152,13 +148,13 @@ pub(super) fn baselines(Comparison { record, base }: &Comparison) -> String {
         )) + "\n";
     }
     let line = |stored: &StoredFigures| -> String {
-        let distance: String = match stored.commits_back {
+        let distance = match stored.commits_back {
             Some(0) => "the base itself".to_owned(),
             Some(count) => format!("{} before the base", plural(count, "commit")),
             None => "another commit with the base's inputs".to_owned(),
         };
-        let days: i64 = (record.created.as_second() - stored.created.as_second()).max(0) / 86_400;
-        let age: String = plural(days as usize, "day");
+        let days = (record.created.as_second() - stored.created.as_second()).max(0) / 86_400;
+        let age = plural(days as usize, "day");
         printable(&format!(
             "baseline: {:.9}, {distance}, {age} old ({})",
             stored.commit, stored.file

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::printable;
-use crate::schema::timeline::{LineCommit, Point, Timeline};
+use crate::schema::timeline::{LineCommit, Timeline};
 use crate::schema::{CacheMode, Case, CaseId, Commit, ComparedCase, Record, Shape};
 
 const PLACE: [&str; 9] =
@@ -16,7 +16,7 @@ const OF_VERDICT: [&str; 7] =
 
 /// Users' text, with an apostrophe before what a spreadsheet would take for a formula.
 fn text(raw: &str) -> String {
-    let shown: String = printable(raw);
+    let shown = printable(raw);
     if shown.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{shown}") } else { shown }
 }
 
@@ -25,7 +25,7 @@ fn cell(value: Option<impl ToString>) -> String {
 }
 
 fn write(headings: &[&[&str]], rows: impl Iterator<Item = Vec<String>>) -> Result<String> {
-    let mut writer: csv::Writer<Vec<u8>> =
+    let mut writer =
         // Where the separator is a semicolon, unquoted text would be split at one.
         csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
     writer.write_record(headings.concat())?;
@@ -44,8 +44,8 @@ fn place(
     vec![
         text(machine),
         format!("{cache:?}").to_lowercase(),
-        cell(commit.map(|commit: &Commit| text(&commit.id))),
-        cell(commit.map(|commit: &Commit| text(&commit.subject))),
+        cell(commit.map(|commit| text(&commit.id))),
+        cell(commit.map(|commit| text(&commit.subject))),
         measured.to_string(),
         text(&id.kernel),
         cell((id.shape != Shape::NONE).then_some(id.shape)),
@@ -56,7 +56,7 @@ fn place(
 
 fn of_case<C>(record: &Record<C>, case: &Case) -> Vec<String> {
     let machine: (&str, CacheMode) = (&record.machine.name, record.cache);
-    let mut row: Vec<String> = place(machine, record.commit.as_ref(), record.created, &case.id);
+    let mut row = place(machine, record.commit.as_ref(), record.created, &case.id);
     row.extend([
         cell(case.time_ns.map(|time| time.get())),
         cell(case.time_source.as_deref().map(text)),
@@ -82,11 +82,11 @@ pub fn run(record: &Record) -> Result<String> {
 pub fn comparison(record: &Record<ComparedCase>) -> Result<String> {
     let row = |compared: &ComparedCase| -> Vec<String> {
         let ComparedCase { case, verdict, reasons, base, change, bytes_change, .. } = compared;
-        let mut row: Vec<String> = of_case(record, case);
+        let mut row = of_case(record, case);
         row.extend([
             cell(verdict.map(|verdict| verdict.name())),
             reasons.iter().map(|reason| reason.name()).collect::<Vec<&str>>().join(" "),
-            cell(base.as_ref().and_then(|base: &Case| Some(base.time_ns?.get()))),
+            cell(base.as_ref().and_then(|base| Some(base.time_ns?.get()))),
             cell(change.map(|change| change.estimate)),
             cell(change.map(|change| change.low)),
             cell(change.map(|change| change.high)),
@@ -101,10 +101,10 @@ pub fn history(timeline: &Timeline) -> Result<String> {
     let series =
         timeline.tracks.iter().flat_map(|t| t.series.iter().map(move |series| (t, series)));
     let rows = series.flat_map(|(track, series)| {
-        series.points.iter().map(move |point: &Point| {
+        series.points.iter().map(move |point| {
             let run = &track.runs[point.run];
             let LineCommit { commit, .. } = &timeline.line[track.position_of(point)];
-            let mut row: Vec<String> =
+            let mut row =
                 place((&run.machine.name, run.cache), Some(commit), run.created, &series.latest.id);
             row.extend([
                 point.time.get().to_string(),

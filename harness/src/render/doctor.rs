@@ -1,6 +1,6 @@
 //! What `doctor` prints.
 
-use comfy_table::{Cell, Color, Table};
+use comfy_table::{Cell, Color};
 
 use super::table::{finish, or_dash, printable, table};
 use crate::schema::diagnosis::{Check, Diagnosis, Remedy, Speed};
@@ -9,10 +9,10 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> String {
     let Diagnosis { machine, checks, speeds, .. } = diagnosis;
     let software: Vec<String> =
         machine.software.iter().map(|(key, value)| format!("{key} {value}")).collect();
-    let heading: String = printable(&format!("{} ({})", machine.name, software.join(", ")));
-    let mut rows: Table = table(&["check", "state", "detail"]);
+    let heading = printable(&format!("{} ({})", machine.name, software.join(", ")));
+    let mut rows = table(&["check", "state", "detail"]);
     for check in checks {
-        let state: Cell = match check.ok {
+        let state = match check.ok {
             true => Cell::new("ok").fg(Color::Green),
             false => Cell::new("missing").fg(Color::Yellow),
         };
@@ -22,8 +22,8 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> String {
 }
 
 fn details(check: &Check) -> String {
-    let mut lines: Vec<String> = vec![printable(&check.detail)];
-    lines.extend(check.cost.map(|cost: &str| format!("  costs: {cost}")));
+    let mut lines = vec![printable(&check.detail)];
+    lines.extend(check.cost.map(|cost| format!("  costs: {cost}")));
     match &check.remedy {
         Some(Remedy { arch, debian }) if arch == debian => lines.push(format!("  to mend: {arch}")),
         Some(Remedy { arch, debian }) => {
@@ -38,7 +38,7 @@ fn speed_table(speeds: &[Speed]) -> String {
     if speeds.is_empty() {
         return "\nread ceilings and noise were not measured\n".to_owned();
     }
-    let mut rows: Table = table(&[
+    let mut rows = table(&[
         "backend",
         ">threads",
         ">read ceiling",

@@ -17,7 +17,7 @@ fn lines<'a>(lines: impl Iterator<Item = &'a str>) -> String {
 }
 
 pub fn comparison(comparison: &Comparison, exit: Exit, strict: bool) -> Result<String> {
-    let mut suite: TestSuite = TestSuite::new(text(&comparison.record.machine.name));
+    let mut suite = TestSuite::new(text(&comparison.record.machine.name));
     suite
         .add_test_cases(worst_first(&comparison.record.cases).into_iter().map(|c| case(c, strict)));
     if exit == Exit::CouldNotRun {
@@ -28,7 +28,7 @@ pub fn comparison(comparison: &Comparison, exit: Exit, strict: bool) -> Result<S
 }
 
 pub fn failure(message: &str) -> Result<String> {
-    let mut suite: TestSuite = TestSuite::new("harness");
+    let mut suite = TestSuite::new("harness");
     suite.add_test_case(error(message));
     finish(suite)
 }
@@ -38,26 +38,26 @@ fn finish(suite: TestSuite) -> Result<String> {
 }
 
 fn error(message: &str) -> TestCase {
-    let mut status: TestCaseStatus = TestCaseStatus::non_success(NonSuccessKind::Error);
+    let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
     status.set_message(lines(message.lines().take(1))).set_description(lines(message.lines()));
-    let mut case: TestCase = TestCase::new("compare", status);
+    let mut case = TestCase::new("compare", status);
     case.set_classname("harness");
     case
 }
 
 fn case(compared: &ComparedCase, strict: bool) -> TestCase {
     let failure = || TestCaseStatus::non_success(NonSuccessKind::Failure);
-    let mut status: TestCaseStatus = match (compared.case.status, compared.verdict) {
+    let mut status = match (compared.case.status, compared.verdict) {
         (Status::Failed, _) => TestCaseStatus::non_success(NonSuccessKind::Error),
         _ if verdict::fails(compared) => failure(),
         (_, Some(Verdict::Inconclusive)) if strict => failure(),
         (_, Some(Verdict::Inconclusive) | None) => TestCaseStatus::skipped(),
         _ => TestCaseStatus::success(),
     };
-    let (summary, why): (String, Vec<String>) = (text(&finding(compared)), verdict::why(compared));
-    let why: String = lines(why.iter().flat_map(|text: &String| text.lines()));
+    let (summary, why) = (text(&finding(compared)), verdict::why(compared));
+    let why = lines(why.iter().flat_map(|text| text.lines()));
     status.set_type(label(compared)).set_message(&summary).set_description(why);
-    let mut case: TestCase = TestCase::new(text(&compared.case.id.to_string()), status);
+    let mut case = TestCase::new(text(&compared.case.id.to_string()), status);
     case.set_classname(text(&compared.case.id.kernel)).set_system_out(summary);
     case
 }

@@ -30,7 +30,7 @@ fn text(raw: &str) -> String {
 }
 
 fn code(raw: &str) -> String {
-    let is_plain: bool = raw.chars().all(|c: char| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    let is_plain = raw.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
     match is_plain && (1..=MAX_TEXT_CHARS).contains(&raw.len()) {
         true => format!("`{raw}`"),
         false => format!("<code>{}</code>", text(raw)),
@@ -43,12 +43,12 @@ fn commit(commit: &Commit) -> String {
 
 /// Each item starts with our own word, so that none can open a block or be a GitLab quick action.
 fn list<'a>(lead: &str, items: impl Iterator<Item = &'a str>) -> String {
-    items.take(MAX_LIST_ITEMS).map(|item: &str| format!("- {lead}: {}\n", text(item))).collect()
+    items.take(MAX_LIST_ITEMS).map(|item| format!("- {lead}: {}\n", text(item))).collect()
 }
 
 /// As many rows as fit between `head` and `foot`.
 fn fitted(head: String, rows: Vec<String>, foot: &str) -> String {
-    let mut page: String = head;
+    let mut page = head;
     for (index, row) in rows.iter().enumerate() {
         if page.len() + row.len() + foot.len() > MAX_BYTES {
             page +=
@@ -62,9 +62,9 @@ fn fitted(head: String, rows: Vec<String>, foot: &str) -> String {
 
 pub fn comparison(comparison: &Comparison, exit: Exit) -> String {
     let Comparison { record, base } = comparison;
-    let cases: Vec<&ComparedCase> = worst_first(&record.cases);
+    let cases = worst_first(&record.cases);
     let against: String = base.commit.iter().map(|base| format!(" ({})", commit(base))).collect();
-    let head: String = format!(
+    let head = format!(
         "### {}\n\nAgainst {}{against} on {}.\n\n\
          | Case | Verdict | Base | New | Change in time | Bytes read | Throughput | Ceiling | Why |\n\
          |---|---|--:|--:|--:|--:|--:|--:|---|\n",
@@ -74,9 +74,9 @@ pub fn comparison(comparison: &Comparison, exit: Exit) -> String {
     );
     let row = |compared: &&ComparedCase| -> String {
         let ComparedCase { case, base, change, .. } = compared;
-        let label: String = label_with_reasons(compared);
+        let label = label_with_reasons(compared);
         let why: Vec<String> = verdict::why(compared).iter().take(4).map(|why| text(why)).collect();
-        let cells: [String; 9] = [
+        let cells = [
             code(&case.id.to_string()),
             if verdict::fails(compared) { format!("**{label}**") } else { label },
             text(&or_dash(base.as_ref().and_then(|base| base.figure()))),
@@ -89,7 +89,7 @@ pub fn comparison(comparison: &Comparison, exit: Exit) -> String {
         ];
         format!("| {} |\n", cells.join(" | "))
     };
-    let foot: String = list("Note", verdict::provenance(comparison).iter().map(String::as_str));
+    let foot = list("Note", verdict::provenance(comparison).iter().map(String::as_str));
     fitted(head, cases.iter().map(row).collect(), &foot)
 }
 
@@ -99,19 +99,19 @@ pub fn failure(message: &str) -> String {
 
 pub fn report(report: &Report) -> String {
     let words::Headline { title, detail, .. } = words::headline(report);
-    let mut head: String =
+    let mut head =
         format!("### {}\n\n{}\n\n{}\n\n", text(&title), text(detail.trim()), words::period(report));
     if !report.events.is_empty() {
         head += "| Size | Cause | Largest in | Steps | Machine |\n|---|---|---|--:|---|\n";
     }
     let row = |event: &Event| -> String {
-        let (size, direction): (String, String) = words::size(event);
+        let (size, direction) = words::size(event);
         let suspects = event.suspects.iter().take(MAX_LIST_ITEMS).map(commit);
         let cause: Vec<String> = words::cause(event).into_iter().chain(suspects).collect();
-        let (name, machine): (String, String) = (code(&event.steps[0].name), text(&event.machine));
-        let count: usize = event.steps.len();
+        let (name, machine) = (code(&event.steps[0].name), text(&event.machine));
+        let count = event.steps.len();
         format!("| {size} {direction} | {} | {name} | {count} | {machine} |\n", cause.join("<br>"))
     };
-    let foot: String = list("Warning", report.warnings.iter().map(String::as_str));
+    let foot = list("Warning", report.warnings.iter().map(String::as_str));
     fitted(head, report.events.iter().map(row).collect(), &foot)
 }

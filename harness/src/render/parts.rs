@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anstyle::{AnsiColor, Style};
+use anstyle::AnsiColor;
 
 use super::table::{or_dash, printable};
 use crate::schema::{CacheMode, Case, Exit, GpuState, Record};
@@ -20,11 +20,11 @@ pub fn signed_percent(share: f64) -> String {
 }
 
 pub fn percent(share: Option<f64>) -> String {
-    or_dash(share.map(|share: f64| format!("{:.0}%", 100.0 * share)))
+    or_dash(share.map(|share| format!("{:.0}%", 100.0 * share)))
 }
 
 pub fn setting<C>(record: &Record<C>) -> String {
-    let cache: &str = match record.cache {
+    let cache = match record.cache {
         CacheMode::Cold => "cold",
         CacheMode::Hot => "HOT cache (not what decode sees)",
     };
@@ -51,13 +51,13 @@ pub fn remarks<'a>(items: impl Iterator<Item = (&'a Case, String)>) -> String {
 /// Why a case did not run or lacks a figure, and figures that have no column.
 pub fn shortfalls(case: &Case) -> impl Iterator<Item = (&Case, String)> {
     let status = case.detail.iter().map(|detail| format!("{}: {detail}", case.status.name()));
-    let lead: &str = if case.bytes_read.is_some() { "bytes" } else { "bytes not measured" };
+    let lead = if case.bytes_read.is_some() { "bytes" } else { "bytes not measured" };
     let bytes = case.bytes_note.iter().map(move |note| format!("{lead}: {note}"));
     let system = case.system_wide_note.iter().map(|note| format!("no system-wide figures: {note}"));
     let traffic = case.system_wide.iter().map(|figures| {
         format!("the whole system read {} ({})", figures.read_bytes_per_second, figures.source)
     });
-    status.chain(bytes).chain(system).chain(traffic).map(move |text: String| (case, text))
+    status.chain(bytes).chain(system).chain(traffic).map(move |text| (case, text))
 }
 
 /// Where the numbers came from, and the run's warnings.
@@ -78,7 +78,7 @@ pub fn footer<C: AsRef<Case>>(record: &Record<C>) -> String {
     let notes = record
         .notes
         .iter()
-        .flat_map(|note: &String| note.lines().next())
+        .flat_map(|note| note.lines().next())
         .map(|note| format!("note: {note}"));
     lines
         .chain(record.gpu_state.iter().map(gpu_line))
@@ -107,13 +107,13 @@ pub fn closing<'a>(exit: Exit, labels: impl Iterator<Item = &'a str>) -> String 
             None => counts.push((label, 1)),
         }
     }
-    let (word, colour): (&str, AnsiColor) = match exit {
+    let (word, colour) = match exit {
         Exit::Pass => ("PASS", AnsiColor::Green),
         Exit::Regression | Exit::BrokenKernel => ("FAIL", AnsiColor::Red),
         Exit::CouldNotRun => ("NOTHING CHECKED", AnsiColor::Red),
         Exit::Inconclusive => ("INCONCLUSIVE", AnsiColor::Yellow),
     };
-    let style: Style = colour.on_default().bold();
+    let style = colour.on_default().bold();
     let counts: Vec<String> =
         counts.iter().map(|(label, count)| format!("{count} {label}")).collect();
     format!(

@@ -8,13 +8,12 @@ use crate::schema::profile::{Profile, Roofline, ToolRun};
 use crate::schema::{Case, SystemWide};
 
 pub fn profile(Profile { record, profiler, roofline }: &Profile) -> String {
-    let case: &Case = &record.cases[0];
-    let mut text: String =
-        format!("{} on {}\n\n", printable(&case.id.to_string()), setting(record));
+    let case = &record.cases[0];
+    let mut text = format!("{} on {}\n\n", printable(&case.id.to_string()), setting(record));
     for command in &profiler.commands {
         text += &format!("$ {}\n\n", printable(command));
     }
-    let rows: Table = figures(case, profiler, roofline.as_ref());
+    let rows = figures(case, profiler, roofline.as_ref());
     if !rows.is_empty() {
         text += &(finish(&rows) + "\n");
     }
@@ -32,13 +31,13 @@ pub fn profile(Profile { record, profiler, roofline }: &Profile) -> String {
 }
 
 fn figures(case: &Case, profiler: &ToolRun, roofline: Option<&Roofline>) -> Table {
-    let mut rows: Table = table(&["figure", ">value", "source"]);
+    let mut rows = table(&["figure", ">value", "source"]);
     let mut row = |figure: &str, value: Option<String>, source: &str| {
         if let Some(value) = value {
             rows.add_row([figure.to_owned(), value, printable(source)]);
         }
     };
-    let tool: &str = profiler.tool;
+    let tool = profiler.tool;
     row("time", case.time_ns.map(|t| t.to_string()), case.time_source.as_deref().unwrap_or(""));
     row("time in kernels", profiler.time_ns.map(|t| t.to_string()), &format!("{tool} trace"));
     row("bytes expected", case.bytes_expected.map(|bytes| bytes.to_string()), "arithmetic");
@@ -46,7 +45,7 @@ fn figures(case: &Case, profiler: &ToolRun, roofline: Option<&Roofline>) -> Tabl
         row("bytes read", Some(read.value.to_string()), &read.source);
     }
     if let Some(calibration) = &profiler.calibration {
-        let source: String = format!("counted over a known read of {}", calibration.known_bytes);
+        let source = format!("counted over a known read of {}", calibration.known_bytes);
         row("calibration", Some(format!("{:.3}", calibration.ratio)), &source);
     }
     row("L2 hit rate", profiler.cache_hit_rate.map(|rate| percent(Some(rate))), tool);
@@ -55,11 +54,11 @@ fn figures(case: &Case, profiler: &ToolRun, roofline: Option<&Roofline>) -> Tabl
     }
     if let Some(roofline) = roofline {
         let giga = |rate: f64| Some(format!("{:.1} Gop/s", rate / 1e9));
-        let intensity: String = format!("{:.2} op/B", roofline.operations_per_byte);
+        let intensity = format!("{:.2} op/B", roofline.operations_per_byte);
         row("intensity", Some(intensity), "2 operations a weight, over bytes read or expected");
         row("rate", giga(roofline.operations_per_second), "operations over time");
         row("memory roof", giga(roofline.roof), "intensity times the measured read rate");
-        let share: f64 = roofline.operations_per_second / roofline.roof;
+        let share = roofline.operations_per_second / roofline.roof;
         row("share of the roof", Some(percent(Some(share))), "");
     }
     rows

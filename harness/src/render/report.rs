@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::parts::{plural, signed_percent};
 use super::printable;
 use crate::schema::report::{Cause, Effect, Event, Report, Step};
-use crate::schema::timeline::{LineCommit, Run};
+use crate::schema::timeline::LineCommit;
 use crate::schema::{Commit, FORMAT, Reason};
 use crate::stats::median;
 
@@ -55,17 +55,17 @@ pub fn headline(report: &Report) -> Headline {
     let say =
         |tone: Tone, title: &str, detail: String| Headline { tone, title: title.into(), detail };
     let runs = report.timeline.tracks.iter().flat_map(|track| &track.runs);
-    let Some(newest) = runs.map(|run: &Run| run.created).max() else {
-        let advice: &str =
+    let Some(newest) = runs.map(|run| run.created).max() else {
+        let advice =
             "`harness record` measures this commit, and `harness record --range A..B` past ones.";
         return say(Tone::Quiet, "No records on this branch yet", advice.to_owned());
     };
     if report.tracks().all(|(track, trend)| trend.first_column == track.columns.len()) {
-        let title: &str = match period_commits(report).count() {
+        let title = match period_commits(report).count() {
             0 => "No commits and no new records in this period",
             _ => "No commit of this period has a record",
         };
-        let detail: String =
+        let detail =
             format!("The newest record is from {}; all below is as of then.", date(newest));
         return say(Tone::Quiet, title, detail);
     }
@@ -74,7 +74,7 @@ pub fn headline(report: &Report) -> Headline {
         report.events.iter().filter(is_wanted).collect()
     };
     // The title is of one measure: time, where any time rose.
-    let all_worse: Vec<&Event> = of(Effect::Worse, true);
+    let all_worse = of(Effect::Worse, true);
     let (worse, otherwise): (Vec<&Event>, Vec<&Event>) =
         all_worse.iter().partition(|event| event.steps[0].measure == all_worse[0].steps[0].measure);
     let others: Vec<String> = [
@@ -109,7 +109,7 @@ pub fn headline(report: &Report) -> Headline {
     let Some(visible) = median(&visible) else {
         return say(Tone::Quiet, "Too few records to tell", "No case has two records yet.".into());
     };
-    let reach: String = format!(
+    let reach = format!(
         "For a typical case, one new record would show a step of {:.0}% or more.",
         100.0 * visible
     );
@@ -122,13 +122,13 @@ pub fn headline(report: &Report) -> Headline {
 }
 
 fn steps<'a>(events: &'a [&Event]) -> impl Iterator<Item = &'a Step> {
-    events.iter().flat_map(|event: &&Event| &event.steps)
+    events.iter().flat_map(|event| &event.steps)
 }
 
 fn affected(events: &[&Event]) -> String {
     let count = |is_case: bool| {
-        let steps = steps(events).filter(|step: &&Step| step.case.is_some() == is_case);
-        steps.map(|step: &Step| &step.name).collect::<BTreeSet<&String>>().len()
+        let steps = steps(events).filter(|step| step.case.is_some() == is_case);
+        steps.map(|step| &step.name).collect::<BTreeSet<&String>>().len()
     };
     match (count(true), count(false)) {
         (cases, 0) => plural(cases, "case"),
@@ -138,24 +138,24 @@ fn affected(events: &[&Event]) -> String {
 }
 
 fn damage(events: &[&Event]) -> String {
-    let measure: Reason = events[0].steps[0].measure;
-    let (noun, words): (&str, &str) = match measure {
+    let measure = events[0].steps[0].measure;
+    let (noun, words) = match measure {
         Reason::Time => ("case", "got slower"),
         Reason::Bytes => ("case", "read more bytes"),
         Reason::Isa => ("kernel", "got worse machine code"),
     };
-    let of_measure = || steps(events).filter(|step: &&Step| step.measure == measure);
-    let names: BTreeSet<&String> = of_measure().map(|step: &Step| &step.name).collect();
-    let most: Option<f64> = of_measure().filter_map(|step: &Step| step.change).reduce(f64::max);
-    let by: &str = if names.len() > 1 { "by up to" } else { "by" };
-    let size = most.map(|most: f64| format!(", {by} {}", signed_percent(most).replace('+', "")));
+    let of_measure = || steps(events).filter(|step| step.measure == measure);
+    let names: BTreeSet<&String> = of_measure().map(|step| &step.name).collect();
+    let most = of_measure().filter_map(|step| step.change).reduce(f64::max);
+    let by = if names.len() > 1 { "by up to" } else { "by" };
+    let size = most.map(|most| format!(", {by} {}", signed_percent(most).replace('+', "")));
     format!("{} {words}{}", plural(names.len(), noun), size.unwrap_or_default())
 }
 
 fn culprits(events: &[&Event]) -> String {
     let sure =
         events.iter().filter(|event| event.cause == Cause::Commit && event.suspects.len() == 1);
-    let commits: Vec<&Commit> = sure.flat_map(|event: &&Event| &event.suspects).collect();
+    let commits: Vec<&Commit> = sure.flat_map(|event| &event.suspects).collect();
     let distinct: BTreeSet<&str> = commits.iter().map(|commit| commit.short_id()).collect();
     match (commits.first(), distinct.len(), commits.len() == events.len()) {
         (None, ..) => "The records do not single out a commit.".to_owned(),
@@ -187,15 +187,15 @@ pub fn period(report: &Report) -> String {
 
 /// An event's size and direction, as in `+5.2%` and `slower`.
 pub fn size(event: &Event) -> (String, String) {
-    let largest: &Step = &event.steps[0];
-    let words: &str = match (largest.measure, event.effect == Effect::Better) {
+    let largest = &event.steps[0];
+    let words = match (largest.measure, event.effect == Effect::Better) {
         (Reason::Time, false) => "slower",
         (Reason::Time, true) => "faster",
         (Reason::Bytes, false) => "more bytes",
         (Reason::Bytes, true) => "fewer bytes",
         (Reason::Isa, _) => "worse",
     };
-    let standing: &str = match event.effect {
+    let standing = match event.effect {
         Effect::Accepted => ", accepted",
         Effect::Undone => ", since undone",
         Effect::Worse | Effect::Better => "",
@@ -217,9 +217,9 @@ pub fn cause(event: &Event) -> Option<String> {
 
 /// The command that settles what the records leave open.
 pub fn next_step(event: &Event) -> Option<String> {
-    let step: &Step = &event.steps[0];
-    let is_open: bool = cause(event).is_some() || step.unconfirmed;
-    let glob: String = glob::Pattern::escape(&step.name);
+    let step = &event.steps[0];
+    let is_open = cause(event).is_some() || step.unconfirmed;
+    let glob = glob::Pattern::escape(&step.name);
     (Tone::of(event) == Tone::Bad && is_open).then(|| {
         let glob = shlex::try_quote(&glob).unwrap_or_default();
         format!("harness bisect {:.9}..{:.9} -k {glob}", step.last_before, step.first_after)
@@ -230,9 +230,9 @@ pub fn next_step(event: &Event) -> Option<String> {
 pub fn summary(report: &Report) -> String {
     const MOST_EVENTS: usize = 10;
     let Headline { title, detail, .. } = headline(report);
-    let mut lines: Vec<String> = vec![period(report), format!("{title}. {}", detail.trim())];
-    lines.extend(report.events.iter().take(MOST_EVENTS).map(|event: &Event| {
-        let (size, words): (String, String) = size(event);
+    let mut lines = vec![period(report), format!("{title}. {}", detail.trim())];
+    lines.extend(report.events.iter().take(MOST_EVENTS).map(|event| {
+        let (size, words) = size(event);
         let commit =
             || event.suspects.iter().map(|c| format!("{} {}", c.short_id(), c.subject)).collect();
         format!(
@@ -241,8 +241,8 @@ pub fn summary(report: &Report) -> String {
             cause(event).unwrap_or_else(commit)
         )
     }));
-    lines.extend(report.warnings.iter().map(|warning: &String| format!("warning: {warning}")));
-    lines.iter().map(|line: &String| printable(line) + "\n").collect()
+    lines.extend(report.warnings.iter().map(|warning| format!("warning: {warning}")));
+    lines.iter().map(|line| printable(line) + "\n").collect()
 }
 
 pub fn json(report: &Report) -> Value {

@@ -1,21 +1,19 @@
 //! The tables of `run`, `record` and `check`.
 
-use comfy_table::Table;
-
 use super::parts::{closing, footer, percent, remarks, setting, shortfalls};
 use super::table::{finish, or_dash, printable, table};
 use crate::schema::{Case, Exit, Record, Standing, TokenTime};
 
 pub fn run(record: &Record, exit: Exit) -> String {
-    let mut sections: Vec<String> = vec![setting(record) + "\n"];
-    let working: Vec<&Case> = record.cases.iter().filter(|case: &&Case| case.is_ok()).collect();
-    if working.iter().any(|case: &&Case| case.time_ns.is_some()) {
+    let mut sections = vec![setting(record) + "\n"];
+    let working: Vec<&Case> = record.cases.iter().filter(|case| case.is_ok()).collect();
+    if working.iter().any(|case| case.time_ns.is_some()) {
         sections.push(timed(working));
     } else if !working.is_empty() {
         sections.push(checked(record, &working));
     }
     sections.extend(per_token(&record.per_token));
-    let mut statuses: Vec<_> = record.cases.iter().map(|case: &Case| case.status).collect();
+    let mut statuses: Vec<_> = record.cases.iter().map(|case| case.status).collect();
     statuses.sort_by_key(|&status| (!status.is_broken(), status as u8));
     sections.push(
         remarks(record.cases.iter().flat_map(shortfalls))
@@ -30,11 +28,10 @@ fn bytes_cells(case: &Case) -> [String; 2] {
 }
 
 fn checked(record: &Record, cases: &[&Case]) -> String {
-    let mut rows: Table = table(&["case", "status", ">expected", ">read", "code path"]);
+    let mut rows = table(&["case", "status", ">expected", ">read", "code path"]);
     for case in cases {
-        let path: Option<&String> =
-            record.builds.get(&case.id.kernel).and_then(|b| b.code_path.as_ref());
-        let [expected, read]: [String; 2] = bytes_cells(case);
+        let path = record.builds.get(&case.id.kernel).and_then(|b| b.code_path.as_ref());
+        let [expected, read] = bytes_cells(case);
         rows.add_row([
             printable(&case.id.to_string()),
             "ok".into(),
@@ -51,7 +48,7 @@ fn timed(mut cases: Vec<&Case>) -> String {
     let contest = Case::contest;
     let time = |case: &Case| case.standing.map_or(f64::INFINITY, |standing| standing.relative_time);
     cases.sort_by(|a, b| contest(a).cmp(&contest(b)).then(time(a).total_cmp(&time(b))));
-    let mut rows: Table = table(&[
+    let mut rows = table(&[
         "case",
         ">rank",
         ">time",
@@ -74,7 +71,7 @@ fn timed(mut cases: Vec<&Case>) -> String {
                     .filter(|other| other.standing.is_some_and(|s| s.rank == standing.rank));
                 format!("{}{}", if peers.count() > 1 { "tie " } else { "" }, standing.rank)
             };
-            let [expected, read]: [String; 2] = bytes_cells(case);
+            let [expected, read] = bytes_cells(case);
             rows.add_row([
                 printable(&case.id.to_string()),
                 or_dash(case.standing.map(rank)),
@@ -92,12 +89,12 @@ fn timed(mut cases: Vec<&Case>) -> String {
 }
 
 fn per_token(totals: &[TokenTime]) -> Option<String> {
-    let first: &TokenTime = totals.first()?;
+    let first = totals.first()?;
     let mut totals: Vec<&TokenTime> = totals.iter().collect();
     totals.sort_by(|a, b| a.gemv_time_ns.get().total_cmp(&b.gemv_time_ns.get()));
-    let mut rows: Table = table(&["kernel", ">threads", ">per token", ">tokens/s at most"]);
+    let mut rows = table(&["kernel", ">threads", ">per token", ">tokens/s at most"]);
     for TokenTime { kernel, threads, gemv_time_ns, .. } in totals {
-        let rate: String = format!("{:.1}", 1e9 / gemv_time_ns.get());
+        let rate = format!("{:.1}", 1e9 / gemv_time_ns.get());
         rows.add_row([printable(kernel), threads.to_string(), gemv_time_ns.to_string(), rate]);
     }
     Some(format!(

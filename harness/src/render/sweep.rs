@@ -1,18 +1,16 @@
 //! The tables of `sweep`.
 
-use comfy_table::Table;
-
 use super::parts::{footer, percent, setting};
 use super::table::{finish, or_dash, printable, table};
 use crate::schema::{Sweep, SweepEntry};
 
 pub fn sweep(sweep: &Sweep) -> String {
-    let mut text: String = format!("{}\n\n{}", setting(&sweep.record), rows(&sweep.ranking));
+    let mut text = format!("{}\n\n{}", setting(&sweep.record), rows(&sweep.ranking));
     if !sweep.confirmation.is_empty() {
         text += "\nthe best two and the kernel as it stands, measured again:\n";
         text += &rows(&sweep.confirmation);
     }
-    let closing: String = match &sweep.confirmation[..] {
+    let closing = match &sweep.confirmation[..] {
         [best, rest @ ..] if best.relative_time.is_some() => {
             let tied = rest
                 .iter()
@@ -26,12 +24,12 @@ pub fn sweep(sweep: &Sweep) -> String {
 }
 
 fn rows(entries: &[SweepEntry]) -> String {
-    let mut rows: Table = table(&["variant", ">time vs best", ">of ceiling", ""]);
+    let mut rows = table(&["variant", ">time vs best", ">of ceiling", ""]);
     for entry in entries {
-        let standing: &str = if entry.always_first { "first or tied in every case" } else { "" };
+        let standing = if entry.always_first { "first or tied in every case" } else { "" };
         rows.add_row([
             printable(&entry.kernel),
-            or_dash(entry.relative_time.map(|time: f64| format!("{time:.3}x"))),
+            or_dash(entry.relative_time.map(|time| format!("{time:.3}x"))),
             percent(entry.ceiling_share),
             printable(entry.detail.as_deref().unwrap_or(standing)),
         ]);

@@ -4,7 +4,7 @@ use comfy_table::{Attribute, Cell, CellAlignment, Table, presets};
 
 /// A borderless table. A heading that starts with `>` marks a right-aligned column.
 pub fn table(headings: &[&str]) -> Table {
-    let mut table: Table = Table::new();
+    let mut table = Table::new();
     // Colour is always written here and stripped on the way out where it is not wanted.
     table.load_style(presets::NOTHING).force_no_tty().enforce_styling().style_text_only();
     table.set_header(
@@ -33,6 +33,6 @@ pub fn or_dash(value: Option<impl ToString>) -> String {
 /// Users' text with control characters made visible, so that it cannot drive the terminal.
 pub fn printable(text: &str) -> String {
     text.chars()
-        .map(|c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
+        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
         .collect()
 }

@@ -3,13 +3,13 @@
 use serde_json::{Map, Value, json};
 
 use super::printable;
-use crate::schema::{Case, Nanos, Record};
+use crate::schema::{Case, Record};
 
 /// Each timed case, with its fastest and slowest process.
 fn timed<C: AsRef<Case>>(record: &Record<C>) -> impl Iterator<Item = (&Case, f64, [f64; 2])> {
-    record.cases.iter().map(C::as_ref).filter_map(|case: &Case| {
-        let time: f64 = case.time_ns?.get();
-        let times = || case.process_times_ns.iter().map(|time: &Nanos| time.get());
+    record.cases.iter().map(C::as_ref).filter_map(|case| {
+        let time = case.time_ns?.get();
+        let times = || case.process_times_ns.iter().map(|time| time.get());
         Some((case, time, [times().fold(time, f64::min), times().fold(time, f64::max)]))
     })
 }
@@ -18,14 +18,14 @@ fn timed<C: AsRef<Case>>(record: &Record<C>) -> impl Iterator<Item = (&Case, f64
 /// Bytes are named for their source, so that two sources never share a series.
 pub fn bencher<C: AsRef<Case>>(record: &Record<C>) -> Value {
     let entry = |(case, time, [low, high]): (&Case, f64, [f64; 2])| -> (String, Value) {
-        let mut measures: Value =
+        let mut measures =
             json!({"latency": {"value": time, "lower_value": low, "upper_value": high}});
-        let others: [Option<(String, f64)>; 4] = [
+        let others = [
             case.bytes_read
                 .as_ref()
                 .map(|r| (format!("bytes-read-{}", slug(&r.source)), r.value.0 as f64)),
             case.bytes_per_second.map(|rate| ("bytes-per-second".to_owned(), rate.get())),
-            case.ceiling_share.map(|share: f64| ("ceiling-share".to_owned(), share)),
+            case.ceiling_share.map(|share| ("ceiling-share".to_owned(), share)),
             case.rate.as_ref().map(|rate| (format!("rate-{}", slug(&rate.unit)), rate.value)),
         ];
         for (name, value) in others.into_iter().flatten() {
@@ -37,7 +37,7 @@ pub fn bencher<C: AsRef<Case>>(record: &Record<C>) -> Value {
 }
 
 fn slug(text: &str) -> String {
-    let text: String = text.to_lowercase().replace('/', " per ");
+    let text = text.to_lowercase().replace('/', " per ");
     let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     words.collect::<Vec<&str>>().join("-")
 }
@@ -46,15 +46,15 @@ fn slug(text: &str) -> String {
 /// for one of its units.
 pub fn github_benchmark<C: AsRef<Case>>(record: &Record<C>) -> Value {
     let entries = |(case, time, [low, high]): (&Case, f64, [f64; 2])| {
-        let name: String = printable(&case.id.to_string());
+        let name = printable(&case.id.to_string());
         let extra = |source: &str| printable(&format!("{source}; {}", record.machine.name));
-        let bytes: Option<Value> = case.bytes_read.as_ref().map(|read| {
-            let name: String = format!("{name} bytes read ({})", printable(&read.source));
+        let bytes = case.bytes_read.as_ref().map(|read| {
+            let name = format!("{name} bytes read ({})", printable(&read.source));
             json!({"name": name, "unit": "bytes", "value": read.value.0, "extra": extra(&read.source)})
         });
-        let range: String = format!("± {:.0}", (high - low) / 2.0);
-        let source: String = extra(case.time_source.as_deref().unwrap_or("time"));
-        let time: Value =
+        let range = format!("± {:.0}", (high - low) / 2.0);
+        let source = extra(case.time_source.as_deref().unwrap_or("time"));
+        let time =
             json!({"name": name, "unit": "ns", "value": time, "range": range, "extra": source});
         std::iter::once(time).chain(bytes)
     };

@@ -9,7 +9,7 @@ pub const COULD_NOT_RUN: &str = "COULD NOT RUN";
 
 /// The terminal's closing line, as in `FAIL: 1 regressed, 3 same`.
 pub fn outcome(comparison: &Comparison, exit: Exit) -> String {
-    let line: String = closing(exit, worst_first(&comparison.record.cases).into_iter().map(label));
+    let line = closing(exit, worst_first(&comparison.record.cases).into_iter().map(label));
     anstream::adapter::strip_str(line.trim_end()).to_string()
 }
 
@@ -23,14 +23,13 @@ pub fn why(case: &ComparedCase) -> Vec<String> {
 }
 
 pub fn bytes(case: &ComparedCase) -> String {
-    let change: Option<f64> = case.bytes_change.filter(|change: &f64| change.abs() >= 0.0005);
-    let change: String =
-        change.iter().map(|&c: &f64| format!(" ({})", signed_percent(c))).collect();
+    let change = case.bytes_change.filter(|change| change.abs() >= 0.0005);
+    let change: String = change.iter().map(|&c| format!(" ({})", signed_percent(c))).collect();
     or_dash(case.case.bytes_read.as_ref().map(|read| format!("{}{change}", read.value)))
 }
 
 /// Where the numbers came from, the run's warnings, and each baseline's age.
 pub fn provenance(comparison: &Comparison) -> Vec<String> {
-    let text: String = footer(&comparison.record) + &baselines(comparison);
-    text.lines().map(|line: &str| line.trim_start_matches("note: ").to_owned()).collect()
+    let text = footer(&comparison.record) + &baselines(comparison);
+    text.lines().map(|line| line.trim_start_matches("note: ").to_owned()).collect()
 }

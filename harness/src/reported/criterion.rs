@@ -11,8 +11,8 @@ use super::{Reading, unit};
 /// A long name has a line to itself. The middle of the three figures is the estimate. The line of
 /// changes since the last run also says `time:`, but in percent.
 static RESULT: LazyLock<Regex> = LazyLock::new(|| {
-    let own: &str = r"^(\S.*?)\s+time: +\[[\d.]+ \S+ ([\d.]+) (\S+) [\d.]+ \S+\]";
-    let bencher: &str = r"^test (.+?) +\.\.\. bench: +([\d,.]+) (ns/iter)";
+    let own = r"^(\S.*?)\s+time: +\[[\d.]+ \S+ ([\d.]+) (\S+) [\d.]+ \S+\]";
+    let bencher = r"^test (.+?) +\.\.\. bench: +([\d,.]+) (ns/iter)";
     Regex::new(&format!("(?m){own}|{bencher}")).expect("the pattern is valid")
 });
 
@@ -36,7 +36,7 @@ pub fn recognises(head: &str) -> bool {
 
 pub fn read(output: &str) -> Result<Vec<Reading>> {
     let read = |found: Captures| -> Result<Reading> {
-        let (line, [name, number, unit]): (&str, [&str; 3]) = found.extract();
+        let (line, [name, number, unit]) = found.extract();
         Ok(Reading::new(Some(name), unit::figure(number, unit).context(name.to_owned())?, line))
     };
     RESULT.captures_iter(output).map(read).collect()

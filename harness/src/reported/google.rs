@@ -57,9 +57,9 @@ pub fn read(output: &str) -> Result<Vec<Reading>> {
 
 fn read_json(output: &str, start: usize) -> Result<Vec<Reading>> {
     // Blank lines keep an error's line number true.
-    let above: String = "\n".repeat(output[..start].matches('\n').count());
+    let above = "\n".repeat(output[..start].matches('\n').count());
     let kept = |found: &Captures| found.get(1).map_or("null", |text| text.as_str()).to_owned();
-    let json: String = above + &NOT_FINITE.replace_all(&output[start..], kept);
+    let json = above + &NOT_FINITE.replace_all(&output[start..], kept);
     let Report { benchmarks } = Report::deserialize(&mut serde_json::Deserializer::from_str(&json))
         .context("its Google Benchmark JSON is cut off, or has other output mixed in")?;
     let is_sample = |row: &Row| match &row.run_type {
@@ -81,26 +81,26 @@ impl Row {
     }
 
     fn reading(&self) -> Result<Reading> {
-        let (time, unit): (f64, &str) =
+        let (time, unit) =
             (self.real_time.unwrap_or(f64::NAN), self.time_unit.as_deref().unwrap_or("ns"));
-        let statement: Statement = match (&self.error_message, &self.skip_message) {
+        let statement = match (&self.error_message, &self.skip_message) {
             (Some(message), _) => Statement::Failed(message.clone()),
             (_, Some(message)) => Statement::Skipped(message.clone()),
             _ => Statement::Figure(unit::from_value(time, unit).context(self.name.clone())?),
         };
-        let origin: String = format!("real_time {time} {unit}");
+        let origin = format!("real_time {time} {unit}");
         Ok(Reading { name: Some(self.name().to_owned()), statement, origin })
     }
 }
 
 fn table_row(row: Captures) -> Option<Result<Reading>> {
-    let name: &str = &row[1];
-    let statement: Result<Statement> = match row.get(4).map(|word| word.as_str()) {
+    let name = &row[1];
+    let statement = match row.get(4).map(|word| word.as_str()) {
         _ if AGGREGATE.is_match(name) => return None,
         Some("SKIPPED") => Ok(Statement::Skipped(row[5].to_owned())),
         Some(_) => Ok(Statement::Failed(row[5].to_owned())),
         None => unit::figure(&row[2], &row[3]).map(Statement::Figure).context(name.to_owned()),
     };
-    let origin: String = row[0].to_owned();
+    let origin = row[0].to_owned();
     Some(statement.map(|statement| Reading { name: Some(name.to_owned()), statement, origin }))
 }

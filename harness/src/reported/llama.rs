@@ -41,23 +41,21 @@ pub fn recognises(head: &str) -> bool {
 
 /// Rows of one test are told apart by the settings that differ among them all.
 pub fn read(output: &str) -> Result<Vec<Reading>> {
-    let mut tests: Vec<Test> =
+    let mut tests =
         if output.contains("\"n_prompt\"") { read_json(output)? } else { read_table(output)? };
     for test in &mut tests {
-        test.settings.retain(|key: &String, _| {
-            !RESULT_FIELDS.iter().chain(&DESCRIPTIONS).any(|field: &&str| field == key)
-        });
+        test.settings
+            .retain(|key, _| !RESULT_FIELDS.iter().chain(&DESCRIPTIONS).any(|field| field == key));
     }
-    let keys = tests.iter().take(1).flat_map(|first: &Test| &first.settings);
+    let keys = tests.iter().take(1).flat_map(|first| &first.settings);
     let varied: Vec<&String> = keys
         .filter(|(key, value)| tests.iter().any(|test| test.settings.get(*key) != Some(value)))
         .map(|(key, _)| key)
         .collect();
-    let mut readings: Vec<Reading> = Vec::new();
+    let mut readings = Vec::new();
     for test in &tests {
         let setting = |key: &&String| Some(format!(",{key}={}", test.settings.get(*key)?));
-        let name: String =
-            test.name.clone() + &varied.iter().filter_map(setting).collect::<String>();
+        let name = test.name.clone() + &varied.iter().filter_map(setting).collect::<String>();
         for &rate in &test.tokens_a_second {
             let figure = unit::from_value(rate, "tok/s").context(name.clone())?;
             readings.push(Reading::new(Some(&name), figure, format!("{rate:.2} t/s")));
@@ -67,8 +65,8 @@ pub fn read(output: &str) -> Result<Vec<Reading>> {
 }
 
 fn read_json(output: &str) -> Result<Vec<Test>> {
-    let mut tests: Vec<Test> = Vec::new();
-    let mut rest: &str = output;
+    let mut tests = Vec::new();
+    let mut rest = output;
     // Rows are flat objects, whatever lies between them: an array's commas, or log lines.
     while let Some(start) = row_start(rest) {
         let mut rows = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<JsonRow>();
@@ -77,8 +75,8 @@ fn read_json(output: &str) -> Result<Vec<Test>> {
         let cause = |error: serde_json::Error| {
             anyhow!("{}", error.to_string().split(" at line").next().unwrap_or_default())
         };
-        let row: JsonRow = row.map_err(cause).with_context(|| {
-            let line: usize = output[..output.len() - rest.len() + start].matches('\n').count() + 1;
+        let row = row.map_err(cause).with_context(|| {
+            let line = output[..output.len() - rest.len() + start].matches('\n').count() + 1;
             format!("the llama-bench row at line {line} is cut off or damaged")
         })?;
         rest = &rest[start + rows.byte_offset()..];
@@ -89,18 +87,18 @@ fn read_json(output: &str) -> Result<Vec<Test>> {
 
 fn row_start(text: &str) -> Option<usize> {
     let mut braces = text.match_indices('{').map(|(at, _)| at);
-    braces.find(|&at: &usize| text[at + 1..].trim_start().starts_with('"'))
+    braces.find(|&at| text[at + 1..].trim_start().starts_with('"'))
 }
 
 impl JsonRow {
     fn into_test(self) -> Test {
         let Self { n_prompt, n_gen, n_depth, avg_ts, samples_ns, settings } = self;
-        let work: String = match (n_prompt, n_gen) {
+        let work = match (n_prompt, n_gen) {
             (_, 0) => format!("pp{n_prompt}"),
             (0, _) => format!("tg{n_gen}"),
             _ => format!("pp{n_prompt}+tg{n_gen}"),
         };
-        let tokens: f64 = f64::from(n_prompt) + f64::from(n_gen);
+        let tokens = f64::from(n_prompt) + f64::from(n_gen);
         let text = |(key, value): (String, Value)| match value {
             // The folder differs between the two sides.
             Value::String(path) if key == "model_filename" => {
@@ -114,7 +112,7 @@ impl JsonRow {
             settings: settings.into_iter().map(text).collect(),
             tokens_a_second: match samples_ns.is_empty() {
                 true => vec![avg_ts],
-                false => samples_ns.iter().map(|nanos: &f64| 1e9 * tokens / nanos).collect(),
+                false => samples_ns.iter().map(|nanos| 1e9 * tokens / nanos).collect(),
             },
         }
     }
@@ -129,17 +127,16 @@ fn is_heading(line: &str) -> bool {
 }
 
 fn read_table(output: &str) -> Result<Vec<Test>> {
-    let mut tests: Vec<Test> = Vec::new();
-    let mut headings: Vec<&str> = Vec::new();
+    let mut tests = Vec::new();
+    let mut headings = Vec::new();
     for (number, line) in (1..).zip(output.lines()).filter(|(_, line)| line.starts_with('|')) {
         if is_heading(line) {
             headings = cells(line);
-        } else if !headings.is_empty() && !line.chars().all(|c: char| "|-: ".contains(c)) {
-            let row: Vec<&str> = cells(line);
-            let is_whole: bool = row.len() == headings.len() && line.trim_end().ends_with('|');
-            let rate: Option<f64> =
-                row.last().and_then(|cell| cell.split(' ').next()?.parse().ok());
-            let rate: f64 = rate.filter(|_| is_whole).with_context(|| {
+        } else if !headings.is_empty() && !line.chars().all(|c| "|-: ".contains(c)) {
+            let row = cells(line);
+            let is_whole = row.len() == headings.len() && line.trim_end().ends_with('|');
+            let rate = row.last().and_then(|cell| cell.split(' ').next()?.parse().ok());
+            let rate = rate.filter(|_| is_whole).with_context(|| {
                 format!("the llama-bench row at line {number} is cut off or damaged")
             })?;
             let settings = headings.iter().zip(&row[..row.len() - 2]);

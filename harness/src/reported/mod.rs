@@ -56,23 +56,23 @@ pub struct NamedResult {
 
 impl Reading {
     pub fn new(name: Option<&str>, figure: Figure, origin: impl Into<String>) -> Self {
-        let statement: Statement = Statement::Figure(figure);
+        let statement = Statement::Figure(figure);
         Self { name: name.map(str::to_owned), statement, origin: origin.into() }
     }
 }
 
 /// In order of first appearance.
 pub fn by_name(readings: &[Reading]) -> Result<Vec<NamedResult>> {
-    let mut places: HashMap<&Option<String>, usize> = HashMap::new();
-    let mut outcomes: Vec<NamedResult> = Vec::new();
+    let mut places = HashMap::new();
+    let mut outcomes = Vec::new();
     for Reading { name, statement, .. } in readings {
-        let place: usize = *places.entry(name).or_insert(outcomes.len());
+        let place = *places.entry(name).or_insert(outcomes.len());
         if place == outcomes.len() {
             ensure!(place < MAX_RESULTS, "it names more results than the limit of {MAX_RESULTS}");
             let (name, statement) = (name.clone(), statement.clone());
             outcomes.push(NamedResult { name, statement, samples_ns: Vec::new() });
         }
-        let outcome: &mut NamedResult = &mut outcomes[place];
+        let outcome = &mut outcomes[place];
         match (&outcome.statement, statement) {
             (Statement::Figure(first), Statement::Figure(figure)) => {
                 ensure!(

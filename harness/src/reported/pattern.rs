@@ -19,7 +19,7 @@ impl Pattern {
     pub fn new(regex: Regex, unit: Option<String>) -> Result<Self> {
         let groups: Vec<&str> = regex.capture_names().flatten().collect();
         ensure!(
-            NUMBER_GROUPS.iter().any(|name: &&str| groups.contains(name)),
+            NUMBER_GROUPS.iter().any(|name| groups.contains(name)),
             r"the pattern has no group for the number; add (?<time>[\d.]+)"
         );
         match &unit {

@@ -43,11 +43,11 @@ pub fn figure(number: &str, unit: &str) -> Result<Figure> {
 }
 
 pub fn from_value(value: f64, unit: &str) -> Result<Figure> {
-    let (nanos, rate_unit): (f64, Option<String>) = match meaning(unit)? {
+    let (nanos, rate_unit) = match meaning(unit)? {
         (scale, None) => (value * scale, None),
         (scale, rate_unit) => (1e9 / (value * scale), rate_unit),
     };
-    let time: Nanos = Nanos::new(nanos).with_context(|| {
+    let time = Nanos::new(nanos).with_context(|| {
         format!(
             "{value} {unit} is no measurement; make the program print more digits, or do more work"
         )
@@ -57,17 +57,17 @@ pub fn from_value(value: f64, unit: &str) -> Result<Figure> {
 
 /// Nanoseconds in one of a time; or a rate's multiple, with its plain unit.
 pub fn meaning(unit: &str) -> Result<(f64, Option<String>)> {
-    let bare: &str = unit.trim_matches(|c: char| c.is_whitespace() || ",;:.()[]\"'".contains(c));
-    let (top, bottom): (&str, &str) =
+    let bare = unit.trim_matches(|c: char| c.is_whitespace() || ",;:.()[]\"'".contains(c));
+    let (top, bottom) =
         bare.split_once('/').or_else(|| bare.split_once(" per ")).unwrap_or((bare, ""));
     let nanos_in = |word: &str| {
-        let word: String = word.trim().to_lowercase();
+        let word = word.trim().to_lowercase();
         TIMES.iter().find(|(names, _)| names.contains(&word.as_str())).map(|found| found.1)
     };
     match (nanos_in(top), nanos_in(bottom), counted(top.trim())) {
         (Some(nanos), None, _) => Ok((nanos, None)),
         (None, Some(nanos), known) => {
-            let (multiple, thing): (f64, &str) = known.unwrap_or((1.0, top.trim()));
+            let (multiple, thing) = known.unwrap_or((1.0, top.trim()));
             Ok((multiple * 1e9 / nanos, Some(format!("{thing}/s"))))
         }
         // The last letter of GFLOPS and TOPS is the second.
@@ -85,8 +85,8 @@ pub fn meaning(unit: &str) -> Result<(f64, Option<String>)> {
 
 fn counted(word: &str) -> Option<(f64, &'static str)> {
     PREFIXES.iter().find_map(|&(prefix, multiple)| {
-        let rest: &str = word.strip_prefix(prefix).filter(|rest: &&str| *rest != "b")?;
-        let rest: String = rest.to_lowercase();
+        let rest = word.strip_prefix(prefix).filter(|rest| *rest != "b")?;
+        let rest = rest.to_lowercase();
         let (_, thing) = COUNTED.iter().find(|(names, _)| names.contains(&rest.as_str()))?;
         Some((multiple, *thing))
     })
@@ -95,12 +95,11 @@ fn counted(word: &str) -> Option<(f64, &'static str)> {
 /// A comma before exactly three digits groups thousands, unless the number starts with zero;
 /// any other is a decimal mark.
 fn parse_number(text: &str) -> Result<f64> {
-    let digits: String = text.trim().replace(['_', '\'', '\u{a0}', '\u{202f}'], "");
+    let digits = text.trim().replace(['_', '\'', '\u{a0}', '\u{202f}'], "");
     let mut groups = digits.split('.').next().unwrap_or_default().split(',').skip(1).peekable();
-    let is_grouped: bool = groups.peek().is_some()
-        && groups.all(|group: &str| group.len() == 3)
-        && !digits.starts_with('0');
-    let plain: String = digits.replace(',', if is_grouped { "" } else { "." });
+    let is_grouped =
+        groups.peek().is_some() && groups.all(|group| group.len() == 3) && !digits.starts_with('0');
+    let plain = digits.replace(',', if is_grouped { "" } else { "." });
     let shown: String = text.chars().take(40).collect();
     plain.parse().ok().with_context(|| format!("{shown:?} is not a number"))
 }

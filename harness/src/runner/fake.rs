@@ -20,16 +20,18 @@ pub struct Turn {
     pub calls: usize,
 }
 
+/// Each call's nanoseconds, or the status of a fault.
+pub type Times = Result<Vec<f64>, Status>;
+
 pub struct Script {
     pub check: Box<dyn FnMut() -> Status + Send>,
-    /// Each call's nanoseconds, or the status of a fault.
-    pub time: Box<dyn FnMut(&Turn) -> Result<Vec<f64>, Status> + Send>,
+    pub time: Box<dyn FnMut(&Turn) -> Times + Send>,
     pub checks: usize,
     pub processes: usize,
 }
 
 impl Script {
-    pub fn of(time: impl FnMut(&Turn) -> Result<Vec<f64>, Status> + Send + 'static) -> Self {
+    pub fn of(time: impl FnMut(&Turn) -> Times + Send + 'static) -> Self {
         Self { check: Box::new(|| Status::Ok), time: Box::new(time), checks: 0, processes: 0 }
     }
 

@@ -29,7 +29,7 @@ pub enum AcceptedKind {
 
 fn percent<S: Serializer>(bound: &Option<Fraction>, out: S) -> Result<S::Ok, S::Error> {
     // Finer than a share prints, since a bound that is rounded is another bound.
-    bound.map(|bound: Fraction| format!("{}%", (bound.0 * 1e12).round() / 1e10)).serialize(out)
+    bound.map(|bound| format!("{}%", (bound.0 * 1e12).round() / 1e10)).serialize(out)
 }
 
 impl Acceptance {

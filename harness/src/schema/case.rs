@@ -33,7 +33,7 @@ impl CaseId {
 impl fmt::Display for CaseId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}/t{}", self.kernel, self.shape, self.threads)?;
-        self.name.iter().try_for_each(|name: &String| write!(f, "/{name}"))
+        self.name.iter().try_for_each(|name| write!(f, "/{name}"))
     }
 }
 
@@ -168,19 +168,19 @@ impl Case {
     /// Equal for cases that do the same work, and so are timed together and ranked.
     pub fn contest(&self) -> (Backend, CaseId) {
         // Nothing says that two commands are rivals, unless they are given the same shape.
-        let kernel: &str = if self.id.shape == Shape::NONE { &self.id.kernel } else { "" };
+        let kernel = if self.id.shape == Shape::NONE { &self.id.kernel } else { "" };
         (self.backend, CaseId { kernel: kernel.to_owned(), ..self.id.clone() })
     }
 
     /// The rate where a command gave one, else the time.
     pub fn figure(&self) -> Option<String> {
-        let time: Nanos = self.time_ns?;
+        let time = self.time_ns?;
         Some(self.rate.as_ref().map_or_else(|| time.to_string(), Rate::to_string))
     }
 
     /// The ceiling itself is known only to about a fifth.
     pub fn is_above_ceiling(&self) -> bool {
-        self.ceiling_share.is_some_and(|share: f64| share > 1.2)
+        self.ceiling_share.is_some_and(|share| share > 1.2)
     }
 
     pub fn is_ok(&self) -> bool {

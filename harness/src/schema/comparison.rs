@@ -98,7 +98,7 @@ impl ComparedCase {
     /// How much worse it is for this reason, where that has a size.
     pub fn size_of(&self, reason: Reason) -> Option<f64> {
         match reason {
-            Reason::Time => self.change.map(|change: Change| change.estimate),
+            Reason::Time => self.change.map(|change| change.estimate),
             Reason::Bytes => self.bytes_change,
             Reason::Isa => None,
         }

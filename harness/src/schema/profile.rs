@@ -5,9 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::capture::HotSpot;
-use super::{
-    Bytes, BytesPerSecond, BytesRead, Calibration, Case, Missing, Nanos, Record, SystemWide,
-};
+use super::{BytesRead, Calibration, Case, Missing, Nanos, Record, SystemWide};
 
 /// One case under one tool. It holds local paths, so it does not belong in a baseline.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -30,7 +28,7 @@ pub struct ToolRun {
 impl ToolRun {
     pub fn has_figures(&self) -> bool {
         // rocprof-sys's product on a CPU is its capture alone.
-        let has_capture: bool = !self.commands.is_empty() && self.not_measured.is_empty();
+        let has_capture = !self.commands.is_empty() && self.not_measured.is_empty();
         has_capture
             || self.time_ns.is_some()
             || self.bytes_read.is_some()
@@ -60,11 +58,10 @@ pub struct Roofline {
 
 impl Roofline {
     pub fn of(case: &Case) -> Option<Self> {
-        let operations: f64 = 2.0 * case.id.shape.weights() as f64;
-        let bytes: Bytes =
-            case.bytes_read.as_ref().map(|read| read.value).or(case.bytes_expected)?;
-        let rate: BytesPerSecond = case.peak_bytes_per_second.or(case.ceiling_bytes_per_second)?;
-        let operations_per_byte: f64 = operations / bytes.0.max(1) as f64;
+        let operations = 2.0 * case.id.shape.weights() as f64;
+        let bytes = case.bytes_read.as_ref().map(|read| read.value).or(case.bytes_expected)?;
+        let rate = case.peak_bytes_per_second.or(case.ceiling_bytes_per_second)?;
+        let operations_per_byte = operations / bytes.0.max(1) as f64;
         Some(Self {
             operations_per_byte,
             operations_per_second: operations * 1e9 / case.time_ns?.get(),

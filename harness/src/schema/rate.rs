@@ -20,8 +20,7 @@ impl Rate {
 
 impl fmt::Display for Rate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let units: [String; 5] =
-            ["", "k", "M", "G", "T"].map(|prefix| format!("{prefix}{}", self.unit));
+        let units = ["", "k", "M", "G", "T"].map(|prefix| format!("{prefix}{}", self.unit));
         super::units::write_scaled(f, self.value, &units.each_ref().map(String::as_str))
     }
 }

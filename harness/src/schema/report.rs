@@ -153,6 +153,6 @@ impl Cause {
 
 impl Step {
     pub fn size(&self) -> f64 {
-        self.change.map_or(0.0, |change: f64| change.ln_1p().abs())
+        self.change.map_or(0.0, |change| change.ln_1p().abs())
     }
 }

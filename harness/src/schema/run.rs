@@ -35,7 +35,7 @@ pub struct Record<C = Case> {
 
 impl<C: AsRef<Case>> Record<C> {
     pub fn case(&self, id: &CaseId) -> Option<&C> {
-        self.cases.iter().find(|case: &&C| case.as_ref().id == *id)
+        self.cases.iter().find(|case| case.as_ref().id == *id)
     }
 
     pub fn with_cases<D>(self, cases: Vec<D>) -> Record<D> {

@@ -48,7 +48,7 @@ impl FromStr for Shape {
             Err(error) if *error.kind() == IntErrorKind::PosOverflow => Some(u64::MAX),
             parsed => parsed.ok(),
         };
-        let (rows, cols): (u64, u64) = text
+        let (rows, cols) = text
             .split_once(['x', 'X', '×'])
             .and_then(|(rows, cols)| number(rows).zip(number(cols)))
             .ok_or_else(|| format!("{text:?} is not a shape; write ROWSxCOLS, as in 6912x2560"))?;

@@ -37,7 +37,7 @@ impl Shard {
     /// By kernel and shape alone, so that every revision agrees, and so do runners for which
     /// `threads = "all"` is a different number.
     pub fn holds(self, case: &CaseId) -> bool {
-        let hash: blake3::Hash = blake3::hash(format!("{}/{}", case.kernel, case.shape).as_bytes());
+        let hash = blake3::hash(format!("{}/{}", case.kernel, case.shape).as_bytes());
         let [a, b, c, d, ..] = *hash.as_bytes();
         u32::from_le_bytes([a, b, c, d]) % self.count + 1 == self.index
     }

@@ -90,7 +90,7 @@ pub struct Timeline {
 
 impl Point {
     pub fn code(&self) -> Option<&str> {
-        self.build.as_ref().map(|build: &Arc<BuildInfo>| build.code.as_str())
+        self.build.as_ref().map(|build| build.code.as_str())
     }
 }
 
@@ -101,7 +101,7 @@ impl Series {
 
     /// The points in these columns.
     pub fn within(&self, columns: std::ops::Range<usize>) -> &[Point] {
-        let index = |column: usize| self.points.partition_point(|p: &Point| p.column < column);
+        let index = |column: usize| self.points.partition_point(|p| p.column < column);
         &self.points[index(columns.start)..index(columns.end)]
     }
 }
@@ -121,7 +121,7 @@ impl Track {
 
     /// The first column at or after `position`.
     pub fn column_from(&self, position: usize) -> usize {
-        self.columns.partition_point(|column: &Column| column.position < position)
+        self.columns.partition_point(|column| column.position < position)
     }
 
     pub fn name(&self) -> String {

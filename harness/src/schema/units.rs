@@ -128,13 +128,13 @@ pub(super) fn write_scaled(
     mut value: f64,
     units: &[&str],
 ) -> fmt::Result {
-    let mut unit: usize = 0;
+    let mut unit = 0;
     while value >= 999.5 && unit + 1 < units.len() {
         value /= 1000.0;
         unit += 1;
     }
-    let whole: bool = value >= 99.95 || (unit == 0 && value.fract() == 0.0);
-    let decimals: usize = if whole { 0 } else { 1 + usize::from(value < 9.995) };
+    let whole = value >= 99.95 || (unit == 0 && value.fract() == 0.0);
+    let decimals = if whole { 0 } else { 1 + usize::from(value < 9.995) };
     f.pad(&format!("{value:.decimals$} {}", units[unit]))
 }
 

@@ -15,13 +15,13 @@ const MEMORY_SIDE_CACHE: u64 = 32 * MIB;
 
 pub fn describe(gpu: Option<&GpuInfo>) -> Machine {
     let (cpuinfo, cores) = (cpuinfo::first(), cpuinfo::usable_cores() as u32);
-    let of_system: [(&str, Option<String>); 4] = [
+    let of_system = [
         ("linux", system_file("/proc/sys/kernel/osrelease")),
         ("governor", system_file("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor")),
         ("microcode", field(cpuinfo, "microcode").map(str::to_owned)),
         ("huge pages", huge_page_mode()),
     ];
-    let of_gpu: [(&str, Option<String>); 2] = [
+    let of_gpu = [
         ("gpu runtime", gpu.map(|gpu| gpu.runtime_version.clone())),
         ("gpu driver", gpu.map(|gpu| gpu.driver_version.clone())),
     ];
@@ -38,14 +38,13 @@ pub fn describe(gpu: Option<&GpuInfo>) -> Machine {
 /// Hardware alone, so that runners of one kind share baselines and a renamed host keeps its own.
 fn name(cpuinfo: &str, cores: u32, gpu: Option<&GpuInfo>) -> String {
     let either = |x86: &str, arm: &str| field(cpuinfo, x86).or(field(cpuinfo, arm)).unwrap_or("0");
-    let vendor: &str = match either("vendor_id", "CPU implementer") {
+    let vendor = match either("vendor_id", "CPU implementer") {
         "AuthenticAMD" => "amd",
         "GenuineIntel" => "intel",
         other => other,
     };
-    let (family, model): (&str, &str) =
-        (either("cpu family", "CPU architecture"), either("model", "CPU part"));
-    let gpu: String = gpu.map_or(String::new(), |gpu| {
+    let (family, model) = (either("cpu family", "CPU architecture"), either("model", "CPU part"));
+    let gpu = gpu.map_or(String::new(), |gpu| {
         // AMD's product names change with the driver's list of them; its targets do not.
         if gpu.arch.starts_with("gfx") {
             format!("{} {}cu", gpu.arch, gpu.compute_units)
@@ -53,13 +52,13 @@ fn name(cpuinfo: &str, cores: u32, gpu: Option<&GpuInfo>) -> String {
             gpu.name.clone()
         }
     });
-    let words: String = format!("{vendor} f{family} m{model} {cores}c {gpu}").to_lowercase();
+    let words = format!("{vendor} f{family} m{model} {cores}c {gpu}").to_lowercase();
     let words = words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     words.collect::<Vec<&str>>().join("-")
 }
 
 fn huge_page_mode() -> Option<String> {
-    let modes: String = system_file("/sys/kernel/mm/transparent_hugepage/enabled")?;
+    let modes = system_file("/sys/kernel/mm/transparent_hugepage/enabled")?;
     Some(modes.split_once('[')?.1.split_once(']')?.0.to_owned())
 }
 
@@ -76,7 +75,7 @@ pub fn gpu_rotation(gpu: &GpuInfo) -> Bytes {
 fn last_level_caches() -> u64 {
     let folders = glob::glob("/sys/devices/system/cpu/cpu[0-9]*/cache/index3").into_iter();
     let by_sharers: BTreeMap<String, u64> = (folders.flatten().flatten())
-        .filter_map(|folder: std::path::PathBuf| {
+        .filter_map(|folder| {
             let kib: u64 = system_file(folder.join("size"))?.strip_suffix('K')?.parse().ok()?;
             Some((system_file(folder.join("shared_cpu_list"))?, kib << 10))
         })

@@ -13,7 +13,7 @@ use crate::schema::{
 };
 
 pub fn on_measuring(record: &Record) -> Vec<String> {
-    let mut notes: Vec<String> = Vec::new();
+    let mut notes = Vec::new();
 
     let too_fast: Vec<&Case> = record.cases.iter().filter(|case| case.is_above_ceiling()).collect();
     if let (Some(first), CacheMode::Cold) = (too_fast.first(), record.cache) {
@@ -129,12 +129,11 @@ fn since(then: &Record, now: &Record<impl Sized>, kernel: &str, build: &BuildInf
 
 /// A regression against a record need not be the patch's doing; this says what else has changed.
 pub fn on_stored_regressions(now: &Record<ComparedCase>, baselines: &Baselines) -> Option<String> {
-    let mut differences: BTreeSet<String> = BTreeSet::new();
+    let mut differences = BTreeSet::new();
     for case in &now.cases {
-        let is_blamed: bool =
-            (case.method, case.verdict) == (Method::Stored, Some(Verdict::Regressed));
+        let is_blamed = (case.method, case.verdict) == (Method::Stored, Some(Verdict::Regressed));
         let Some(stored) = case.stored.as_ref().filter(|_| is_blamed) else { continue };
-        let kernel: &str = &case.case.id.kernel;
+        let kernel = &case.case.id.kernel;
         let baseline = baselines.candidates.iter().find(|baseline| baseline.file == stored.file);
         if let Some((baseline, build)) = baseline.zip(now.builds.get(kernel)) {
             differences.extend(since(&baseline.record, now, kernel, build));

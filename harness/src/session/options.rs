@@ -46,8 +46,7 @@ pub struct CompareOptions {
 
 /// A bare number is seconds.
 pub fn duration(text: &str) -> Result<Duration, String> {
-    let seconds: Option<Duration> =
-        text.parse().ok().and_then(|s| Duration::try_from_secs_f64(s).ok());
+    let seconds = text.parse().ok().and_then(|s| Duration::try_from_secs_f64(s).ok());
     seconds
         .or_else(|| humantime::parse_duration(text).ok())
         .ok_or("write it as 30s or 2m".to_owned())

@@ -75,10 +75,8 @@ impl Variant {
         Ok(source.program(&host.cache)?.map(|(workspace, info)| {
             let program =
                 Program { workspace, config: config.clone(), timeout: source.kernel.timeout() };
-            Self::new(
-                source,
-                State::Ready(Built { info, library: None }, host.programs.add(program, gpu)),
-            )
+            let subject = host.programs.add(program, gpu);
+            Self::new(source, State::Ready(Built { info, library: None }, subject))
         }))
     }
 

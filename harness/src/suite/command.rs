@@ -62,8 +62,8 @@ pub(super) struct CommandKeys<'a> {
 
 impl CommandConfig {
     pub(super) fn of(config: CommandKeys) -> Result<Self> {
-        let implied: Parse = if config.pattern.is_some() { Parse::Regex } else { Parse::Wall };
-        let reader: OutputReader = match (config.parse.unwrap_or(implied), config.pattern.clone()) {
+        let implied = if config.pattern.is_some() { Parse::Regex } else { Parse::Wall };
+        let reader = match (config.parse.unwrap_or(implied), config.pattern.clone()) {
             (Parse::Regex, Some(LineRegex(regex))) => {
                 OutputReader::Pattern(Pattern::new(regex, config.unit.clone())?)
             }

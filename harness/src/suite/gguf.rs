@@ -24,7 +24,7 @@ struct Tensor {
 /// One shape for each matrix that a token is multiplied by in the model's layers.
 pub fn layer_shapes(path: &Path) -> Result<Vec<Shape>> {
     let open = |path: &Path| -> Result<Header> { Header::read(BufReader::new(File::open(path)?)) };
-    let mut header: Header = open(path)?;
+    let mut header = open(path)?;
     for part in other_parts(path, header.parts)? {
         header.tensors.extend(open(&part).context(part.display().to_string())?.tensors);
     }
@@ -37,19 +37,19 @@ fn other_parts(first: &Path, parts: u16) -> Result<Vec<PathBuf>> {
         return Ok(Vec::new());
     }
     let ending = |part: u16| format!("-{part:05}-of-{parts:05}.gguf");
-    let path: std::borrow::Cow<str> = first.to_string_lossy();
-    let stem: &str = path.strip_suffix(&ending(1)).with_context(|| {
+    let path = first.to_string_lossy();
+    let stem = path.strip_suffix(&ending(1)).with_context(|| {
         format!("it is one of {parts} parts; name the file that ends in {}", ending(1))
     })?;
-    Ok((2..=parts).map(|part: u16| format!("{stem}{}", ending(part)).into()).collect())
+    Ok((2..=parts).map(|part| format!("{stem}{}", ending(part)).into()).collect())
 }
 
 fn shapes_of(tensors: &[Tensor]) -> Result<Vec<Shape>> {
     // Embeddings and the output head lie outside the blocks, and are not ternary.
-    let has_blocks: bool = tensors.iter().any(|tensor| tensor.name.starts_with("blk."));
-    let mut shapes: Vec<Shape> = Vec::new();
+    let has_blocks = tensors.iter().any(|tensor| tensor.name.starts_with("blk."));
+    let mut shapes = Vec::new();
     for Tensor { name, dimensions } in tensors {
-        let outside: bool = name.starts_with("token_embd.") || name.starts_with("output.");
+        let outside = name.starts_with("token_embd.") || name.starts_with("output.");
         if outside || (has_blocks && !name.starts_with("blk.")) {
             continue;
         }
@@ -72,20 +72,20 @@ struct Header {
 
 impl Header {
     fn read(input: impl Read) -> Result<Self> {
-        let mut input: Reader<_> = Reader(input.take(MAX_HEADER_BYTES));
+        let mut input = Reader(input.take(MAX_HEADER_BYTES));
         match &input.bytes::<4>()? {
             b"GGUF" => {}
             b"vers" => bail!("it is a Git LFS pointer, not the model; run `git lfs pull`"),
             _ => bail!("it is not a GGUF file"),
         }
-        let version: u32 = input.u32()?;
+        let version = input.u32()?;
         ensure!(matches!(version, 2 | 3), "it is not little-endian GGUF version 2 or 3");
-        let (tensor_count, key_count): (u64, u64) = (input.u64()?, input.u64()?);
+        let (tensor_count, key_count) = (input.u64()?, input.u64()?);
         ensure!(
             tensor_count.max(key_count) <= MAX_ENTRIES,
             "its header is damaged, or lists more than the limit of {MAX_ENTRIES} tensors or keys"
         );
-        let mut header: Self = Self { tensors: Vec::new(), parts: 1 };
+        let mut header = Self { tensors: Vec::new(), parts: 1 };
         for _ in 0..key_count {
             match (input.name()?.as_str(), input.u32()?) {
                 ("split.count", TYPE_U16) => header.parts = u16::from_le_bytes(input.bytes()?),
@@ -93,8 +93,8 @@ impl Header {
             }
         }
         for _ in 0..tensor_count {
-            let name: String = input.name()?;
-            let rank: u32 = input.u32()?;
+            let name = input.name()?;
+            let rank = input.u32()?;
             ensure!(rank <= 4, "its header is damaged: {name:?} has {rank} dimensions");
             let dimensions: Vec<u64> = (0..rank).map(|_| input.u64()).collect::<Result<_>>()?;
             input.skip(12)?; // The type and the offset.
@@ -124,15 +124,15 @@ impl<R: Read> Reader<R> {
     }
 
     fn name(&mut self) -> Result<String> {
-        let length: u64 = self.u64()?;
+        let length = self.u64()?;
         ensure!(length <= MAX_NAME_BYTES, CUT_OFF);
-        let mut name: Vec<u8> = vec![0; length as usize];
+        let mut name = vec![0; length as usize];
         self.0.read_exact(&mut name).ok().context(CUT_OFF)?;
         Ok(String::from_utf8_lossy(&name).into_owned())
     }
 
     fn skip(&mut self, length: u64) -> Result<()> {
-        let skipped: u64 = std::io::copy(&mut self.0.by_ref().take(length), &mut std::io::sink())?;
+        let skipped = std::io::copy(&mut self.0.by_ref().take(length), &mut std::io::sink())?;
         ensure!(skipped == length, CUT_OFF);
         Ok(())
     }

@@ -109,9 +109,9 @@ pub enum Scales {
 }
 
 fn timeout<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
-    let expected: &str = "expected a duration above zero, such as \"30s\"";
-    let text: String = String::deserialize(input).map_err(|_| D::Error::custom(expected))?;
-    let duration: Option<Duration> = humantime::parse_duration(&text).ok();
+    let expected = "expected a duration above zero, such as \"30s\"";
+    let text = String::deserialize(input).map_err(|_| D::Error::custom(expected))?;
+    let duration = humantime::parse_duration(&text).ok();
     duration
         .filter(|duration| !duration.is_zero())
         .map(Some)
@@ -143,15 +143,15 @@ impl KernelConfig {
 
 impl Kernel {
     pub(super) fn load(root: &Path, name: String, folder: PathBuf) -> Result<Self> {
-        let file: PathBuf = folder.join("kernel.toml");
-        let config: KernelConfig = toml_file::read(root, &file)?;
-        let mut kernel: Self = Self { name, folder, config, command: None };
+        let file = folder.join("kernel.toml");
+        let config = toml_file::read(root, &file)?;
+        let mut kernel = Self { name, folder, config, command: None };
         kernel.complete(root, &|key: &str| toml_file::place(root, &file, key))?;
         Ok(kernel)
     }
 
     fn complete(&mut self, root: &Path, place: &dyn Fn(&str) -> String) -> Result<()> {
-        let config: &KernelConfig = &self.config;
+        let config = &self.config;
         if let Some(key) = config.key_of_other_backend() {
             bail!(
                 "{}: `{key}` does not apply to backend = {:?}; remove it",
@@ -202,7 +202,7 @@ impl Kernel {
 
     /// How long one call, or one run of a command, may take before it counts as a hang.
     pub fn timeout(&self) -> Duration {
-        let default: Duration = if self.command.is_some() { COMMAND_TIMEOUT } else { CALL_TIMEOUT };
+        let default = if self.command.is_some() { COMMAND_TIMEOUT } else { CALL_TIMEOUT };
         self.config.timeout.unwrap_or(default)
     }
 
@@ -220,12 +220,12 @@ impl Kernel {
             .command
             .iter()
             .flat_map(|command| command.run.iter().chain(self.config.env.values()));
-        texts.flat_map(|text: &String| words::placeholders(text)).any(|name| names.contains(&name))
+        texts.flat_map(|text| words::placeholders(text)).any(|name| names.contains(&name))
     }
 
     /// From the suite's root.
     pub fn sources(&self) -> Vec<PathBuf> {
-        self.config.sources.iter().map(|source: &PathBuf| self.folder.join(source)).collect()
+        self.config.sources.iter().map(|source| self.folder.join(source)).collect()
     }
 
     pub fn interface(&self) -> Interface {

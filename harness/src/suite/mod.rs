@@ -62,8 +62,8 @@ pub struct Suite {
 
 /// The nearest folder at or above `start` that holds a suite.
 pub fn find_root(start: &Path) -> Result<PathBuf> {
-    let start: PathBuf = start.canonicalize()?;
-    let root: Option<&Path> = start.ancestors().find(|folder| folder.join(SUITE_FILE).is_file());
+    let start = start.canonicalize()?;
+    let root = start.ancestors().find(|folder| folder.join(SUITE_FILE).is_file());
     root.map(Path::to_owned).with_context(|| {
         format!("no {SUITE_FILE} in {} or above it; `harness init` writes one", start.display())
     })
@@ -71,8 +71,7 @@ pub fn find_root(start: &Path) -> Result<PathBuf> {
 
 impl Suite {
     pub fn load(root: &Path, selection: &Selection) -> Result<Self> {
-        let (suite, mut faults): (Self, Vec<anyhow::Error>) =
-            Self::load_what_parses(root, root, selection)?;
+        let (suite, mut faults) = Self::load_what_parses(root, root, selection)?;
         faults.pop().map_or(Ok(suite), Err)
     }
 
@@ -84,7 +83,7 @@ impl Suite {
         selection: &Selection,
     ) -> Result<(Self, Vec<anyhow::Error>)> {
         let config: SuiteConfig = toml_file::read(root, Path::new(SUITE_FILE))?;
-        let (model, listed): (Option<&String>, &[Shape]) = if selection.overrides_shapes() {
+        let (model, listed) = if selection.overrides_shapes() {
             (selection.model.as_ref(), &selection.shapes)
         } else {
             (config.model.as_ref(), &config.shapes)
@@ -92,19 +91,19 @@ impl Suite {
         let place = |key: &str| toml_file::place(root, Path::new(SUITE_FILE), key);
         let origin =
             || if selection.model.is_some() { "--model".to_owned() } else { place("model") };
-        let model: Option<Model> = model
+        let model = model
             .map(|name| Model::find(name, &[root, working_root]))
             .transpose()
             .with_context(origin)?;
         let of_model = model.iter().flat_map(|model| model.launches.iter().map(|(shape, _)| shape));
-        let shapes: Vec<Shape> = distinct(of_model.chain(listed).copied());
-        let threads: Vec<Threads> = match &selection.threads[..] {
+        let shapes = distinct(of_model.chain(listed).copied());
+        let threads = match &selection.threads[..] {
             [] => config.threads.unwrap_or_else(|| vec![Threads::Count(1)]),
             chosen => chosen.to_vec(),
         };
         ensure!(!threads.is_empty(), "{}: threads is empty; write threads = [1]", place("threads"));
 
-        let mut suite: Self = Self {
+        let mut suite = Self {
             root: root.to_owned(),
             checkout: working_root.to_owned(),
             kernels: Vec::new(),
@@ -118,7 +117,7 @@ impl Suite {
             limits: config.limits.over(Limits::default()),
             selection: selection.clone(),
         };
-        let mut faults: Vec<anyhow::Error> = Vec::new();
+        let mut faults = Vec::new();
         for (name, folder) in kernel_folders(root, &config.kernels, &mut faults)? {
             if selection.may_pick_kernel(&name) {
                 match Kernel::load(root, name.clone(), folder) {
@@ -135,7 +134,7 @@ impl Suite {
             "{SUITE_FILE} names no shapes; add shapes = [\"6912x2560\"] or model = \"bitnet-2b-4t\""
         );
         suite.check_size()?;
-        let kernels: Vec<Kernel> = std::mem::take(&mut suite.kernels);
+        let kernels = std::mem::take(&mut suite.kernels);
         suite.kernels = kernels.into_iter().filter(|k| !suite.cases(k).is_empty()).collect();
         Ok((suite, faults))
     }
@@ -151,7 +150,7 @@ impl Suite {
     }
 
     pub fn check_size(&self) -> Result<()> {
-        let count: usize = self.kernels.len() * self.shapes.len() * self.threads.len();
+        let count = self.kernels.len() * self.shapes.len() * self.threads.len();
         ensure!(
             count <= MAX_CASES,
             "the suite has {count} cases, over the limit of {MAX_CASES}; name fewer kernels, \
@@ -174,8 +173,8 @@ impl Suite {
     /// Whether a pattern in `kernels` names `folder` or something under it.
     pub fn may_find_kernels_in(&self, folder: &Path) -> bool {
         let Ok(folder) = folder.strip_prefix(&self.root) else { return false };
-        let depth: usize = folder.components().count();
-        self.patterns.iter().any(|pattern: &String| {
+        let depth = folder.components().count();
+        self.patterns.iter().any(|pattern| {
             let start: PathBuf = Path::new(pattern).components().take(depth).collect();
             glob::Pattern::new(&start.to_string_lossy())
                 .is_ok_and(|start| start.matches_path(folder))
@@ -183,7 +182,7 @@ impl Suite {
     }
 
     pub fn kernel(&self, name: &str) -> Option<&Kernel> {
-        self.kernels.iter().find(|kernel: &&Kernel| kernel.name == name)
+        self.kernels.iter().find(|kernel| kernel.name == name)
     }
 
     pub fn limits(&self, kernel: &str) -> Limits {
@@ -204,8 +203,8 @@ impl Suite {
 }
 
 fn distinct<T: Copy + Eq + std::hash::Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
-    let mut seen: std::collections::HashSet<T> = std::collections::HashSet::new();
-    items.filter(|item: &T| seen.insert(*item)).collect()
+    let mut seen = std::collections::HashSet::new();
+    items.filter(|item| seen.insert(*item)).collect()
 }
 
 /// Each kernel's name and its folder from the root, in order of name.
@@ -214,8 +213,8 @@ fn kernel_folders(
     patterns: &[String],
     faults: &mut Vec<anyhow::Error>,
 ) -> Result<BTreeMap<String, PathBuf>> {
-    let place: String = toml_file::place(root, Path::new(SUITE_FILE), "kernels");
-    let escaped_root: String = glob::Pattern::escape(&root.to_string_lossy());
+    let place = toml_file::place(root, Path::new(SUITE_FILE), "kernels");
+    let escaped_root = glob::Pattern::escape(&root.to_string_lossy());
     let mut folders: BTreeMap<String, PathBuf> = Default::default();
     for pattern in patterns {
         ensure!(
@@ -233,9 +232,9 @@ fn kernel_folders(
             ));
         }
         for file in files {
-            let absolute: &Path = file.parent().unwrap_or(root);
-            let folder: PathBuf = absolute.strip_prefix(root)?.to_owned();
-            let name: String = folder
+            let absolute = file.parent().unwrap_or(root);
+            let folder = absolute.strip_prefix(root)?.to_owned();
+            let name = folder
                 .file_name()
                 .map_or("kernel".into(), |name| name.to_string_lossy().into_owned());
             if let Some(other) = folders.insert(name.clone(), folder.clone())

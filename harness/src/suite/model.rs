@@ -50,7 +50,7 @@ impl Model {
         let files: Vec<PathBuf> =
             roots.iter().map(|root| root.join(name)).filter(|file| file.is_file()).collect();
         let Some(file) = files.first() else {
-            let names: [&str; 3] = PRESETS.map(|preset| preset.name);
+            let names = PRESETS.map(|preset| preset.name);
             let hint: String = toml_file::nearest(name, names.into_iter())
                 .map(|preset| format!("; did you mean {preset:?}?"))
                 .unwrap_or_default();
@@ -64,10 +64,10 @@ impl Model {
         let or_else = |read: Result<Vec<Shape>>, file: &PathBuf| {
             read.or_else(|error| gguf::layer_shapes(file).map_err(|_| error))
         };
-        let shapes: Vec<Shape> = (files[1..].iter().fold(gguf::layer_shapes(file), or_else))
+        let shapes = (files[1..].iter().fold(gguf::layer_shapes(file), or_else))
             .with_context(|| format!("cannot read model {name}"))?;
-        let name: String = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self::counted(name, shapes.into_iter().map(|shape: Shape| (shape, 1))))
+        let name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Self::counted(name, shapes.into_iter().map(|shape| (shape, 1))))
     }
 
     fn counted(name: String, shapes: impl Iterator<Item = (Shape, u32)>) -> Self {
@@ -84,7 +84,7 @@ impl Model {
 
 impl Preset {
     fn model(&self) -> Model {
-        let per_layer: [(u32, u32, u32); 4] = [
+        let per_layer = [
             (self.width, self.width, 2),
             (self.key_width, self.width, 2),
             (self.feed_forward, self.width, 2),

@@ -36,15 +36,15 @@ impl Selection {
     }
 
     pub fn shard_label(&self) -> Option<ShardLabel> {
-        let kernels = self.kernels.iter().map(|glob: &Pattern| format!("-k {glob}"));
-        let shapes = self.shapes.iter().map(|shape: &Shape| format!("--shape {shape}"));
+        let kernels = self.kernels.iter().map(|glob| format!("-k {glob}"));
+        let shapes = self.shapes.iter().map(|shape| format!("--shape {shape}"));
         // A model's file may lie elsewhere on each runner.
-        let models = self.model.iter().filter_map(|model: &String| model.rsplit('/').next());
-        let threads = self.threads.iter().map(|threads: &Threads| match threads {
+        let models = self.model.iter().filter_map(|model| model.rsplit('/').next());
+        let threads = self.threads.iter().map(|threads| match threads {
             Threads::Count(count) => format!("--threads {count}"),
             Threads::All => "--threads all".to_owned(),
         });
-        let models = models.map(|model: &str| format!("--model {model}"));
+        let models = models.map(|model| format!("--model {model}"));
         let options: Vec<String> = kernels.chain(shapes).chain(models).chain(threads).collect();
         Some(ShardLabel { part: self.shard?, selection: options.join(" ") })
     }
@@ -63,14 +63,13 @@ impl Selection {
 
     /// A glob has as many parts as it likes of KERNEL/ROWSxCOLS/tN.
     pub(super) fn picks(&self, kernel: &str, case: &CaseId) -> bool {
-        let parts: [String; 3] =
-            [kernel.to_owned(), case.shape.to_string(), format!("t{}", case.threads)];
+        let parts = [kernel.to_owned(), case.shape.to_string(), format!("t{}", case.threads)];
         let matches = |glob: &Pattern| {
             let start: Vec<&str> = glob.as_str().split('/').take(parts.len()).collect();
             matches_text(&start.join("/"), &parts[..start.len()].join("/"))
         };
         (self.kernels.is_empty() || self.kernels.iter().any(matches))
-            && self.shard.is_none_or(|shard: Shard| shard.holds(case))
+            && self.shard.is_none_or(|shard| shard.holds(case))
     }
 
     /// A glob goes on to name a command's results: KERNEL/ROWSxCOLS/tN/NAME.
@@ -87,7 +86,7 @@ impl Selection {
 
 /// Names may hold brackets, so a glob also stands for its very text.
 fn matches_text(glob: &str, text: &str) -> bool {
-    glob == text || Pattern::new(glob).is_ok_and(|glob: Pattern| glob.matches(text))
+    glob == text || Pattern::new(glob).is_ok_and(|glob| glob.matches(text))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]

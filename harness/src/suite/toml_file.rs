@@ -12,7 +12,7 @@ const MAX_BYTES: u64 = 1 << 20;
 
 /// Messages name `file` alone, since `root` may be a folder in the cache.
 pub fn read<T: DeserializeOwned>(root: &Path, file: &Path) -> Result<T> {
-    let name: String = file.display().to_string();
+    let name = file.display().to_string();
     let input =
         std::fs::File::open(root.join(file)).with_context(|| format!("cannot read {name}"))?;
     parse(&name, input)
@@ -23,14 +23,14 @@ pub fn parse<T: DeserializeOwned>(name: &str, input: impl Read) -> Result<T> {
         .with_context(|| format!("cannot read {name}"))?
         .with_context(|| format!("{name} is over the limit of 1 MiB for a TOML file"))?;
     let line_at = |offset: usize| 1 + bytes.iter().take(offset).filter(|&&b| b == b'\n').count();
-    let text: &str = std::str::from_utf8(&bytes).map_err(|error| {
+    let text = std::str::from_utf8(&bytes).map_err(|error| {
         anyhow!("{name}:{}: this is not UTF-8; save it as UTF-8", line_at(error.valid_up_to()))
     })?;
-    toml::from_str(text).map_err(|error: toml::de::Error| {
-        let line: usize = error.span().map_or(1, |span| line_at(span.start));
+    toml::from_str(text).map_err(|error| {
+        let line = error.span().map_or(1, |span| line_at(span.start));
         let source: &str = text.lines().nth(line - 1).unwrap_or_default();
         let shown: String = source.chars().filter(|c| !c.is_control()).take(200).collect();
-        let is_in_table: bool = text.lines().take(line - 1).any(|above| above.starts_with('['));
+        let is_in_table = text.lines().take(line - 1).any(|above| above.starts_with('['));
         let advice: String = advice(error.message(), source, is_in_table).unwrap_or_default();
         anyhow!("{name}:{line}: {}{advice}\n    {shown}", error.message().trim_end())
     })
@@ -40,7 +40,7 @@ pub fn parse<T: DeserializeOwned>(name: &str, input: impl Read) -> Result<T> {
 pub fn place(root: &Path, file: &Path, key: &str) -> String {
     let text: String = std::fs::read_to_string(root.join(file)).unwrap_or_default();
     let sets_key = |line: &str| {
-        let line: &str = line.trim_start_matches(['\u{feff}', ' ', '\t', '[', '"']);
+        let line = line.trim_start_matches(['\u{feff}', ' ', '\t', '[', '"']);
         line.strip_prefix(key).is_some_and(|rest| rest.starts_with([' ', '\t', '=', '.', ']', '"']))
     };
     match text.lines().position(sets_key) {
@@ -59,24 +59,24 @@ fn advice(message: &str, line: &str, is_in_table: bool) -> Option<String> {
     if message.ends_with("expected a sequence") {
         return Some("; write it in brackets, even if there is only one".to_owned());
     }
-    let value: &str = line.split_once('=').map_or("", |(_, value)| value);
-    let is_bare: bool = value.contains(['x', 'X', '×', '%']) && !value.contains(['"', '\'']);
+    let value = line.split_once('=').map_or("", |(_, value)| value);
+    let is_bare = value.contains(['x', 'X', '×', '%']) && !value.contains(['"', '\'']);
     if is_bare && !message.contains("quote") {
         return Some("; put shapes, shares and other text in quotes".to_owned());
     }
     // serde writes: unknown field `typo`, expected one of `a`, `b`
     let mut quoted = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
-    let typed: &str = quoted.next()?;
-    let misplaced: &str = "; a key of the whole file goes above the first [table]";
-    (nearest(typed, quoted).map(|name: &str| format!("; did you mean `{name}`?")))
+    let typed = quoted.next()?;
+    let misplaced = "; a key of the whole file goes above the first [table]";
+    (nearest(typed, quoted).map(|name| format!("; did you mean `{name}`?")))
         .or_else(|| (is_in_table && !line.starts_with('[')).then(|| misplaced.to_owned()))
 }
 
 /// The candidate that `typed` is most likely a slip for.
 pub fn nearest<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let typed: String = typed.to_lowercase();
+    let typed = typed.to_lowercase();
     candidates
-        .map(|name: &str| (strsim::jaro_winkler(&typed, name), name))
+        .map(|name| (strsim::jaro_winkler(&typed, name), name))
         .filter(|(likeness, _)| *likeness > 0.75)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, name)| name)

@@ -23,13 +23,13 @@ impl TryFrom<String> for Words {
     type Error = String;
 
     fn try_from(line: String) -> Result<Self, String> {
-        let words: Vec<String> = shlex::split(&line).ok_or("a quote is not closed")?;
+        let words = shlex::split(&line).ok_or("a quote is not closed")?;
         if words.is_empty() {
             return Err("the command is empty".to_owned());
         }
         let known = || PLACES.into_iter().chain(OF_SHAPE).chain([THREADS]);
         // Other braces belong to the program, as in awk '{print}'.
-        for typed in placeholders(&line).filter(|typed: &&str| known().all(|name| name != *typed)) {
+        for typed in placeholders(&line).filter(|typed| known().all(|name| name != *typed)) {
             let is_slip = |name: &&str| strsim::osa_distance(&typed.to_lowercase(), name) <= 1;
             if let Some(name) = known().find(is_slip) {
                 return Err(format!("there is no {{{typed}}}; did you mean {{{name}}}?"));
@@ -56,13 +56,13 @@ impl Words {
 }
 
 pub fn placeholders(text: &str) -> impl Iterator<Item = &str> {
-    PLACEHOLDER.captures_iter(text).filter_map(|found: Captures| Some(found.get(1)?.as_str()))
+    PLACEHOLDER.captures_iter(text).filter_map(|found| Some(found.get(1)?.as_str()))
 }
 
 /// In one pass, so that braces in a value stay text.
 pub fn fill(text: &str, values: &[(&str, String)]) -> String {
     let value = |found: &Captures| -> String {
-        let name: Option<&str> = found.get(1).map(|name| name.as_str());
+        let name = found.get(1).map(|name| name.as_str());
         let known = values.iter().find(|(known, _)| Some(*known) == name);
         known.map_or(&found[0], |(_, value)| value).to_owned()
     };

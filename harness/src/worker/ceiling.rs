@@ -25,17 +25,16 @@ pub struct Ceiling {
 
 impl Ceiling {
     pub fn load(context: &Rc<Context>) -> Result<Self> {
-        let library: SharedLibrary = SharedLibrary::open(&context.platform.ceiling)?;
+        let library = SharedLibrary::open(&context.platform.ceiling)?;
         // SAFETY: the harness's own read kernels, under assets/ceiling, have these signatures.
-        let (read, variants): (Option<ReadFn>, Option<u32>) = unsafe {
+        let (read, variants) = unsafe {
             (
                 library.find("hk_read"),
                 library.find::<VariantsFn>("hk_read_variants").map(|count| count()),
             )
         };
-        let (read, variants): (ReadFn, u32) =
-            read.zip(variants).context("the read kernel is damaged")?;
-        let sink: Buffer = Buffer::new(&context.device, SINK_BYTES)?;
+        let (read, variants) = read.zip(variants).context("the read kernel is damaged")?;
+        let sink = Buffer::new(&context.device, SINK_BYTES)?;
         Ok(Self { read, variants, sink, context: Rc::clone(context) })
     }
 
@@ -58,13 +57,13 @@ impl Ceiling {
 
     /// The best way to read differs by machine, size and thread count, so each is tried in turn.
     pub fn fastest_of(variants: u32, mut rate: impl FnMut(u32) -> Result<f64>) -> Result<u32> {
-        let mut rates: Vec<Vec<f64>> = vec![Vec::new(); variants as usize];
+        let mut rates = vec![Vec::new(); variants as usize];
         for _ in 0..TRIES_A_VARIANT {
             for (variant, rates) in (0..).zip(&mut rates) {
                 rates.push(rate(variant)?);
             }
         }
         let typical = (0..).zip(rates.iter().map(|rates| median(rates).unwrap_or(0.0)));
-        Ok(typical.max_by(|a: &(u32, f64), b| a.1.total_cmp(&b.1)).map_or(0, |best| best.0))
+        Ok(typical.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |best| best.0))
     }
 }

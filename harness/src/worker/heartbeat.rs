@@ -42,7 +42,7 @@ pub struct Beat(u64);
 impl Beat {
     /// The subject and step that ran last, if any has.
     pub fn last(self) -> Option<(SubjectId, Phase)> {
-        let subject: usize = ((self.0 >> 8) as usize & 0xff_ffff).checked_sub(1)?;
+        let subject = ((self.0 >> 8) as usize & 0xff_ffff).checked_sub(1)?;
         Some((SubjectId(subject), *STEPS.get((self.0 >> 1) as usize & 0x7f)?))
     }
 
@@ -77,10 +77,10 @@ impl Heartbeat {
 
     /// Runs `kernel_code`, with the subject and step on show meanwhile.
     pub fn during<T>(&self, subject: SubjectId, step: Phase, kernel_code: impl FnOnce() -> T) -> T {
-        let count: u64 = (self.read().0 >> 32).wrapping_add(1);
-        let beat: u64 = (count << 32) | ((subject.0 as u64 + 1) << 8) | ((step as u64) << 1);
+        let count = (self.read().0 >> 32).wrapping_add(1);
+        let beat = (count << 32) | ((subject.0 as u64 + 1) << 8) | ((step as u64) << 1);
         self.word().store(beat | 1, Ordering::Relaxed);
-        let result: T = kernel_code();
+        let result = kernel_code();
         self.word().store(beat, Ordering::Relaxed);
         result
     }

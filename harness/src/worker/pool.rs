@@ -30,7 +30,7 @@ impl OpenMp {
     pub fn linked_by(library: &SharedLibrary) -> Option<(Self, PathBuf)> {
         // SAFETY: the types are those of the OpenMP ABI; dladdr fills `info` with a C string.
         unsafe {
-            let runtime: Self = Self {
+            let runtime = Self {
                 parallel: library.find("GOMP_parallel")?,
                 set_threads: library.find("omp_set_num_threads")?,
             };
@@ -79,8 +79,8 @@ pub struct Pool {
 
 impl Pool {
     pub fn new() -> Self {
-        let job: Job = Job { task: None, context: std::ptr::null_mut(), count: 0 };
-        let shared: Shared = Shared {
+        let job = Job { task: None, context: std::ptr::null_mut(), count: 0 };
+        let shared = Shared {
             work: Alone((UnsafeCell::new(job), AtomicU32::new(0))),
             unfinished: Alone(AtomicU32::new(0)),
             in_use: Alone(Default::default()),
@@ -112,7 +112,7 @@ impl Pool {
 
     pub fn resize(&self, threads: u32) {
         self.shared.threads.store(threads, Relaxed);
-        let mut wanted: usize = threads as usize - 1;
+        let mut wanted = threads as usize - 1;
         if let Some(openmp) = self.shared.openmp.get() {
             // SAFETY: takes no pointers. A region that names no count then gets the case's.
             unsafe { (openmp.set_threads)(threads as c_int) };
@@ -129,7 +129,7 @@ impl Pool {
         }
         self.shared.quit.store(false, Release);
         let spawn = |_| {
-            let shared: Arc<Shared> = Arc::clone(&self.shared);
+            let shared = Arc::clone(&self.shared);
             std::thread::spawn(move || shared.help())
         };
         let helpers: Vec<JoinHandle<()>> = (0..wanted).map(spawn).collect();
@@ -164,7 +164,7 @@ impl Shared {
     fn wake(&self) {
         if !self.awake.load(Relaxed) {
             self.awake.store(true, Release);
-            let helpers: std::sync::MutexGuard<Vec<Thread>> = self.helpers();
+            let helpers = self.helpers();
             helpers.iter().for_each(Thread::unpark);
             wait_until(|| self.spinning.load(Acquire) as usize == helpers.len());
         }
@@ -186,7 +186,7 @@ impl Shared {
     }
 
     fn run_tasks(&self) {
-        let (job, unclaimed): &(UnsafeCell<Job>, AtomicU32) = &self.work.0;
+        let (job, unclaimed) = &self.work.0;
         let mut done: u32 = 0;
         while let Ok(left) = unclaimed.fetch_update(AcqRel, Relaxed, |left| left.checked_sub(1)) {
             // SAFETY: the job cannot end or change until the task just claimed is counted below.
@@ -231,14 +231,14 @@ pub unsafe extern "C" fn parallel_for(
     }
 
     // SAFETY: the caller vouches for the handle.
-    let shared: &Shared = unsafe { &*pool.cast::<Shared>() };
-    let (busy, used): &(AtomicBool, AtomicBool) = &shared.in_use.0;
-    let threads: u32 = shared.threads.load(Relaxed);
+    let shared = unsafe { &*pool.cast::<Shared>() };
+    let (busy, used) = &shared.in_use.0;
+    let threads = shared.threads.load(Relaxed);
     // A call from inside a task finds the pool busy, and runs where it is.
     if threads == 1 || count <= 1 || busy.swap(true, Acquire) {
         if let Some(task) = task {
             // SAFETY: the caller vouches for the task.
-            (0..count).for_each(|index: u32| unsafe { task(context, index) });
+            (0..count).for_each(|index| unsafe { task(context, index) });
         }
         return;
     }

@@ -37,11 +37,12 @@ impl Prepared {
         assert!(Rc::ptr_eq(&self.workload, &operands.workload));
         let kernel = &self.workload.kernel;
         let call = arguments(&self.workload, &self.addresses, self.state);
-        // SAFETY: every buffer was made for this workload and is alive. Freeing a GPU's memory
-        // waits for the work that was launched on it.
-        match operands.complete(call, |call| {
+        let run = |call: &Call| {
+            // SAFETY: every buffer was made for this workload and is alive. Freeing a GPU's memory
+            // waits for the work that was launched on it.
             kernel.during(Phase::Run, || unsafe { kernel.functions.run(call) })
-        }) {
+        };
+        match operands.complete(call, run) {
             (0, elapsed) => Ok(elapsed),
             (code, _) => Err(kernel.refusal(Phase::Run, code)),
         }

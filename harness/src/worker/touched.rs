@@ -29,13 +29,13 @@ static WATCH: AtomicPtr<Watch> = AtomicPtr::new(std::ptr::null_mut());
 /// Runs `call`, and gives the bytes it touched in each of the read-only host `buffers`, or `None`
 /// where they could not all be counted.
 pub fn measure(buffers: &[&Span], call: impl FnOnce() -> Result<()>) -> Result<Option<Vec<u64>>> {
-    let page: usize = rustix::param::page_size();
+    let page = rustix::param::page_size();
     let region = |buffer: &&Span| Region {
         start: buffer.start(),
         length: buffer.length(),
         opened: (0..buffer.length().div_ceil(page)).map(|_| AtomicBool::new(false)).collect(),
     };
-    let watch: Watch = Watch {
+    let watch = Watch {
         regions: buffers.iter().map(region).collect(),
         page,
         overflowed: AtomicBool::new(false),
@@ -46,10 +46,10 @@ pub fn measure(buffers: &[&Span], call: impl FnOnce() -> Result<()>) -> Result<O
     handler.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
     WATCH.store(std::ptr::from_ref(&watch).cast_mut(), Ordering::SeqCst);
     // SAFETY: the handler makes only async-signal-safe calls, and is removed before `watch` goes.
-    let installed: bool = unsafe { libc::sigaction(libc::SIGSEGV, &handler, &mut previous) } == 0;
+    let installed = unsafe { libc::sigaction(libc::SIGSEGV, &handler, &mut previous) } == 0;
     ensure!(installed, std::io::Error::last_os_error());
-    let closed: bool = watch.protect_all(MprotectFlags::empty());
-    let outcome: Result<()> = call();
+    let closed = watch.protect_all(MprotectFlags::empty());
+    let outcome = call();
     watch.protect_all(MprotectFlags::READ);
     // SAFETY: puts back what was there.
     unsafe { libc::sigaction(libc::SIGSEGV, &previous, std::ptr::null_mut()) };
@@ -57,9 +57,9 @@ pub fn measure(buffers: &[&Span], call: impl FnOnce() -> Result<()>) -> Result<O
     outcome?;
     let touched = |region: &Region| -> u64 {
         let opened = (0..).zip(&region.opened).filter(|(_, opened)| opened.load(Ordering::SeqCst));
-        opened.map(|(index, _): (usize, _)| page.min(region.length - index * page) as u64).sum()
+        opened.map(|(index, _)| page.min(region.length - index * page) as u64).sum()
     };
-    let is_whole: bool = closed && !watch.overflowed.load(Ordering::SeqCst);
+    let is_whole = closed && !watch.overflowed.load(Ordering::SeqCst);
     Ok(is_whole.then(|| watch.regions.iter().map(touched).collect()))
 }
 
@@ -73,13 +73,13 @@ impl Region {
 
 impl Watch {
     fn protect_all(&self, access: MprotectFlags) -> bool {
-        self.regions.iter().all(|region: &Region| region.protect(0, region.length, access))
+        self.regions.iter().all(|region| region.protect(0, region.length, access))
     }
 
     /// False when the address is in none of the regions.
     fn open(&self, address: usize) -> bool {
-        self.regions.iter().any(|region: &Region| {
-            let index: usize = address.wrapping_sub(region.start.addr()) / self.page;
+        self.regions.iter().any(|region| {
+            let index = address.wrapping_sub(region.start.addr()) / self.page;
             let Some(opened) = region.opened.get(index) else { return false };
             opened.store(true, Ordering::SeqCst);
             // Writable too, or a write would fault for ever. Earlier calls have ruled writes out.
@@ -95,9 +95,9 @@ impl Watch {
 
 extern "C" fn on_fault(_: i32, info: *mut libc::siginfo_t, _: *mut c_void) {
     // SAFETY: the system passes a valid `info`, and WATCH is null or points to a live watch.
-    let (address, watch): (usize, Option<&Watch>) =
+    let (address, watch) =
         unsafe { ((*info).si_addr().addr(), WATCH.load(Ordering::SeqCst).as_ref()) };
-    if !watch.is_some_and(|watch: &Watch| watch.open(address)) {
+    if !watch.is_some_and(|watch| watch.open(address)) {
         // A real crash: the instruction runs again, and this time ends the process.
         // SAFETY: takes no pointers.
         unsafe { libc::signal(libc::SIGSEGV, libc::SIG_DFL) };

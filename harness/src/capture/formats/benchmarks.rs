@@ -1,6 +1,6 @@
 //! Saved output of Google Benchmark, llama-bench and criterion.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
@@ -13,7 +13,7 @@ use crate::reported::{self, Reading, criterion, google, llama};
 type Reader = fn(&str) -> Result<Vec<Reading>>;
 
 pub fn reader(head: &str) -> Option<(&'static str, Reader)> {
-    let head: String = reported::plain(head);
+    let head = reported::plain(head);
     if google::recognises(&head) {
         Some(("Google Benchmark", google::read))
     } else if llama::recognises(&head) {
@@ -33,17 +33,17 @@ pub fn read(
 
 /// criterion keeps the run before, and named baselines, beside `new`. Read together they would blur.
 pub fn read_samples(path: &Path, text: Text, findings: &mut Gathered) -> Result<FileKind> {
-    let newest: PathBuf = path.parent().unwrap_or(path).with_file_name("new").join("sample.json");
+    let newest = path.parent().unwrap_or(path).with_file_name("new").join("sample.json");
     if findings.listed.contains(&newest) && path != newest {
         return Ok(FileKind::Other("an earlier run of criterion".to_owned()));
     }
-    let benchmark: Text = text::open(&path.with_file_name("benchmark.json"))
+    let benchmark = text::open(&path.with_file_name("benchmark.json"))
         .context("criterion's samples need the benchmark.json beside them, which names them")?;
     Ok(add("criterion", criterion::read_samples(&whole(text)?, &whole(benchmark)?)?, findings))
 }
 
 fn add(source: &'static str, mut readings: Vec<Reading>, findings: &mut Gathered) -> FileKind {
-    let rows: u64 = readings.len() as u64;
+    let rows = readings.len() as u64;
     findings.readings.append(&mut readings);
     file_kind(source, rows)
 }

@@ -4,7 +4,7 @@
 use anyhow::Result;
 
 use crate::capture::gathered::{FileKind, Gathered, file_kind};
-use crate::capture::table::{DataRow, Header, Table};
+use crate::capture::table::{Header, Table};
 use crate::capture::text::Text;
 use crate::schema::capture::CapturedGpu;
 
@@ -21,11 +21,11 @@ pub fn is_agent_info(header: &Header) -> bool {
 }
 
 pub fn read_agent_info(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
-    let kind: usize = table.header.require(&["Agent_Type"])?;
-    let name: usize = table.header.require(&["Name"])?;
-    let rows: u64 = table.each(|record: &DataRow<'_>| {
+    let kind = table.header.require(&["Agent_Type"])?;
+    let name = table.header.require(&["Name"])?;
+    let rows = table.each(|record| {
         if record.row.cell(kind).to_ascii_uppercase().starts_with("GPU") {
-            let gpu: CapturedGpu = CapturedGpu {
+            let gpu = CapturedGpu {
                 index: record.optional_whole(&["Logical_Node_Id", "Node_Id"])?,
                 arch: record.row.cell(name).to_ascii_lowercase(),
                 product: record.text(&["Product_Name"]),
@@ -47,9 +47,9 @@ pub fn is_sysinfo(header: &Header) -> bool {
 }
 
 pub fn read_sysinfo(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
-    let arch: usize = table.header.require(ARCH)?;
-    let rows: u64 = table.each(|record: &DataRow<'_>| {
-        let gpu: CapturedGpu = CapturedGpu {
+    let arch = table.header.require(ARCH)?;
+    let rows = table.each(|record| {
+        let gpu = CapturedGpu {
             index: None,
             arch: record.row.cell(arch).to_ascii_lowercase(),
             product: record.text(&["gpu_model"]),

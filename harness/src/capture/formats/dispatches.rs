@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use crate::capture::clock::{Clock, Interval};
 use crate::capture::gathered::{FileKind, Gathered, file_kind};
 use crate::capture::number::is_absent;
-use crate::capture::pass::{Mark, Names, Pass, Passes, Seen, Tally};
+use crate::capture::pass::{Names, Passes, Seen, Tally};
 use crate::capture::table::{CUT_OFF, DataRow, Header, Table};
 use crate::capture::traffic;
 
@@ -27,8 +27,8 @@ const DESCRIPTIVE: &str = "index dispatchid kernelname kernelid gpuid agentid no
     endtimestamp unnamed key";
 
 pub fn recognises(header: &Header) -> bool {
-    let timed: bool = header.has(START) || header.has(END);
-    let described: bool = header.has(DISPATCH) && header.has(&["Grid_Size", "grd", "Grid_Size_X"]);
+    let timed = header.has(START) || header.has(END);
+    let described = header.has(DISPATCH) && header.has(&["Grid_Size", "grd", "Grid_Size_X"]);
     header.has(COUNTER) && header.has(VALUE) || described || timed && header.has(NAME)
 }
 
@@ -55,10 +55,10 @@ impl Arrangement {
         }
         let is_counter = |column: &usize| {
             // rocprof-compute numbers the columns that its join repeats.
-            let key: &str = header.keys[*column].trim_end_matches(|c: char| c.is_ascii_digit());
+            let key = header.keys[*column].trim_end_matches(|c: char| c.is_ascii_digit());
             !key.is_empty() && !DESCRIPTIVE.split(' ').any(|known| known == key)
         };
-        let columns: usize = if is_v3_trace(header) { 0 } else { header.keys.len() };
+        let columns = if is_v3_trace(header) { 0 } else { header.keys.len() };
         let counters = (0..columns).filter(is_counter);
         Ok(Self::Wide(counters.map(|c| (c, traffic::counts_bytes(&header.names[c]))).collect()))
     }
@@ -82,43 +82,41 @@ fn source(header: &Header, shape: &Arrangement) -> &'static str {
 }
 
 pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
-    let header: &Header = &table.header;
-    let shape: Arrangement = Arrangement::of(header)?;
-    let name: usize = header.require(NAME)?;
+    let header = &table.header;
+    let shape = Arrangement::of(header)?;
+    let name = header.require(NAME)?;
     let guid: Option<usize> = header.find(&["Guid"]);
-    let untimed: bool = !header.has(START) && !header.has(END) && !is_v3_trace(header);
-    let times: Option<[usize; 2]> =
-        if untimed { None } else { Some([header.require(START)?, header.require(END)?]) };
-    let source: &'static str = source(header, &shape);
+    let untimed = !header.has(START) && !header.has(END) && !is_v3_trace(header);
+    let times = if untimed { None } else { Some([header.require(START)?, header.require(END)?]) };
+    let source = source(header, &shape);
     table.fragile_column = match &shape {
         Arrangement::Long { value, .. } => Some(*value),
         Arrangement::Wide(counters) => counters.iter().rfind(|c| c.1).map(|c| c.0),
     };
 
-    let mut passes: Passes = Passes::default();
-    let mut clock: Clock = Clock::default();
+    let mut passes = Passes::default();
+    let mut clock = Clock::default();
     let mut seen: Vec<(Names, Seen)> = Vec::new();
-    let rows: u64 = table.each(|record: &DataRow<'_>| {
-        let pass_id: usize = passes.id(record.row.optional(guid));
-        let pass: &mut Pass = &mut passes.all[pass_id];
-        let kernel: usize = pass.kernel(record.kernel_name(name)?);
+    let rows = table.each(|record| {
+        let pass_id = passes.id(record.row.optional(guid));
+        let pass = &mut passes.all[pass_id];
+        let kernel = pass.kernel(record.kernel_name(name)?);
         let mut span = || -> Result<Option<Interval>> {
             times.map_or(Ok(None), |columns| clock.span_in(record, columns))
         };
-        let tally: &mut Tally = &mut pass.tallies[kernel];
+        let tally = &mut pass.tallies[kernel];
         match &shape {
             Arrangement::Long { counter, value, dispatch, process } => {
                 seen.resize_with(seen.len().max(pass_id + 1), Default::default);
                 let (processes, seen) = &mut seen[pass_id];
-                let mark: Mark =
-                    (processes.id(record.row.optional(*process)), record.whole(*dispatch)?);
+                let mark = (processes.id(record.row.optional(*process)), record.whole(*dispatch)?);
                 if seen.insert(mark.0, mark.1) {
                     tally.dispatch(span()?);
                 } else if !record.row.terminated {
                     // A cut within the last timestamp shows as an end before the start.
                     span()?;
                 }
-                let counter: &str = record.row.cell(*counter);
+                let counter = record.row.cell(*counter);
                 ensure!(!counter.is_empty(), "Counter_Name is empty");
                 if let Some(value) =
                     counter_value(record, *value, || traffic::counts_bytes(counter))?
@@ -127,12 +125,12 @@ pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
                 }
             }
             Arrangement::Wide(counters) => {
-                let span: Option<Interval> = span()?;
+                let span = span()?;
                 if !record.row.terminated
                     && let Some(span) = span
                 {
                     // rocprof v1 ends each row with the duration, so a cut within it shows.
-                    let stated: Option<u64> = record.optional_whole(&["DurationNs"])?;
+                    let stated = record.optional_whole(&["DurationNs"])?;
                     ensure!(stated.is_none_or(|ns| ns as f64 == span.nanos), CUT_OFF);
                 }
                 tally.dispatch(span);
@@ -151,8 +149,7 @@ pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
     clock.finish(!table.header.quoted, &mut findings.capture.notes)?;
     let has_figures = |tally: &Tally| !tally.durations.is_empty() || !tally.counts.is_empty();
     if rows > 0 && !passes.all.iter().flat_map(|pass| &pass.tallies).any(has_figures) {
-        let why: &str =
-            "dispatches with neither times nor counters; for rocprof v1, add --timestamp on";
+        let why = "dispatches with neither times nor counters; for rocprof v1, add --timestamp on";
         return Ok(FileKind::Other(why.to_owned()));
     }
     findings.passes.append(&mut passes.all);
@@ -166,7 +163,7 @@ fn counter_value(
     column: usize,
     vital: impl FnOnce() -> bool,
 ) -> Result<Option<f64>> {
-    let cell: &str = record.row.cell(column);
+    let cell = record.row.cell(column);
     match record.style.parse(cell) {
         Ok(value) if value >= 0.0 => Ok(Some(value)),
         _ if is_absent(cell) || !vital() => Ok(None),

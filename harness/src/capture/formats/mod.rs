@@ -47,7 +47,7 @@ const TABLES: [Tabular; 7] = [
 ];
 
 pub fn read(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
-    let text: Text = text::open(path)?;
+    let text = text::open(path)?;
     if text.head.starts_with("SQLite format 3\0") {
         return rocpd::read(path, findings);
     }
@@ -66,9 +66,9 @@ pub fn read(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
         return benchmarks::read(text, reader, findings);
     }
     let Text { head, input } = text;
-    let mut rows: Rows = Rows::new(input);
+    let mut rows = Rows::new(input);
     // ncu prints its table after everything that the program printed.
-    let limit: u64 = if head.contains("==PROF==") { u64::MAX } else { MAX_LINES_ABOVE_HEADER };
+    let limit = if head.contains("==PROF==") { u64::MAX } else { MAX_LINES_ABOVE_HEADER };
     while rows.row.line < limit {
         match rows.next_line() {
             Ok(true) => {}
@@ -79,7 +79,7 @@ pub fn read(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
             if !rows.row.split(separator) || rows.row.width() < 3 {
                 continue;
             }
-            let header: Header = Header::new(&rows.row);
+            let header = Header::new(&rows.row);
             if let Some((_, read)) = TABLES.iter().find(|(recognises, _)| recognises(&header)) {
                 if !rows.row.terminated {
                     bail!("the file ends in its header, so it is cut off; capture it again");

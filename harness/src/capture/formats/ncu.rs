@@ -30,7 +30,7 @@ pub fn recognises(header: &Header) -> bool {
 /// Why ncu's log holds no table.
 pub fn explain(log: &str) -> Option<String> {
     if log.contains("ERR_NVGPUCTRPERM") {
-        let why: &str = "ncu was not permitted to read counters (ERR_NVGPUCTRPERM); run it as root, \
+        let why = "ncu was not permitted to read counters (ERR_NVGPUCTRPERM); run it as root, \
             or load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0";
         return Some(why.to_owned());
     }
@@ -49,9 +49,9 @@ struct Launches {
 
 impl Launches {
     fn launch(&mut self, record: &DataRow<'_>, columns: [usize; 3]) -> Result<(usize, Mark)> {
-        let [id, process, name]: [usize; 3] = columns;
-        let kernel: usize = self.pass.kernel(record.kernel_name(name)?);
-        let mark: Mark = (self.processes.id(record.row.cell(process)), record.whole(id)?);
+        let [id, process, name] = columns;
+        let kernel = self.pass.kernel(record.kernel_name(name)?);
+        let mark = (self.processes.id(record.row.cell(process)), record.whole(id)?);
         if self.counted.insert(mark.0, mark.1) {
             self.pass.tallies[kernel].dispatch(None);
         }
@@ -59,7 +59,7 @@ impl Launches {
     }
 
     fn value(&mut self, (kernel, mark): (usize, Mark), metric: &str, value: f64) {
-        let slot: usize = METRICS.iter().position(|(_, kept)| *kept == metric).unwrap_or(0);
+        let slot = METRICS.iter().position(|(_, kept)| *kept == metric).unwrap_or(0);
         if !self.valued[slot].insert(mark.0, mark.1) {
             return;
         }
@@ -72,13 +72,13 @@ impl Launches {
 }
 
 pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
-    let header: &Header = &table.header;
-    let columns: [usize; 3] = [
+    let header = &table.header;
+    let columns = [
         header.require(&["ID"])?,
         header.require(&["Process ID", "ID"])?,
         header.require(&["Kernel Name", "Function Name"])?,
     ];
-    let mut launches: Launches = Launches::default();
+    let mut launches = Launches::default();
     if header.has(&["Metric Name", "Metric Value"]) {
         read_details(&mut table, columns, &mut launches)?;
     } else {
@@ -90,15 +90,15 @@ pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
 }
 
 fn read_details(table: &mut Table, columns: [usize; 3], launches: &mut Launches) -> Result<u64> {
-    let label: usize = table.header.require(&["Metric Name"])?;
-    let unit: usize = table.header.require(&["Metric Unit"])?;
-    let value: usize = table.header.require(&["Metric Value"])?;
+    let label = table.header.require(&["Metric Name"])?;
+    let unit = table.header.require(&["Metric Unit"])?;
+    let value = table.header.require(&["Metric Value"])?;
     // Rows without a rule's advice stop at the value.
     table.least_width = columns.into_iter().chain([label, unit, value]).max().unwrap_or(0) + 1;
-    let labels: [String; METRICS.len()] = METRICS.map(|(label, _)| key(label));
-    table.each(|record: &DataRow<'_>| {
-        let launch: (usize, Mark) = launches.launch(record, columns)?;
-        let label: String = key(record.row.cell(label));
+    let labels = METRICS.map(|(label, _)| key(label));
+    table.each(|record| {
+        let launch = launches.launch(record, columns)?;
+        let label = key(record.row.cell(label));
         if let Some(index) = labels.iter().position(|known| *known == label)
             && let Some(value) = scaled(record, value, METRICS[index].1, record.row.cell(unit))?
         {
@@ -117,14 +117,14 @@ fn read_raw(
     let metrics: Vec<(usize, &str)> = (METRICS.iter())
         .filter_map(|(label, metric)| Some((table.header.find(&[label])?, *metric)))
         .collect();
-    let mut units: Vec<String> = Vec::new();
-    table.each(|record: &DataRow<'_>| {
+    let mut units = Vec::new();
+    table.each(|record| {
         if record.row.cell(columns[0]).is_empty() && record.row.cell(columns[2]).is_empty() {
             units = metrics.iter().map(|(column, _)| record.row.cell(*column).to_owned()).collect();
             return Ok(());
         }
         ensure!(units.len() == metrics.len(), "the row of units under the header is missing");
-        let launch: (usize, Mark) = launches.launch(record, columns)?;
+        let launch = launches.launch(record, columns)?;
         for ((column, metric), unit) in metrics.iter().zip(&units) {
             if let Some(value) = scaled(record, *column, metric, unit)? {
                 launches.value(launch, metric, value);
@@ -134,7 +134,7 @@ fn read_raw(
             && let Some(capability) = record.text(&["CC"])
             && let Ok(capability) = record.style.parse(&capability)
         {
-            let gpu: CapturedGpu = CapturedGpu {
+            let gpu = CapturedGpu {
                 index: None,
                 arch: format!("sm_{:.0}", capability * 10.0),
                 product: record.text(&["device__attribute_display_name"]),
@@ -152,7 +152,7 @@ fn scaled(record: &DataRow<'_>, column: usize, metric: &str, unit: &str) -> Resu
     if is_absent(record.row.cell(column)) {
         return Ok(None);
     }
-    let factor: Option<f64> = match (metric, unit.to_lowercase().as_str()) {
+    let factor = match (metric, unit.to_lowercase().as_str()) {
         (DURATION, "ns" | "nsecond") => Some(1.0),
         (DURATION, "us" | "usecond" | "µs") => Some(1e3),
         (DURATION, "ms" | "msecond") => Some(1e6),
@@ -165,9 +165,9 @@ fn scaled(record: &DataRow<'_>, column: usize, metric: &str, unit: &str) -> Resu
         (_, "tbyte" | "tb") => Some(1e12),
         _ => None,
     };
-    let factor: f64 = factor.with_context(|| {
+    let factor = factor.with_context(|| {
         format!("{} is not a unit of {metric}; run ncu with --print-units base", quoted(unit))
     })?;
-    let value: f64 = record.amount(column)? * factor;
+    let value = record.amount(column)? * factor;
     Ok(Some(if factor > 1.0 { value.round() } else { value }))
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use crate::capture::gathered::{FileKind, Gathered, file_kind};
-use crate::capture::table::{DataRow, Header, Table};
+use crate::capture::table::{Header, Table};
 use crate::schema::capture::{CapturedKernel, Resources};
 
 pub fn recognises(header: &Header) -> bool {
@@ -11,12 +11,12 @@ pub fn recognises(header: &Header) -> bool {
 }
 
 pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
-    let device: usize = table.header.require(&["DEVICE"])?;
-    let stem: String = table.stem.clone();
-    let rows: u64 = table.each(|record: &DataRow<'_>| {
-        let arch: &str = record.row.cell(device);
+    let device = table.header.require(&["DEVICE"])?;
+    let stem = table.stem.clone();
+    let rows = table.each(|record| {
+        let arch = record.row.cell(device);
         ensure!(!["", "Total"].contains(&arch), "this row names no device; delete it");
-        let resources: Resources = Resources {
+        let resources = Resources {
             arch: arch.to_owned(),
             vgprs: record.optional_whole(&["USED_VGPRs"])?,
             sgprs: record.optional_whole(&["USED_SGPRs"])?,
@@ -29,9 +29,9 @@ pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
             occupancy: record.optional_whole(&["OCCUPANCY"])?,
             code_bytes: record.optional_whole(&["ISA_SIZE"])?,
         };
-        let name: String =
+        let name =
             record.text(&["KERNEL", "KERNEL_NAME"]).unwrap_or_else(|| name_in(&stem, arch).into());
-        let kernel: CapturedKernel =
+        let kernel =
             CapturedKernel { name, resources: Some(resources), ..CapturedKernel::default() };
         findings.capture.kernels.push(kernel);
         Ok(())
@@ -41,6 +41,6 @@ pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
 
 /// RGA names the kernel only in the file's name, `DEVICE_KERNEL_GIVEN.csv`.
 fn name_in<'a>(stem: &'a str, device: &str) -> &'a str {
-    let rest: Option<&str> = stem.strip_prefix(device).and_then(|rest| rest.strip_prefix('_'));
+    let rest = stem.strip_prefix(device).and_then(|rest| rest.strip_prefix('_'));
     rest.map_or(stem, |rest| rest.rsplit_once('_').map_or(rest, |(kernel, _)| kernel))
 }

@@ -7,12 +7,12 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use rusqlite::{Connection, OpenFlags, Row, Rows, Statement};
+use rusqlite::{Connection, OpenFlags, Row};
 
 use super::devices;
 use crate::capture::clock::Clock;
 use crate::capture::gathered::{FileKind, Gathered, file_kind};
-use crate::capture::pass::{Pass, Passes};
+use crate::capture::pass::Passes;
 use crate::capture::rows::quoted;
 use crate::schema::capture::CapturedGpu;
 
@@ -32,24 +32,24 @@ pub fn read(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
 }
 
 fn read_database(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
-    let flags: OpenFlags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     // An absolute path cannot be taken for a URI.
-    let database: Connection = Connection::open_with_flags(std::path::absolute(path)?, flags)?;
+    let database = Connection::open_with_flags(std::path::absolute(path)?, flags)?;
     let holds = |query: &str| database.prepare(query)?.exists([]);
     if !holds("SELECT 1 FROM sqlite_master WHERE name = 'rocpd_kernel_dispatch'")? {
-        let why: &str = "a database, but not rocpd; for rocprof v1, import results.csv";
+        let why = "a database, but not rocpd; for rocprof v1, import results.csv";
         return Ok(FileKind::Other(why.to_owned()));
     }
-    let query: &str = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+    let query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
     let size: i64 = database.query_row(query, [], |row| row.get(0))?;
-    let journalled: bool = holds("SELECT 1 FROM pragma_journal_mode WHERE journal_mode = 'wal'")?;
+    let journalled = holds("SELECT 1 FROM pragma_journal_mode WHERE journal_mode = 'wal'")?;
     ensure!(
         journalled || path.metadata()?.len() >= size as u64,
         "the database is cut off; copy or capture it again"
     );
-    let query: &str = "SELECT CAST(value AS TEXT) FROM rocpd_metadata WHERE tag = 'schema_version'";
+    let query = "SELECT CAST(value AS TEXT) FROM rocpd_metadata WHERE tag = 'schema_version'";
     each(&database, query, |row| {
-        let version: &str = text(row, 0)?;
+        let version = text(row, 0)?;
         ensure!(
             version.split('.').next() == Some(SCHEMA),
             "rocpd schema {} is not the known {SCHEMA}; convert the file with \
@@ -58,38 +58,35 @@ fn read_database(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
         );
         Ok(())
     })?;
-    let query: &str =
-        "SELECT logical_index, name, product_name FROM rocpd_info_agent WHERE type = 'GPU'";
+    let query = "SELECT logical_index, name, product_name FROM rocpd_info_agent WHERE type = 'GPU'";
     each(&database, query, |row| {
-        let index: Option<u64> = row.get::<_, Option<i64>>(0)?.map(|index| index as u64);
-        let arch: String = text(row, 1)?.to_owned();
-        let gpu: CapturedGpu =
-            CapturedGpu { index, arch, product: row.get(2)?, compute_units: None };
+        let index = row.get::<_, Option<i64>>(0)?.map(|index| index as u64);
+        let arch = text(row, 1)?.to_owned();
+        let gpu = CapturedGpu { index, arch, product: row.get(2)?, compute_units: None };
         devices::add(&mut findings.capture.devices, gpu);
         Ok(())
     })?;
-    let counted: bool = holds("SELECT 1 FROM rocpd_pmc_event")?;
-    let rows: u64 = read_dispatches(&database, counted, findings)?;
+    let counted = holds("SELECT 1 FROM rocpd_pmc_event")?;
+    let rows = read_dispatches(&database, counted, findings)?;
     Ok(file_kind("rocpd database", rows))
 }
 
 fn read_dispatches(database: &Connection, counted: bool, findings: &mut Gathered) -> Result<u64> {
-    let mut passes: Passes = Passes::default();
-    let mut kernels: ById<usize> = ById::new();
-    let query: &str = "SELECT guid, id, coalesce(nullif(display_name, ''), kernel_name) \
+    let mut passes = Passes::default();
+    let mut kernels = ById::new();
+    let query = "SELECT guid, id, coalesce(nullif(display_name, ''), kernel_name) \
                        FROM rocpd_info_kernel_symbol";
     each(database, query, |row| {
-        let run: usize = passes.id(text(row, 0)?);
+        let run = passes.id(text(row, 0)?);
         kernels.insert((run, row.get(1)?), passes.all[run].kernel(text(row, 2)?));
         Ok(())
     })?;
-    let mut clock: Clock = Clock::default();
-    let mut events: ById<usize> = ById::new();
-    let query: &str =
-        r#"SELECT guid, kernel_id, start, "end", event_id FROM rocpd_kernel_dispatch"#;
-    let rows: u64 = each(database, query, |row| {
-        let run: usize = passes.id(text(row, 0)?);
-        let kernel: usize = *(kernels.get(&(run, row.get(1)?)))
+    let mut clock = Clock::default();
+    let mut events = ById::new();
+    let query = r#"SELECT guid, kernel_id, start, "end", event_id FROM rocpd_kernel_dispatch"#;
+    let rows = each(database, query, |row| {
+        let run = passes.id(text(row, 0)?);
+        let kernel = *(kernels.get(&(run, row.get(1)?)))
             .context("a dispatch's kernel is not in the database; capture it again")?;
         let (start, end): (i64, i64) = (row.get(2)?, row.get(3)?);
         passes.all[run].tallies[kernel].dispatch(clock.span(start as u64, end as u64)?);
@@ -108,20 +105,20 @@ fn read_dispatches(database: &Connection, counted: bool, findings: &mut Gathered
 
 /// Values of events that are no dispatch, such as power samples, are left out.
 fn read_counters(database: &Connection, events: &ById<usize>, passes: &mut Passes) -> Result<u64> {
-    let mut names: ById<String> = ById::new();
+    let mut names = ById::new();
     each(database, "SELECT guid, id, name FROM rocpd_info_pmc", |row| {
         names.insert((passes.id(text(row, 0)?), row.get(1)?), text(row, 2)?.to_owned());
         Ok(())
     })?;
     // The order keeps one dispatch's hardware instances together.
-    let query: &str = "SELECT guid, event_id, pmc_id, value FROM rocpd_pmc_event \
+    let query = "SELECT guid, event_id, pmc_id, value FROM rocpd_pmc_event \
                        WHERE event_id IS NOT NULL AND value IS NOT NULL ORDER BY event_id";
     each(database, query, |row| {
-        let (run, event): (usize, i64) = (passes.id(text(row, 0)?), row.get(1)?);
+        let (run, event) = (passes.id(text(row, 0)?), row.get(1)?);
         if let Some(&kernel) = events.get(&(run, event))
             && let Some(name) = names.get(&(run, row.get(2)?))
         {
-            let pass: &mut Pass = &mut passes.all[run];
+            let pass = &mut passes.all[run];
             pass.tallies[kernel].count(pass.counters.id(name), (0, event as u64), row.get(3)?);
         }
         Ok(())
@@ -133,8 +130,8 @@ fn each(
     query: &str,
     mut visit: impl FnMut(&Row<'_>) -> Result<()>,
 ) -> Result<u64> {
-    let mut statement: Statement<'_> = database.prepare(query)?;
-    let mut rows: Rows<'_> = statement.query([])?;
+    let mut statement = database.prepare(query)?;
+    let mut rows = statement.query([])?;
     let mut count: u64 = 0;
     while let Some(row) = rows.next()? {
         visit(row)?;

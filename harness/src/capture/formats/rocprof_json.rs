@@ -102,11 +102,11 @@ pub fn recognises(head: &str) -> bool {
 }
 
 pub fn read(text: Text, findings: &mut Gathered) -> Result<FileKind> {
-    let mut json: Json<_> = Json::new(text.input);
-    let mut rows: usize = 0;
+    let mut json = Json::new(text.input);
+    let mut rows = 0;
     member(&mut json, "rocprofiler-sdk-tool", |json| {
         json.array(|json| {
-            let process: Process = parse_process(json)?;
+            let process = parse_process(json)?;
             rows += process.traced.len() + process.counted.len();
             read_process(process, findings)
         })
@@ -125,7 +125,7 @@ fn member<R: Read>(
 }
 
 fn parse_process(json: &mut Json<impl Read>) -> Result<Process> {
-    let mut process: Process = Process::default();
+    let mut process = Process::default();
     json.object(|json, key| match key {
         "agents" => json.list().map(|list| process.agents = list),
         "counters" => json.list().map(|list| process.counters = list),
@@ -144,8 +144,7 @@ fn parse_process(json: &mut Json<impl Read>) -> Result<Process> {
 fn read_process(process: Process, findings: &mut Gathered) -> Result<()> {
     for agent in process.agents.into_iter().filter(|agent| agent.kind == GPU_AGENT) {
         let Agent { name: arch, product_name: product, logical_node_id, cu_count, .. } = agent;
-        let gpu: CapturedGpu =
-            CapturedGpu { index: logical_node_id, arch, product, compute_units: cu_count };
+        let gpu = CapturedGpu { index: logical_node_id, arch, product, compute_units: cu_count };
         devices::add(&mut findings.capture.devices, gpu);
     }
     let kernels: HashMap<u64, &str> = (process.kernel_symbols.iter())
@@ -156,11 +155,11 @@ fn read_process(process: Process, findings: &mut Gathered) -> Result<()> {
         .collect();
     let counters: HashMap<u64, &str> =
         process.counters.iter().map(|counter| (counter.id.handle, counter.name.as_str())).collect();
-    let mut clock: Clock = Clock::default();
+    let mut clock = Clock::default();
     let mut add = |pass: &mut Pass, dispatch: &Dispatch| -> Result<usize> {
-        let id: u64 = dispatch.dispatch_info.kernel_id;
-        let name: &str = kernels.get(&id).with_context(|| format!("kernel {id} has no symbol"))?;
-        let kernel: usize = pass.kernel(name);
+        let id = dispatch.dispatch_info.kernel_id;
+        let name = kernels.get(&id).with_context(|| format!("kernel {id} has no symbol"))?;
+        let kernel = pass.kernel(name);
         pass.tallies[kernel]
             .dispatch(clock.span(dispatch.start_timestamp, dispatch.end_timestamp)?);
         Ok(kernel)
@@ -170,10 +169,9 @@ fn read_process(process: Process, findings: &mut Gathered) -> Result<()> {
         add(&mut trace, dispatch)?;
     }
     for (index, record) in process.counted.iter().enumerate() {
-        let kernel: usize = add(&mut counted, &record.dispatch_data)?;
+        let kernel = add(&mut counted, &record.dispatch_data)?;
         for (id, value) in &record.records.0 {
-            let name: &str =
-                counters.get(id).with_context(|| format!("counter {id} has no name"))?;
+            let name = counters.get(id).with_context(|| format!("counter {id} has no name"))?;
             counted.tallies[kernel].count(counted.counters.id(name), (index, 0), *value);
         }
     }

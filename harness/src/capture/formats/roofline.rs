@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::capture::gathered::{FileKind, Gathered, file_kind};
 use crate::capture::number::is_absent;
-use crate::capture::table::{DataRow, Header, Table};
+use crate::capture::table::{Header, Table};
 use crate::schema::capture::DevicePeaks;
 
 pub fn recognises(header: &Header) -> bool {
@@ -14,15 +14,15 @@ pub fn recognises(header: &Header) -> bool {
 }
 
 pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
-    let device: usize = table.header.require(&["device"])?;
-    let keys: &[String] = &table.header.keys;
+    let device = table.header.require(&["device"])?;
+    let keys = &table.header.keys;
     // The columns that end in Low and High bound each peak.
     let columns: Vec<usize> =
         (0..keys.len()).filter(|&c| keys[c].ends_with("bw") || keys[c].ends_with("ops")).collect();
-    let rows: u64 = table.each(|record: &DataRow<'_>| {
-        let mut peaks: BTreeMap<String, f64> = BTreeMap::new();
+    let rows = table.each(|record| {
+        let mut peaks = BTreeMap::new();
         for &column in columns.iter().filter(|&&column| !is_absent(record.row.cell(column))) {
-            let peak: f64 = record.amount(column)?;
+            let peak = record.amount(column)?;
             // Zero marks a unit that the GPU lacks.
             if peak > 0.0 {
                 peaks.insert(record.header.names[column].clone(), peak);

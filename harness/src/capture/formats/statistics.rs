@@ -7,14 +7,14 @@ use regex::Regex;
 
 use crate::capture::gathered::{FileKind, Gathered, file_kind};
 use crate::capture::pass::plain_name;
-use crate::capture::table::{DataRow, Header, Table};
+use crate::capture::table::{Header, Table};
 use crate::schema::Nanos;
 use crate::schema::capture::{CapturedKernel, TimeSource};
 
 /// Summaries of API calls, copies and whole domains have the very same columns.
 static NOT_A_KERNEL: LazyLock<Regex> = LazyLock::new(|| {
-    let calls: &str = r"hip[A-Z]\w*|__hip\w+|hsa_\w+|roctx\w+|nccl[A-Z][a-zA-Z]*|Copy\w+To\w+";
-    let domains: &str = r"async-copy|KERNEL_DISPATCH|\w+_API|(MEMORY|SCRATCH)_[A-Z_]+";
+    let calls = r"hip[A-Z]\w*|__hip\w+|hsa_\w+|roctx\w+|nccl[A-Z][a-zA-Z]*|Copy\w+To\w+";
+    let domains = r"async-copy|KERNEL_DISPATCH|\w+_API|(MEMORY|SCRATCH)_[A-Z_]+";
     Regex::new(&format!("^({calls}|{domains})$")).expect("the pattern is valid")
 });
 
@@ -23,11 +23,11 @@ pub fn recognises(header: &Header) -> bool {
 }
 
 pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
-    let name: usize = table.header.require(&["Name"])?;
-    let calls: usize = table.header.require(&["Calls"])?;
-    let total: usize = table.header.require(&["TotalDurationNs"])?;
-    let mut kernels: Vec<CapturedKernel> = Vec::new();
-    let rows: u64 = table.each(|record: &DataRow<'_>| {
+    let name = table.header.require(&["Name"])?;
+    let calls = table.header.require(&["Calls"])?;
+    let total = table.header.require(&["TotalDurationNs"])?;
+    let mut kernels = Vec::new();
+    let rows = table.each(|record| {
         kernels.push(CapturedKernel {
             name: plain_name(record.kernel_name(name)?),
             dispatches: record.whole(calls)?,
@@ -38,7 +38,7 @@ pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
         Ok(())
     })?;
     if rows > 0 && kernels.iter().all(|kernel| NOT_A_KERNEL.is_match(&kernel.name)) {
-        let why: &str = "statistics of API calls or copies; import the kernel trace instead";
+        let why = "statistics of API calls or copies; import the kernel trace instead";
         return Ok(FileKind::Other(why.to_owned()));
     }
     findings.summaries.append(&mut kernels);

@@ -6,22 +6,22 @@ use std::path::{Path, PathBuf};
 use super::steps::{FoundStep, of_bytes, of_isa, of_time};
 use super::{software_differences, toolchain_difference};
 use crate::schema::report::{Cause, Effect, Event, Step, TrackTrend};
-use crate::schema::timeline::{LineCommit, Run, Series, Timeline, Track};
+use crate::schema::timeline::{LineCommit, Timeline, Track};
 use crate::schema::{Acceptance, BuildInfo, CaseId, Reason, Verdict};
 
 /// Worst first.
 pub fn events(timeline: &Timeline, trends: &[TrackTrend]) -> Vec<Event> {
-    let mut events: Vec<Event> = Vec::new();
+    let mut events = Vec::new();
     for (index, (track, trend)) in timeline.tracks.iter().zip(trends).enumerate() {
-        let mut found: Vec<FoundStep> = of_isa(track);
+        let mut found = of_isa(track);
         for (series, of_series) in track.series.iter().zip(&trend.series) {
             found.extend(of_time(track, series, &of_series.levels, trend.first_column));
             found.extend(of_bytes(series));
         }
-        let mut grouped: BTreeMap<(Effect, Cause, Vec<String>), Event> = BTreeMap::new();
+        let mut grouped = BTreeMap::new();
         for found in found.into_iter().filter(|found| found.sides[1].0 >= trend.first_column) {
-            let mut event: Event = attribute(&timeline.line, index, track, found);
-            let shared: Vec<String> = match event.cause {
+            let mut event = attribute(&timeline.line, index, track, found);
+            let shared = match event.cause {
                 Cause::Commit | Cause::Unclear => {
                     event.suspects.iter().map(|c| c.id.clone()).collect()
                 }
@@ -48,22 +48,21 @@ pub fn events(timeline: &Timeline, trends: &[TrackTrend]) -> Vec<Event> {
 
 /// An event of this one step.
 fn attribute(line: &[LineCommit], index: usize, track: &Track, mut found: FoundStep) -> Event {
-    let [old, new]: [&Run; 2] = found.sides.map(|(_, run)| &track.runs[run]);
-    let [from, to]: [usize; 2] = found.sides.map(|(column, _)| track.columns[column].position);
-    let between: &[LineCommit] = &line[from + 1..=to];
-    let builds: Option<[&BuildInfo; 2]> = (old.builds.get(found.kernel))
+    let [old, new] = found.sides.map(|(_, run)| &track.runs[run]);
+    let [from, to] = found.sides.map(|(column, _)| track.columns[column].position);
+    let between = &line[from + 1..=to];
+    let builds = (old.builds.get(found.kernel))
         .zip(new.builds.get(found.kernel))
         .map(|(old, new)| [&**old, &**new]);
-    let suspects: Vec<&LineCommit> = suspects(between, &found, builds);
-    let toolchain: Option<String> = toolchain_difference(old, new, found.kernel);
-    let is_timed: bool = found.measure == Reason::Time;
-    let software: BTreeSet<String> =
-        if is_timed { software_differences(old, new) } else { BTreeSet::new() };
-    let echo: Option<f64> = (found.control.zip(found.finding.size))
+    let suspects = suspects(between, &found, builds);
+    let toolchain = toolchain_difference(old, new, found.kernel);
+    let is_timed = found.measure == Reason::Time;
+    let software = if is_timed { software_differences(old, new) } else { BTreeSet::new() };
+    let echo = (found.control.zip(found.finding.size))
         .filter(|(control, change)| control / change.ln_1p() > 0.5)
         .map(|(control, _)| control.exp_m1());
 
-    let cause: Cause = match builds {
+    let cause = match builds {
         Some([old, new]) if old.code == new.code => Cause::Machine,
         Some([old, new]) if old.inputs == new.inputs && toolchain.is_some() => Cause::Toolchain,
         _ if suspects.is_empty() => Cause::Toolchain,
@@ -72,11 +71,11 @@ fn attribute(line: &[LineCommit], index: usize, track: &Track, mut found: FoundS
         _ if !software.is_empty() && found.control.is_none() => Cause::Unclear,
         _ => Cause::Commit,
     };
-    let echo = echo.filter(|_| cause == Cause::Unclear).map(|change: f64| {
+    let echo = echo.filter(|_| cause == Cause::Unclear).map(|change| {
         format!("kernels whose code did not change moved {:+.1}% there too", 100.0 * change)
     });
-    let case: Option<CaseId> = found.series.map(|series: &Series| series.latest.id.clone());
-    let name: String = case.as_ref().map_or(found.kernel.to_owned(), CaseId::to_string);
+    let case = found.series.map(|series| series.latest.id.clone());
+    let name = case.as_ref().map_or(found.kernel.to_owned(), CaseId::to_string);
     let mut brought: Vec<&Acceptance> =
         between.iter().flat_map(|commit| &commit.accepted).collect();
     brought.retain(|acceptance| match &case {
@@ -91,7 +90,7 @@ fn attribute(line: &[LineCommit], index: usize, track: &Track, mut found: FoundS
         Some(Verdict::Accepted) => Effect::Accepted,
         _ => Effect::Better,
     };
-    let is_named: bool = matches!(cause, Cause::Commit | Cause::Unclear);
+    let is_named = matches!(cause, Cause::Commit | Cause::Unclear);
     Event {
         track: index,
         machine: track.name(),
@@ -108,7 +107,7 @@ fn attribute(line: &[LineCommit], index: usize, track: &Track, mut found: FoundS
             last_before: line[from].commit.id.clone(),
             first_after: line[to].commit.id.clone(),
             unconfirmed: found.unconfirmed,
-            accepted: accepted.map(|acceptance: &Acceptance| acceptance.why.clone()),
+            accepted: accepted.map(|acceptance| acceptance.why.clone()),
         }],
     }
 }
@@ -120,9 +119,8 @@ fn suspects<'a>(
     found: &FoundStep,
     builds: Option<[&BuildInfo; 2]>,
 ) -> Vec<&'a LineCommit> {
-    let known: Option<[&BuildInfo; 2]> =
-        builds.filter(|[old, new]| old.inputs != new.inputs && !new.files.is_empty());
-    let settings: PathBuf = Path::new(found.kernel).join("kernel.toml");
+    let known = builds.filter(|[old, new]| old.inputs != new.inputs && !new.files.is_empty());
+    let settings = Path::new(found.kernel).join("kernel.toml");
     let is_input = |path: &PathBuf| {
         // A submodule shows as a change to its folder.
         let mut files = known.iter().flatten().flat_map(|build| &build.files);

@@ -7,7 +7,7 @@ use crate::schema::timeline::{LineCommit, Series, Timeline, Track};
 const NAMED: usize = 3;
 
 pub fn warnings(timeline: &Timeline, trends: &[TrackTrend]) -> Vec<String> {
-    let mut warnings: Vec<String> = timeline.damaged.clone();
+    let mut warnings = timeline.damaged.clone();
     for (track, trend) in timeline.tracks.iter().zip(trends) {
         // Hot records are made now and then, so their absence tells of no broken job.
         if track.last_run().cache == CacheMode::Hot && trend.first_column == track.columns.len() {
@@ -21,11 +21,9 @@ pub fn warnings(timeline: &Timeline, trends: &[TrackTrend]) -> Vec<String> {
 }
 
 fn unrecorded(line: &[LineCommit], track: &Track) -> Option<String> {
-    let (last, later): (&LineCommit, &[LineCommit]) =
-        line[track.last_position()..].split_first()?;
-    let count: usize = later.iter().filter(|commit| !commit.changed.is_empty()).count();
-    let commits: String =
-        if count == 1 { "commit has".into() } else { format!("{count} commits have") };
+    let (last, later) = line[track.last_position()..].split_first()?;
+    let count = later.iter().filter(|commit| !commit.changed.is_empty()).count();
+    let commits = if count == 1 { "commit has".into() } else { format!("{count} commits have") };
     (count > 0).then(|| {
         format!(
             "the last {commits} no record; to fill in, run: harness record --range {}..HEAD",
@@ -42,7 +40,7 @@ fn lost(track: &Track, trend: &TrackTrend) -> Option<String> {
     };
     let names: Vec<String> =
         track.series.iter().filter(is_lost).map(|series| series.latest.id.to_string()).collect();
-    let rest: String = match names.len() {
+    let rest = match names.len() {
         0 => return None,
         1..=NAMED => String::new(),
         count => format!(" and {} more", count - NAMED),

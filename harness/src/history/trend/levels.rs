@@ -61,22 +61,21 @@ pub struct Fit {
 
 /// The standard deviation, from the sizes of differences between neighbours.
 pub fn noise_of_differences(sizes: &[f64]) -> Option<f64> {
-    median(sizes).map(|size: f64| 1.4826 * size / std::f64::consts::SQRT_2)
+    median(sizes).map(|size| 1.4826 * size / std::f64::consts::SQRT_2)
 }
 
 /// `samples` is not empty.
 pub fn fit(samples: &[LogTime], prior: Prior) -> Fit {
     let sizes: Vec<f64> =
         samples.windows(2).map(|pair| (pair[1].log - pair[0].log).abs()).collect();
-    let rough: f64 =
-        noise_of_differences(&sizes).unwrap_or(0.0).max(prior.least_noise).max(LEAST_NOISE);
-    let search: Search = Search::new(samples, &tamed(samples, rough), prior);
-    let mut edges: Vec<usize> = search.propose(rough);
-    (1..edges.len() - 1).for_each(|index: usize| search.settle(&mut edges, index, rough));
-    let test: Test = loop {
-        let test: Test = search.test(&edges);
+    let rough = noise_of_differences(&sizes).unwrap_or(0.0).max(prior.least_noise).max(LEAST_NOISE);
+    let search = Search::new(samples, &tamed(samples, rough), prior);
+    let mut edges = search.propose(rough);
+    (1..edges.len() - 1).for_each(|index| search.settle(&mut edges, index, rough));
+    let test = loop {
+        let test = search.test(&edges);
         let strengths = (1..).zip(edges.windows(3).map(|at| search.strength(&test, at)));
-        let weakest = strengths.min_by(|a: &(usize, f64), b: &(usize, f64)| a.1.total_cmp(&b.1));
+        let weakest = strengths.min_by(|a, b| a.1.total_cmp(&b.1));
         let Some((index, _)) = weakest.filter(|(_, strength)| *strength < 1.0) else { break test };
         edges.remove(index);
         for neighbour in (index - 1).max(1)..(index + 1).min(edges.len() - 1) {
@@ -89,7 +88,7 @@ pub fn fit(samples: &[LogTime], prior: Prior) -> Fit {
         noise: test.noise,
         onset: if index == 0 { Onset::Fresh } else { search.onset(&edges, index, test.noise) },
     };
-    let held: usize = samples.len() - edges[edges.len() - 2];
+    let held = samples.len() - edges[edges.len() - 2];
     Fit {
         levels: (0..edges.len() - 1).map(level).collect(),
         visible: search.needed(&test, true, held, 1),
@@ -99,15 +98,15 @@ pub fn fit(samples: &[LogTime], prior: Prior) -> Fit {
 /// The logarithms from the first, with each lone wild run pulled in. A record whose code both
 /// neighbours lack is left alone: it may be a bad commit and its revert.
 fn tamed(samples: &[LogTime], noise: f64) -> Vec<f64> {
-    let mut logs: Vec<f64> = samples.iter().map(|s: &LogTime| s.log - samples[0].log).collect();
-    let last: usize = logs.len() - 1;
+    let mut logs: Vec<f64> = samples.iter().map(|s| s.log - samples[0].log).collect();
+    let last = logs.len() - 1;
     for index in (1..last).chain([0, last]).filter(|_| last > 0) {
-        let has_twin: bool = (index > 0 && !samples[index].has_cause)
+        let has_twin = (index > 0 && !samples[index].has_cause)
             || (index < last && !samples[index + 1].has_cause);
-        let before: f64 = logs[if index > 0 { index - 1 } else { 1 }];
-        let after: f64 = logs[if index < last { index + 1 } else { last - 1 }];
+        let before = logs[if index > 0 { index - 1 } else { 1 }];
+        let after = logs[if index < last { index + 1 } else { last - 1 }];
         if has_twin {
-            let room: f64 = OUTLIER * noise;
+            let room = OUTLIER * noise;
             logs[index] = logs[index].clamp(before.min(after) - room, before.max(after) + room);
         }
     }
@@ -132,9 +131,9 @@ struct Test {
 
 impl<'a> Search<'a> {
     fn new(samples: &'a [LogTime], logs: &[f64], prior: Prior) -> Self {
-        let mut sums: Vec<f64> = vec![0.0];
-        logs.iter().for_each(|log: &f64| sums.push(sums[sums.len() - 1] + log));
-        let causes: usize = samples[1..].iter().filter(|s: &&LogTime| s.has_cause).count();
+        let mut sums = vec![0.0];
+        logs.iter().for_each(|log| sums.push(sums[sums.len() - 1] + log));
+        let causes = samples[1..].iter().filter(|s| s.has_cause).count();
         Self { samples, prior, sums, squares: logs.iter().map(|log| log * log).sum(), causes }
     }
 
@@ -144,14 +143,14 @@ impl<'a> Search<'a> {
 
     /// By how much a boundary at `at` lowers the sum of squares.
     fn gain(&self, start: usize, at: usize, end: usize) -> f64 {
-        let weight: f64 = ((at - start) * (end - at)) as f64 / (end - start) as f64;
+        let weight = ((at - start) * (end - at)) as f64 / (end - start) as f64;
         weight * (self.mean(at..end) - self.mean(start..at)).powi(2)
     }
 
     /// The best boundary within `range`, and its score in variances.
     fn best(&self, range: Range<usize>, noise: f64) -> (usize, f64) {
         let score = |at: usize| {
-            let bonus: f64 = if self.samples[at].has_cause { CAUSE_BONUS } else { 0.0 };
+            let bonus = if self.samples[at].has_cause { CAUSE_BONUS } else { 0.0 };
             (at, self.gain(range.start, at, range.end) / (noise * noise) + bonus)
         };
         let scores = (range.start + 1..range.end).map(score);
@@ -161,12 +160,12 @@ impl<'a> Search<'a> {
     /// Edges of levels, from 0 to the length. Windows of every size find a short bump in a long
     /// series, which one split of the whole would miss.
     fn propose(&self, noise: f64) -> Vec<usize> {
-        let count: usize = self.samples.len();
-        let mut found: Vec<(Range<usize>, usize, f64)> = Vec::new();
-        for width in (1..=count.ilog2() + 1).map(|power: u32| 1usize << power) {
+        let count = self.samples.len();
+        let mut found = Vec::new();
+        for width in (1..=count.ilog2() + 1).map(|power| 1usize << power) {
             for start in (0..count - 1).step_by(width / 2) {
-                let window: Range<usize> = start..count.min(start + width);
-                let (at, score): (usize, f64) = self.best(window.clone(), noise);
+                let window = start..count.min(start + width);
+                let (at, score) = self.best(window.clone(), noise);
                 if score > PROPOSE_FROM.powi(2) {
                     found.push((window, at, score));
                 }
@@ -181,7 +180,7 @@ impl<'a> Search<'a> {
         }
 
         let is_plain = |&at: &usize| {
-            let size: f64 = (self.samples[at].log - self.samples[at - 1].log).abs();
+            let size = (self.samples[at].log - self.samples[at - 1].log).abs();
             count <= SHORT && self.samples[at].has_cause && size > self.prior.plain_step
         };
         edges.extend((1..count).filter(is_plain));
@@ -189,17 +188,17 @@ impl<'a> Search<'a> {
     }
 
     fn settle(&self, edges: &mut [usize], index: usize, noise: f64) {
-        let (start, end): (usize, usize) = (edges[index - 1], edges[index + 1]);
+        let (start, end) = (edges[index - 1], edges[index + 1]);
         edges[index] = self.best(start..end, noise).0;
     }
 
     fn test(&self, edges: &[usize]) -> Test {
         let Prior { least_noise, machine_noise, machine_freedom, series, .. } = self.prior;
-        let count: usize = self.samples.len();
+        let count = self.samples.len();
         let explained = |at: &[usize]| self.mean(at[0]..at[1]).powi(2) * (at[1] - at[0]) as f64;
-        let left: f64 = (self.squares - edges.windows(2).map(explained).sum::<f64>()).max(0.0);
-        let freedom: usize = count + 1 - edges.len() + machine_freedom;
-        let variance: f64 =
+        let left = (self.squares - edges.windows(2).map(explained).sum::<f64>()).max(0.0);
+        let freedom = count + 1 - edges.len() + machine_freedom;
+        let variance =
             (left + machine_freedom as f64 * machine_noise.powi(2)) / freedom.max(1) as f64;
         // Half the budget goes to each kind of place, and half of that to each direction.
         let errors = |places: usize| {
@@ -213,8 +212,8 @@ impl<'a> Search<'a> {
 
     /// The smallest step that counts between levels of these lengths.
     fn needed(&self, test: &Test, has_cause: bool, before: usize, after: usize) -> f64 {
-        let error: f64 = test.noise * (1.0 / before as f64 + 1.0 / after as f64).sqrt();
-        let mut needed: f64 = error * test.errors[usize::from(has_cause)];
+        let error = test.noise * (1.0 / before as f64 + 1.0 / after as f64).sqrt();
+        let mut needed = error * test.errors[usize::from(has_cause)];
         if has_cause && self.samples.len() + self.prior.machine_freedom < ENOUGH_RECORDS {
             needed = needed.min(self.prior.plain_step.max(PLAIN_ERRORS * error));
         }
@@ -223,11 +222,11 @@ impl<'a> Search<'a> {
 
     /// At least 1 for a boundary that counts. `at` holds it between its neighbours.
     fn strength(&self, test: &Test, at: &[usize]) -> f64 {
-        let (before, after): (Range<usize>, Range<usize>) = (at[0]..at[1], at[1]..at[2]);
-        let has_cause: bool = self.samples[at[1]].has_cause;
-        let needed: f64 = self.needed(test, has_cause, before.len(), after.len());
-        let is_held: bool = has_cause || before.len().min(after.len()) >= LEAST_HELD;
-        let strength: f64 = (self.mean(after) - self.mean(before)).abs() / needed;
+        let (before, after) = (at[0]..at[1], at[1]..at[2]);
+        let has_cause = self.samples[at[1]].has_cause;
+        let needed = self.needed(test, has_cause, before.len(), after.len());
+        let is_held = has_cause || before.len().min(after.len()) >= LEAST_HELD;
+        let strength = (self.mean(after) - self.mean(before)).abs() / needed;
         if is_held { strength } else { strength / (1.0 + strength) }
     }
 
@@ -236,23 +235,22 @@ impl<'a> Search<'a> {
     fn onset(&self, edges: &[usize], index: usize, noise: f64) -> Onset {
         let with_neighbour = |first: usize| -> bool {
             let Some(&[start, one, two, end]) = edges.get(first..first + 4) else { return false };
-            let reach: usize = (two - one).max(LEAST_HELD);
-            let stairs: [usize; 4] =
-                [start.max(one.saturating_sub(reach)), one, two, end.min(two + reach)];
+            let reach = (two - one).max(LEAST_HELD);
+            let stairs = [start.max(one.saturating_sub(reach)), one, two, end.min(two + reach)];
             self.is_slope(&stairs, STAIR_COST * noise * noise)
         };
-        let is_slope: bool = self.is_slope(&edges[index - 1..=index + 1], 0.0)
+        let is_slope = self.is_slope(&edges[index - 1..=index + 1], 0.0)
             || (index.saturating_sub(2)..index).any(with_neighbour);
         if is_slope { Onset::Slope } else { Onset::Step }
     }
 
     /// Whether a straight line, given this head start, explains more than these levels do.
     fn is_slope(&self, edges: &[usize], head_start: f64) -> bool {
-        let all: Range<usize> = edges[0]..edges[edges.len() - 1];
-        let (count, mean): (f64, f64) = (all.len() as f64, self.mean(all.clone()));
-        let middle: f64 = (all.start + all.end - 1) as f64 / 2.0;
+        let all = edges[0]..edges[edges.len() - 1];
+        let (count, mean) = (all.len() as f64, self.mean(all.clone()));
+        let middle = (all.start + all.end - 1) as f64 / 2.0;
         let moment: f64 = all.clone().map(|i| (i as f64 - middle) * self.mean(i..i + 1)).sum();
-        let of_slope: f64 = moment * moment / (count * (count * count - 1.0) / 12.0);
+        let of_slope = moment * moment / (count * (count * count - 1.0) / 12.0);
         let of_level =
             |at: &[usize]| (self.mean(at[0]..at[1]) - mean).powi(2) * (at[1] - at[0]) as f64;
         all.len() >= LEAST_FOR_SLOPE && of_slope + head_start > edges.windows(2).map(of_level).sum()

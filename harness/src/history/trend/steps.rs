@@ -47,35 +47,34 @@ pub fn of_time<'a>(
     levels: &[Level],
     from: usize,
 ) -> Vec<FoundStep<'a>> {
-    let points: &[Point] = &series.points;
+    let points = &series.points;
     let figure = |log: f64| -> Option<String> {
-        let time: Nanos = Nanos::new(log.exp())?;
-        let rate: Option<Rate> =
-            series.latest.rate.as_ref().map(|rate| Rate::of(time, rate.unit.clone()));
-        Some(rate.map_or_else(|| time.to_string(), |rate: Rate| rate.to_string()))
+        let time = Nanos::new(log.exp())?;
+        let rate = series.latest.rate.as_ref().map(|rate| Rate::of(time, rate.unit.clone()));
+        Some(rate.map_or_else(|| time.to_string(), |rate| rate.to_string()))
     };
     let step = |index: usize| -> Option<FoundStep<'a>> {
-        let (old, new): (&Level, &Level) = (&levels[index - 1], &levels[index]);
-        let at: usize = new.points.start;
+        let (old, new) = (&levels[index - 1], &levels[index]);
+        let at = new.points.start;
         if new.onset == Onset::Fresh || points[at].column < from {
             return None;
         }
         let later = levels[index..].iter().take_while(|level| level.onset != Onset::Fresh);
-        let is_slope: bool = new.onset == Onset::Slope;
-        let [before, after]: [&Point; 2] = match is_slope {
+        let is_slope = new.onset == Onset::Slope;
+        let [before, after] = match is_slope {
             true => [&points[old.points.start], &points[new.points.end - 1]],
             false => [&points[at - 1], &points[at]],
         };
-        let first: &Point = &points[at.saturating_sub(CONTROL_RECORDS).max(old.points.start)];
-        let last: &Point = &points[(at + CONTROL_RECORDS).min(new.points.end) - 1];
-        let window: Range<usize> = first.column..last.column + 1;
+        let first = &points[at.saturating_sub(CONTROL_RECORDS).max(old.points.start)];
+        let last = &points[(at + CONTROL_RECORDS).min(new.points.end) - 1];
+        let window = first.column..last.column + 1;
         Some(FoundStep {
             kernel: &series.latest.id.kernel,
             series: Some(series),
             measure: Reason::Time,
             finding: finding(Reason::Time, (new.centre - old.centre).exp_m1()),
             detail: format!("{} → {}", figure(old.centre)?, figure(new.centre)?),
-            sides: [before, after].map(|point: &Point| (point.column, point.run)),
+            sides: [before, after].map(|point| (point.column, point.run)),
             is_undone: is_undone(old.centre, new.centre, later.last()?.centre, LEAST_STEP),
             is_slope,
             unconfirmed: old.points.len().min(new.points.len()) == 1,
@@ -87,12 +86,12 @@ pub fn of_time<'a>(
 
 fn control(track: &Track, backend: Backend, window: Range<usize>, at: usize) -> Option<f64> {
     let shift = |other: &Series| -> Option<f64> {
-        let all: &[Point] = other.within(window.clone());
-        let is_unchanged: bool = all.iter().all(|point: &Point| point.code() == all[0].code());
+        let all = other.within(window.clone());
+        let is_unchanged = all.iter().all(|point| point.code() == all[0].code());
         let (before, after) = all.split_at(all.partition_point(|point| point.column < at));
         is_unchanged.then(|| Some(median_of(after, log)? - median_of(before, log)?))?
     };
-    let peers = track.series.iter().filter(|other: &&Series| other.latest.backend == backend);
+    let peers = track.series.iter().filter(|other| other.latest.backend == backend);
     median(&peers.filter_map(shift).collect::<Vec<f64>>())
 }
 
@@ -107,8 +106,8 @@ pub fn of_bytes(series: &Series) -> Vec<FoundStep<'_>> {
         median(&code.iter().map(|(_, read)| read.value.0.max(1) as f64).collect::<Vec<f64>>())
     };
     let step = |index: usize| -> Option<FoundStep> {
-        let (before, after): (Reading, Reading) = (*codes[index - 1].last()?, codes[index][0]);
-        let (old, new): (f64, f64) = (level(codes[index - 1])?, level(codes[index])?);
+        let (before, after) = (*codes[index - 1].last()?, codes[index][0]);
+        let (old, new) = (level(codes[index - 1])?, level(codes[index])?);
         let [then, now] = [(old, before.1), (new, after.1)].map(|(bytes, read)| Count {
             bytes,
             source: &read.source,
@@ -116,14 +115,14 @@ pub fn of_bytes(series: &Series) -> Vec<FoundStep<'_>> {
         });
         let change = bytes::compare(then, now, Limits::default().bytes)
             .filter(|change| change.verdict != Verdict::Same)?;
-        let now: f64 = level(codes.iter().rfind(|code| code[0].1.source == after.1.source)?)?;
+        let now = level(codes.iter().rfind(|code| code[0].1.source == after.1.source)?)?;
         Some(FoundStep {
             kernel: &series.latest.id.kernel,
             series: Some(series),
             measure: Reason::Bytes,
             finding: finding(Reason::Bytes, change.size),
             detail: format!("{} → {} ({})", Bytes(old as u64), Bytes(new as u64), after.1.source),
-            sides: [before.0, after.0].map(|point: &Point| (point.column, point.run)),
+            sides: [before.0, after.0].map(|point| (point.column, point.run)),
             is_undone: is_undone(old.ln(), new.ln(), now.ln(), change.limit.0),
             is_slope: false,
             unconfirmed: false,
@@ -137,7 +136,7 @@ pub fn of_bytes(series: &Series) -> Vec<FoundStep<'_>> {
 /// where there is a time, the time decides.
 pub fn of_isa(track: &Track) -> Vec<FoundStep<'_>> {
     let mut last_seen: BTreeMap<&str, ((usize, usize), &BuildInfo)> = BTreeMap::new();
-    let mut found: Vec<(FoundStep, &BuildInfo)> = Vec::new();
+    let mut found = Vec::new();
     let places = track.columns.iter().enumerate();
     let is_timed = |kernel: &str, column: usize| {
         track

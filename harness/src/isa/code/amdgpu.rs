@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::elf::{DAMAGED, Elf, Symbol, clang_version};
 use super::occupancy::{self, Demand};
 use super::{CodeObject, names};
-use crate::schema::isa::{IsaKernel, OccupancyLimit};
+use crate::schema::isa::IsaKernel;
 
 pub const MACHINE: u16 = 224;
 
@@ -63,34 +63,32 @@ pub fn read(file: &Elf, bytes: &[u8]) -> Result<CodeObject> {
     for note in file.notes.iter().filter(|n| n.owner == b"AMDGPU" && n.kind == NT_AMDGPU_METADATA) {
         let mut decoder = rmp_serde::Deserializer::from_read_ref(note.data);
         decoder.set_max_depth(MAX_NESTING);
-        let metadata: Metadata = Metadata::deserialize(&mut decoder).context(DAMAGED)?;
+        let metadata = Metadata::deserialize(&mut decoder).context(DAMAGED)?;
         target = target.or(metadata.target);
         kernels.extend(metadata.kernels);
     }
-    let target: String = target.context(
+    let target = target.context(
         "it has no HSA metadata that names a GPU, so it is a graphics shader or older than code \
          object version 4; build it with ROCm 4.1 or later",
     )?;
     // Such as amdgcn-amd-amdhsa--gfx942:sramecc+:xnack-
-    let target: &str = &target[target.find("gfx").context(DAMAGED)?..];
-    ensure!(target.chars().all(|c: char| c.is_ascii_alphanumeric() || "-+:".contains(c)), DAMAGED);
-    let arch: &str = target.split(':').next().unwrap_or(target);
+    let target = &target[target.find("gfx").context(DAMAGED)?..];
+    ensure!(target.chars().all(|c| c.is_ascii_alphanumeric() || "-+:".contains(c)), DAMAGED);
+    let arch = target.split(':').next().unwrap_or(target);
 
-    let compiler: Option<String> = file.compiler();
-    let clang: Option<u32> =
-        compiler.as_deref().and_then(|name| clang_version(name).first().copied());
+    let compiler = file.compiler();
+    let clang = compiler.as_deref().and_then(|name| clang_version(name).first().copied());
     let symbols: HashMap<&str, &Symbol> =
-        file.symbols.iter().map(|symbol: &Symbol| (symbol.name.as_str(), symbol)).collect();
+        file.symbols.iter().map(|symbol| (symbol.name.as_str(), symbol)).collect();
     let function = |kernel: &KernelMetadata| -> Option<IsaKernel> {
-        let descriptor: &[u8] = file.contents(symbols.get(kernel.descriptor.as_str())?)?;
-        let rsrc1: u32 = u32::from_le_bytes(*descriptor.get(RSRC1_OFFSET..)?.first_chunk()?);
-        let symbol: &str = kernel.descriptor.strip_suffix(".kd")?;
+        let descriptor = file.contents(symbols.get(kernel.descriptor.as_str())?)?;
+        let rsrc1 = u32::from_le_bytes(*descriptor.get(RSRC1_OFFSET..)?.first_chunk()?);
+        let symbol = kernel.descriptor.strip_suffix(".kd")?;
         // Assembly written by hand may give its function no size.
-        let code_bytes: u64 = symbols.get(symbol).map_or(0, |code: &&Symbol| code.size);
+        let code_bytes = symbols.get(symbol).map_or(0, |code| code.size);
         Some(IsaKernel { code_bytes, ..kernel.figures(symbol, arch, rsrc1, clang) })
     };
-    let functions: Vec<IsaKernel> =
-        kernels.iter().map(function).collect::<Option<_>>().context(DAMAGED)?;
+    let functions = kernels.iter().map(function).collect::<Option<_>>().context(DAMAGED)?;
     Ok(CodeObject {
         arch: arch.to_owned(),
         target: target.to_owned(),
@@ -103,7 +101,7 @@ pub fn read(file: &Elf, bytes: &[u8]) -> Result<CodeObject> {
 
 impl KernelMetadata {
     fn figures(&self, symbol: &str, arch: &str, rsrc1: u32, clang: Option<u32>) -> IsaKernel {
-        let demand: Demand = Demand {
+        let demand = Demand {
             vgprs: self.vgprs.into(),
             vgpr_blocks: u64::from(rsrc1 & VGPR_BLOCKS_MASK) + 1,
             sgprs: self.sgprs.into(),
@@ -113,8 +111,8 @@ impl KernelMetadata {
             is_workgroup_fixed: self.required_workgroup.is_some(),
             is_wgp_mode: rsrc1 & WGP_MODE_BIT != 0,
         };
-        let occupancy: Option<(u64, Option<OccupancyLimit>)> = occupancy::of(arch, &demand, clang);
-        let shared_agprs: u32 = self.agprs.filter(|_| arch != "gfx908").unwrap_or(0);
+        let occupancy = occupancy::of(arch, &demand, clang);
+        let shared_agprs = self.agprs.filter(|_| arch != "gfx908").unwrap_or(0);
         IsaKernel {
             name: names::readable(symbol),
             symbol: symbol.to_owned(),

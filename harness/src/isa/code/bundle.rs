@@ -19,14 +19,14 @@ pub fn is_bundle(bytes: &[u8]) -> bool {
 
 /// The ELF files in a run of bundles. A library has one bundle for each source file.
 pub fn code_objects(mut bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
-    let mut found: Found = Found { objects: Vec::new(), room: MAX_BYTES };
+    let mut found = Found { objects: Vec::new(), room: MAX_BYTES };
     while !bytes.is_empty() {
-        let length: usize = if bytes.starts_with(COMPRESSED) {
+        let length = if bytes.starts_with(COMPRESSED) {
             found.compressed(bytes)?
         } else {
             found.plain(bytes)?
         };
-        let rest: &[u8] = &bytes[length..];
+        let rest = &bytes[length..];
         // The linker pads between bundles, with zeros or with the processor's no-op.
         bytes = &rest[(0..rest.len()).find(|&at| is_bundle(&rest[at..])).unwrap_or(rest.len())..];
     }
@@ -42,15 +42,15 @@ struct Found {
 impl Found {
     /// Gives the bundle's length, as `compressed` does.
     fn plain(&mut self, bytes: &[u8]) -> Result<usize> {
-        let mut header: &[u8] = bytes.strip_prefix(PLAIN).context(DAMAGED)?;
-        let mut end: usize = 0;
+        let mut header = bytes.strip_prefix(PLAIN).context(DAMAGED)?;
+        let mut end = 0;
         for _ in 0..number(&mut header, 8)? {
-            let (offset, size): (u64, u64) = (number(&mut header, 8)?, number(&mut header, 8)?);
-            let name_length: u64 = number(&mut header, 8)?;
+            let (offset, size) = (number(&mut header, 8)?, number(&mut header, 8)?);
+            let name_length = number(&mut header, 8)?;
             take(&mut header, name_length)?;
-            let mut rest: &[u8] = bytes;
+            let mut rest = bytes;
             take(&mut rest, offset)?;
-            let entry: &[u8] = take(&mut rest, size)?;
+            let entry = take(&mut rest, size)?;
             end = end.max(bytes.len() - rest.len());
             // The others are the host's empty entry, bitcode and SPIR-V.
             if entry.starts_with(elf::MAGIC) {
@@ -64,9 +64,9 @@ impl Found {
 
     fn compressed(&mut self, bytes: &[u8]) -> Result<usize> {
         let mut rest: &[u8] = &bytes[COMPRESSED.len()..];
-        let (version, method): (u64, u64) = (number(&mut rest, 2)?, number(&mut rest, 2)?);
+        let (version, method) = (number(&mut rest, 2)?, number(&mut rest, 2)?);
         // The widths of the packed size, which the stream's own end also gives, and the unpacked.
-        let (packed_width, size_width): (u64, u64) = match version {
+        let (packed_width, size_width) = match version {
             1 => (0, 4),
             2 => (4, 4),
             3 => (8, 8),
@@ -75,10 +75,10 @@ impl Found {
             ),
         };
         take(&mut rest, packed_width)?;
-        let size: u64 = number(&mut rest, size_width)?;
-        let _hash: u64 = number(&mut rest, 8)?;
+        let size = number(&mut rest, size_width)?;
+        let _hash = number(&mut rest, 8)?;
         self.require_room(size)?;
-        let mut unpacked: Vec<u8> = Vec::new();
+        let mut unpacked = Vec::new();
         let decoder: Box<dyn Read> = match method {
             ZLIB => Box::new(flate2::bufread::ZlibDecoder::new(&mut rest)),
             ZSTD => Box::new(ruzstd::decoding::StreamingDecoder::new(&mut rest).context(DAMAGED)?),
@@ -104,5 +104,5 @@ fn take<'a>(bytes: &mut &'a [u8], length: u64) -> Result<&'a [u8]> {
 
 /// Little-endian, `width` bytes long.
 fn number(bytes: &mut &[u8], width: u64) -> Result<u64> {
-    Ok(take(bytes, width)?.iter().rfold(0, |high: u64, &byte: &u8| high << 8 | u64::from(byte)))
+    Ok(take(bytes, width)?.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte)))
 }

@@ -43,7 +43,7 @@ pub struct Elf<'a> {
 
 impl<'a> Elf<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
-        let parsed: Result<Self> = match bytes.get(MAGIC.len()) {
+        let parsed = match bytes.get(MAGIC.len()) {
             Some(&CLASS_32) => Self::parse_as::<elf::FileHeader32<Endianness>>(bytes),
             Some(&CLASS_64) => Self::parse_as::<elf::FileHeader64<Endianness>>(bytes),
             _ => bail!(DAMAGED),
@@ -53,7 +53,7 @@ impl<'a> Elf<'a> {
 
     fn parse_as<Header: FileHeader<Endian = Endianness>>(bytes: &'a [u8]) -> Result<Self> {
         let file: ElfFile<Header> = ElfFile::parse(bytes)?;
-        let (header, endian): (&Header, Endianness) = (file.elf_header(), file.endian());
+        let (header, endian) = (file.elf_header(), file.endian());
         let (mut sections, mut notes): (Vec<Section>, Vec<Note>) = Default::default();
         for section in file.sections() {
             sections.push(Section {
@@ -71,7 +71,7 @@ impl<'a> Elf<'a> {
                 });
             }
         }
-        let mut symbols: Vec<Symbol> = Vec::new();
+        let mut symbols = Vec::new();
         for symbol in file.symbols().chain(file.dynamic_symbols()) {
             if let Some(section) = symbol.section_index().filter(|_| symbol.size() > 0) {
                 symbols.push(Symbol {
@@ -88,7 +88,7 @@ impl<'a> Elf<'a> {
         symbols
             .sort_by(|a, b| (a.section, a.address, &a.name).cmp(&(b.section, b.address, &b.name)));
         symbols.dedup_by(|a, b| (a.section, a.address, &a.name) == (b.section, b.address, &b.name));
-        let (machine, flags): (u16, u32) = (header.e_machine(endian).0, header.e_flags(endian).0);
+        let (machine, flags) = (header.e_machine(endian).0, header.e_flags(endian).0);
         Ok(Self { machine, flags, sections, notes, symbols })
     }
 
@@ -98,24 +98,24 @@ impl<'a> Elf<'a> {
 
     pub fn contents(&self, symbol: &Symbol) -> Option<&'a [u8]> {
         let section: &Section = self.sections.iter().find(|s| s.index == symbol.section)?;
-        let start: usize = symbol.address.checked_sub(section.address)?.try_into().ok()?;
+        let start = symbol.address.checked_sub(section.address)?.try_into().ok()?;
         section.data.get(start..)?.get(..symbol.size.try_into().ok()?)
     }
 
     /// The compiler's own line in `.comment`. Libraries leave theirs too: gcc's start-up code, and
     /// device bitcode, whose clang is never newer than the one that reads it.
     pub fn compiler(&self) -> Option<String> {
-        let comment: std::borrow::Cow<str> = String::from_utf8_lossy(self.section(".comment")?);
+        let comment = String::from_utf8_lossy(self.section(".comment")?);
         let lines =
             comment.split('\0').filter(|line| line.contains("clang") || line.contains("GCC"));
         // Of equals, one that does not name its repository is more likely the system's own.
         let rank = |line: &&str| (clang_version(line), std::cmp::Reverse(line.len()));
-        lines.max_by_key(rank).map(|line: &str| line.trim().to_owned())
+        lines.max_by_key(rank).map(|line| line.trim().to_owned())
     }
 }
 
 /// Such as `[19, 1, 7]`. Empty for another compiler.
 pub fn clang_version(compiler: &str) -> Vec<u32> {
-    let version: &str = compiler.split_once("clang version ").map_or("", |(_, rest)| rest);
-    version.split(|c: char| !c.is_ascii_digit()).map_while(|n: &str| n.parse().ok()).collect()
+    let version = compiler.split_once("clang version ").map_or("", |(_, rest)| rest);
+    version.split(|c: char| !c.is_ascii_digit()).map_while(|n| n.parse().ok()).collect()
 }

@@ -28,10 +28,10 @@ pub fn is_machine_code(path: &Path) -> bool {
 
 /// A file's bytes, up to the limit.
 pub fn load(path: &Path) -> Result<Vec<u8>> {
-    let too_big: &str = "it is over the limit of 1 GiB; give one code object from it";
-    let mut file: File = File::open(path).context("cannot open it")?;
+    let too_big = "it is over the limit of 1 GiB; give one code object from it";
+    let mut file = File::open(path).context("cannot open it")?;
     ensure!(file.metadata()?.len() <= MAX_BYTES, too_big);
-    let mut bytes: Vec<u8> = Vec::new();
+    let mut bytes = Vec::new();
     file.by_ref().take(32).read_to_end(&mut bytes).context("cannot read it")?;
     // Anything else is refused by `read`, without waiting for the rest.
     if !has_magic(&bytes) {
@@ -71,7 +71,7 @@ pub fn read(bytes: &[u8], cpu: Option<&str>) -> Result<Vec<CodeObject>> {
 }
 
 fn unbundle(bytes: &[u8]) -> Result<Vec<CodeObject>> {
-    let mut objects: Vec<CodeObject> = Vec::new();
+    let mut objects = Vec::new();
     for entry in bundle::code_objects(bytes)? {
         let file: Elf = Elf::parse(&entry)?;
         if file.machine == amdgpu::MACHINE {

@@ -19,14 +19,13 @@ struct Loop {
 pub fn inner_loop(code: &[Instruction]) -> Option<Mix> {
     let mut loops: Vec<Loop> = bodies(code)
         .into_iter()
-        .map(|body: BTreeSet<usize>| {
-            let mix: Mix = listing::mix(body.iter().map(|&index: &usize| &code[index]));
+        .map(|body| {
+            let mix = listing::mix(body.iter().map(|&index| &code[index]));
             Loop { dots: mix.count(Class::Dot), body, mix }
         })
         .collect();
-    let has_dots: bool = loops.iter().any(|found: &Loop| found.dots > 0);
-    loops
-        .retain(|found: &Loop| if has_dots { found.dots > 0 } else { !found.mix.loads.is_empty() });
+    let has_dots = loops.iter().any(|found| found.dots > 0);
+    loops.retain(|found| if has_dots { found.dots > 0 } else { !found.mix.loads.is_empty() });
     let is_innermost = |outer: &&Loop| {
         !loops
             .iter()
@@ -35,23 +34,22 @@ pub fn inner_loop(code: &[Instruction]) -> Option<Mix> {
     let work = |found: &&Loop| -> (u64, u64) {
         (found.dots, found.mix.load_widths().iter().map(|(bits, count)| bits * count).sum())
     };
-    loops.iter().filter(is_innermost).max_by_key(work).map(|found: &Loop| found.mix.clone())
+    loops.iter().filter(is_innermost).max_by_key(work).map(|found| found.mix.clone())
 }
 
 /// Compilers also branch backwards to code that they have moved out of line, so a branch closes a
 /// loop only if its target is an ancestor of it in a depth-first walk.
 fn bodies(code: &[Instruction]) -> Vec<BTreeSet<usize>> {
     let successors = |index: usize| -> Vec<usize> {
-        let ends: bool = code[index].mnemonics.iter().any(|name| ENDS.contains(&name.as_str()));
-        let next: Option<usize> = Some(index + 1).filter(|&next| !ends && next < code.len());
+        let ends = code[index].mnemonics.iter().any(|name| ENDS.contains(&name.as_str()));
+        let next = Some(index + 1).filter(|&next| !ends && next < code.len());
         next.into_iter().chain(code[index].target).collect()
     };
-    let mut predecessors: Vec<Vec<usize>> = vec![Vec::new(); code.len()];
-    let mut closers: Vec<Vec<usize>> = vec![Vec::new(); code.len()];
-    let (mut seen, mut on_path): (Vec<bool>, Vec<bool>) =
-        (vec![false; code.len()], vec![false; code.len()]);
-    let mut path: Vec<(usize, Vec<usize>)> = Vec::new();
-    let mut entered: Option<usize> = (!code.is_empty()).then_some(0);
+    let mut predecessors = vec![Vec::new(); code.len()];
+    let mut closers = vec![Vec::new(); code.len()];
+    let (mut seen, mut on_path) = (vec![false; code.len()], vec![false; code.len()]);
+    let mut path = Vec::new();
+    let mut entered = (!code.is_empty()).then_some(0);
     loop {
         if let Some(index) = entered.take() {
             (seen[index], on_path[index]) = (true, true);

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
 use super::elf::Symbol;
 use super::names;
@@ -51,13 +51,13 @@ fn hex(text: &str) -> Option<u64> {
 
 pub fn parse(output: &str, processor: Processor, symbols: &[Symbol]) -> Vec<Function> {
     let sizes: HashMap<(&str, u64), u64> = (symbols.iter().filter(|symbol| symbol.is_function))
-        .map(|symbol: &Symbol| ((symbol.name.as_str(), symbol.address), symbol.size))
+        .map(|symbol| ((symbol.name.as_str(), symbol.address), symbol.size))
         .collect();
-    let mut bodies: Vec<(&str, std::ops::Range<u64>, Vec<Line>)> = Vec::new();
+    let mut bodies = Vec::new();
     for text in output.lines() {
         if let Some((name, start)) = heading(text) {
             // Other headings are labels. With no symbols to go by, each is taken as a function.
-            let size: Option<u64> = sizes.get(&(name, start)).copied();
+            let size = sizes.get(&(name, start)).copied();
             if let Some(size) = size.or(sizes.is_empty().then_some(u64::MAX)) {
                 bodies.push((name, start..start.saturating_add(size), Vec::new()));
             }
@@ -69,11 +69,11 @@ pub fn parse(output: &str, processor: Processor, symbols: &[Symbol]) -> Vec<Func
         }
     }
     let function = |(symbol, range, mut lines): (&str, std::ops::Range<u64>, Vec<Line>)| {
-        let references: Vec<String> = match processor {
+        let references = match processor {
             Processor::Gpu => name_gpu_addresses(&mut lines, symbols),
             Processor::Cpu | Processor::Npu => Vec::new(),
         };
-        let instructions: Vec<Instruction> = instructions(lines, &range, processor);
+        let instructions = instructions(lines, &range, processor);
         Function { symbol: symbol.to_owned(), instructions, references }
     };
     bodies.into_iter().map(function).collect()
@@ -81,28 +81,28 @@ pub fn parse(output: &str, processor: Processor, symbols: &[Symbol]) -> Vec<Func
 
 /// `0000000000001b00 <name>:`
 fn heading(text: &str) -> Option<(&str, u64)> {
-    let (address, name): (&str, &str) = text.strip_suffix(">:")?.split_once(" <")?;
+    let (address, name) = text.strip_suffix(">:")?.split_once(" <")?;
     Some((name.split('@').next()?, hex(address)?))
 }
 
 /// `text // address: encoding <target>` on a GPU, else `address: text # comment`.
 fn line(text: &str, processor: Processor) -> Option<Line<'_>> {
-    let (address, text, comment): (&str, &str, &str) = if processor == Processor::Gpu {
-        let (text, rest): (&str, &str) = text.split_once("//")?;
+    let (address, text, comment) = if processor == Processor::Gpu {
+        let (text, rest) = text.split_once("//")?;
         rest.split_once(':').map(|(address, comment)| (address, text, comment))?
     } else {
-        let (address, rest): (&str, &str) = text.split_once(':')?;
-        let (text, comment): (&str, &str) = rest.split_once("# ").unwrap_or((rest, ""));
+        let (address, rest) = text.split_once(':')?;
+        let (text, comment) = rest.split_once("# ").unwrap_or((rest, ""));
         (address, text, comment)
     };
-    let text: String = text.split_whitespace().collect::<Vec<&str>>().join(" ");
+    let text = text.split_whitespace().collect::<Vec<&str>>().join(" ");
     Some(Line { address: hex(address)?, comment, text }).filter(|line| !line.text.is_empty())
 }
 
 /// A GPU finds a function or a table by adding a distance to the program counter, in two halves.
 fn name_gpu_addresses(lines: &mut [Line], symbols: &[Symbol]) -> Vec<String> {
-    let mut references: Vec<String> = Vec::new();
-    let mut counter: Option<u64> = None;
+    let mut references = Vec::new();
+    let mut counter = None;
     for line in lines {
         if line.text.starts_with("s_getpc_b64") {
             counter = Some(line.address.wrapping_add(4));
@@ -111,11 +111,10 @@ fn name_gpu_addresses(lines: &mut [Line], symbols: &[Symbol]) -> Vec<String> {
             continue;
         };
         if ["s_add_u32", "s_add_co_u32"].iter().any(|add| start.starts_with(add)) {
-            let address: Option<u64> =
-                hex(distance).map(|low: u64| origin.wrapping_add_signed((low as i32).into()));
-            let symbol: Option<&Symbol> = symbols.iter().find(|s| Some(s.address) == address);
-            references.extend(symbol.map(|symbol: &Symbol| symbol.name.clone()));
-            let name: String = symbol.map_or("data".to_owned(), |s| names::readable(&s.name));
+            let address = hex(distance).map(|low| origin.wrapping_add_signed((low as i32).into()));
+            let symbol = symbols.iter().find(|s| Some(s.address) == address);
+            references.extend(symbol.map(|symbol| symbol.name.clone()));
+            let name = symbol.map_or("data".to_owned(), |s| names::readable(&s.name));
             line.text = format!("{start} <{name}>");
         } else if ["s_addc_u32", "s_add_co_ci_u32"].iter().any(|add| start.starts_with(add)) {
             line.text = format!("{start} <high half>");
@@ -135,8 +134,8 @@ fn take_target(line: &mut Line, range: &std::ops::Range<u64>, processor: Process
             if line.text.starts_with("s_branch") || line.text.starts_with("s_cbranch") =>
         {
             // The low half of the encoding counts words from the next instruction.
-            let words: i16 = hex(line.comment.split_whitespace().next()?)? as i16;
-            let target: u64 = line.address.wrapping_add_signed(4 + 4 * i64::from(words));
+            let words = hex(line.comment.split_whitespace().next()?)? as i16;
+            let target = line.address.wrapping_add_signed(4 + 4 * i64::from(words));
             range
                 .contains(&target)
                 .then(|| line.text.truncate(line.text.find(' ').unwrap_or(0)))?;
@@ -144,16 +143,15 @@ fn take_target(line: &mut Line, range: &std::ops::Range<u64>, processor: Process
         }
         Processor::Cpu => {
             if RELATIVE.is_match(&line.text) {
-                let exact: Option<Captures> = EXACT.captures(line.comment);
-                let name: String =
-                    exact.map_or("data".to_owned(), |found| names::readable(&found[1]));
-                let operand: String = format!("[rip + <{name}>]");
+                let exact = EXACT.captures(line.comment);
+                let name = exact.map_or("data".to_owned(), |found| names::readable(&found[1]));
+                let operand = format!("[rip + <{name}>]");
                 line.text = RELATIVE.replace(&line.text, regex::NoExpand(&operand)).into_owned();
                 return None;
             }
-            let found: Captures = JUMP.captures(&line.text)?;
-            let start: &str = &line.text[..found.get(0)?.start()];
-            let inside: Option<u64> =
+            let found = JUMP.captures(&line.text)?;
+            let start = &line.text[..found.get(0)?.start()];
+            let inside =
                 hex(&found[1]).filter(|target| range.contains(target) && !start.ends_with("call"));
             line.text = match inside {
                 Some(_) => start.to_owned(),
@@ -171,7 +169,7 @@ fn instructions(
     processor: Processor,
 ) -> Vec<Instruction> {
     let targets: Vec<Option<u64>> =
-        lines.iter_mut().map(|line: &mut Line| take_target(line, range, processor)).collect();
+        lines.iter_mut().map(|line| take_target(line, range, processor)).collect();
     let labelled: HashSet<u64> = targets.iter().flatten().copied().collect();
     let mut kept: Vec<(Instruction, Option<u64>)> = Vec::new();
     for (Line { address, text, .. }, target) in lines.into_iter().zip(targets.iter().copied()) {
@@ -179,9 +177,9 @@ fn instructions(
         if address % GPU_LOOP_ALIGNMENT == 0 && labelled.contains(&address) {
             while kept.pop_if(|(last, _)| last.text == "s_nop 0").is_some() {}
         }
-        let mnemonics: Vec<String> = mnemonics(&text, processor);
+        let mnemonics = mnemonics(&text, processor);
         if processor != Processor::Cpu || !(mnemonics == ["nop"] || text == "xchg ax,ax") {
-            let load_bits: Option<u64> = load_bits(&text, &mnemonics, processor);
+            let load_bits = load_bits(&text, &mnemonics, processor);
             kept.push((Instruction { address, text, mnemonics, load_bits, target: None }, target));
         }
     }
@@ -193,25 +191,25 @@ fn instructions(
 }
 
 fn mnemonics(text: &str, processor: Processor) -> Vec<String> {
-    let separator: &str = if processor == Processor::Npu { ";" } else { " :: " };
+    let separator = if processor == Processor::Npu { ";" } else { " :: " };
     let mnemonic = |part: &str| -> Option<String> {
-        let word: &str = part.split_whitespace().find(|word: &&str| !PREFIXES.contains(word))?;
+        let word = part.split_whitespace().find(|word| !PREFIXES.contains(word))?;
         Some(word.replace("_e32", "").replace("_e64", ""))
     };
     text.split(separator).filter_map(mnemonic).collect()
 }
 
 fn load_bits(text: &str, mnemonics: &[String], processor: Processor) -> Option<u64> {
-    let mnemonic: &str = mnemonics.first()?;
+    let mnemonic = mnemonics.first()?;
     match processor {
         Processor::Gpu => {
-            let (space, kind): (&str, &str) = mnemonic.split_once("_load_")?;
+            let (space, kind) = mnemonic.split_once("_load_")?;
             let width = |word: &str| match word {
                 "ubyte" | "sbyte" => Some(8),
                 "ushort" | "sshort" | "short" => Some(16),
                 "dword" => Some(32),
                 _ => match word.strip_prefix("dwordx") {
-                    Some(words) => words.parse::<u8>().ok().map(|words: u8| 32 * u64::from(words)),
+                    Some(words) => words.parse::<u8>().ok().map(|words| 32 * u64::from(words)),
                     None => word.strip_prefix(['b', 'u', 'i'])?.parse().ok(),
                 },
             };
@@ -220,21 +218,21 @@ fn load_bits(text: &str, mnemonics: &[String], processor: Processor) -> Option<u
                 .filter(|_| ["global", "buffer", "flat"].contains(&space))
         }
         Processor::Cpu => {
-            let (before, _): (&str, &str) = text.split_once(" ptr ").or(text.split_once(" PTR "))?;
+            let (before, _) = text.split_once(" ptr ").or(text.split_once(" PTR "))?;
             let writes = ["mov", "vmov", "kmov", "set", "vextract", "vpextr", "vpmov", "prefetch"];
             if !before.contains(',') && writes.iter().any(|start| mnemonic.starts_with(start)) {
                 return None;
             }
-            let size: String = before.rsplit([' ', ',']).next()?.to_ascii_lowercase();
+            let size = before.rsplit([' ', ',']).next()?.to_ascii_lowercase();
             let sizes = ["byte", "word", "dword", "qword", "xmmword", "ymmword", "zmmword"];
-            sizes.iter().position(|name: &&str| *name == size).map(|doublings| 8 << doublings)
+            sizes.iter().position(|name| *name == size).map(|doublings| 8 << doublings)
         }
         Processor::Npu => None,
     }
 }
 
 pub fn mix<'a>(instructions: impl Iterator<Item = &'a Instruction>) -> Mix {
-    let mut mix: Mix = Mix::default();
+    let mut mix = Mix::default();
     for instruction in instructions {
         for mnemonic in &instruction.mnemonics {
             *mix.instructions.entry(mnemonic.clone()).or_default() += 1;
@@ -255,7 +253,7 @@ impl Function {
         let label = |index: usize| labelled.binary_search(&index).ok().map(|n| format!("L{n}"));
         let line = |(index, instruction): (usize, &Instruction)| -> String {
             let own: String = label(index).map(|label| label + ":\n").unwrap_or_default();
-            let target: Option<String> = instruction.target.and_then(label);
+            let target = instruction.target.and_then(label);
             let target: String = target.map(|label| format!(" {label}")).unwrap_or_default();
             format!("{own}    {}{target}\n", instruction.text)
         };

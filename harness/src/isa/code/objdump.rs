@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use tempfile::NamedTempFile;
@@ -19,16 +19,16 @@ const UNDECODED: [&str; 4] = [".long", ".byte", "<unknown>", "(bad)"];
 
 /// Fills in each function's instruction mix, and gives the listings. `programs` are tried in order.
 pub fn disassemble(object: &mut CodeObject, programs: &[PathBuf]) -> Result<Vec<Listing>> {
-    let mut file: NamedTempFile = NamedTempFile::new().context("cannot make a temporary file")?;
+    let mut file = NamedTempFile::new().context("cannot make a temporary file")?;
     file.write_all(&object.bytes).context("cannot write a temporary file")?;
-    let mut first_failure: Option<String> = None;
+    let mut first_failure = None;
     for program in programs {
         match run(program, file.path(), object) {
             Ok(functions) => return Ok(describe(object, &functions)),
             Err(error) => first_failure.get_or_insert(format!(" ({}: {error})", program.display())),
         };
     }
-    let remedy: &str = match Processor::of(&object.arch) {
+    let remedy = match Processor::of(&object.arch) {
         Processor::Gpu => {
             "install llvm-objdump 19 or later (Arch: pacman -S llvm), or set ROCM_PATH"
         }
@@ -45,8 +45,8 @@ pub fn disassemble(object: &mut CodeObject, programs: &[PathBuf]) -> Result<Vec<
 }
 
 fn run(program: &Path, file: &Path, object: &CodeObject) -> Result<Vec<Function>> {
-    let processor: Processor = Processor::of(&object.arch);
-    let mut command: Command = Command::new(program);
+    let processor = Processor::of(&object.arch);
+    let mut command = Command::new(program);
     command.args(["-d", "--no-show-raw-insn"]);
     match processor {
         Processor::Gpu => command.arg(format!("--mcpu={}", object.arch)),
@@ -58,25 +58,24 @@ fn run(program: &Path, file: &Path, object: &CodeObject) -> Result<Vec<Function>
     };
     // With debuginfod servers named, objdump would ask them about the file.
     command.arg(file).env("LC_ALL", "C").env_remove("DEBUGINFOD_URLS");
-    let output: Output = child::output(&mut command, TIME_LIMIT)?;
-    let errors: std::borrow::Cow<str> = String::from_utf8_lossy(&output.stderr);
-    let first: Option<&str> = errors.lines().find(|line: &&str| !line.trim().is_empty());
+    let output = child::output(&mut command, TIME_LIMIT)?;
+    let errors = String::from_utf8_lossy(&output.stderr);
+    let first = errors.lines().find(|line| !line.trim().is_empty());
     // It starts by naming itself and the temporary file.
-    let cause: Option<&str> = first.and_then(|line: &str| line.rsplit("': ").next());
-    let complaint: String = cause.map_or_else(|| output.status.to_string(), str::to_owned);
+    let cause = first.and_then(|line| line.rsplit("': ").next());
+    let complaint = cause.map_or_else(|| output.status.to_string(), str::to_owned);
     ensure!(output.status.success() && !errors.contains("not a recognized processor"), complaint);
-    let functions: Vec<Function> =
+    let functions =
         listing::parse(&String::from_utf8_lossy(&output.stdout), processor, &object.symbols);
-    let all = || functions.iter().flat_map(|function: &Function| &function.instructions);
-    let undecoded: usize =
-        all().filter(|i| UNDECODED.iter().any(|u| i.text.starts_with(u))).count();
+    let all = || functions.iter().flat_map(|function| &function.instructions);
+    let undecoded = all().filter(|i| UNDECODED.iter().any(|u| i.text.starts_with(u))).count();
     ensure!(10 * undecoded < all().count(), "it does not decode this code");
     Ok(functions)
 }
 
 fn describe(object: &mut CodeObject, functions: &[Function]) -> Vec<Listing> {
     let by_symbol: HashMap<&str, &Function> =
-        functions.iter().map(|function: &Function| (function.symbol.as_str(), function)).collect();
+        functions.iter().map(|function| (function.symbol.as_str(), function)).collect();
     if Processor::of(&object.arch) == Processor::Gpu {
         for kernel in &mut object.functions {
             if let Some(function) = by_symbol.get(kernel.symbol.as_str()) {
@@ -88,7 +87,7 @@ fn describe(object: &mut CodeObject, functions: &[Function]) -> Vec<Listing> {
         let sizes: HashMap<&str, u64> =
             object.symbols.iter().map(|symbol| (symbol.name.as_str(), symbol.size)).collect();
         let described = |function: &Function| -> IsaKernel {
-            let mut kernel: IsaKernel = IsaKernel {
+            let mut kernel = IsaKernel {
                 name: names::readable(&function.symbol),
                 symbol: function.symbol.clone(),
                 arch: object.arch.clone(),
@@ -110,11 +109,11 @@ fn describe(object: &mut CodeObject, functions: &[Function]) -> Vec<Listing> {
 
 /// So that an instruction which moves into a helper is neither lost nor hidden.
 fn with_callees<'a>(kernel: &'a Function, all: &HashMap<&str, &'a Function>) -> Vec<&'a Function> {
-    let mut found: Vec<&Function> = vec![kernel];
-    let mut next: usize = 0;
+    let mut found = vec![kernel];
+    let mut next = 0;
     while let Some(&caller) = found.get(next) {
         for &callee in caller.references.iter().filter_map(|symbol| all.get(symbol.as_str())) {
-            if !found.iter().any(|known: &&Function| known.symbol == callee.symbol) {
+            if !found.iter().any(|known| known.symbol == callee.symbol) {
                 found.push(callee);
             }
         }

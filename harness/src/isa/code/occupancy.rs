@@ -70,22 +70,21 @@ pub fn of(
     demand: &Demand,
     clang: Option<u32>,
 ) -> Option<(u64, Option<OccupancyLimit>)> {
-    let hardware: Hardware = hardware(arch)?;
+    let hardware = hardware(arch)?;
     if ![32, 64].contains(&demand.wave_size) {
         return None;
     }
-    let may_shrink: bool = clang >= Some(CLANG_WITH_BEST_WORKGROUP) && !demand.is_workgroup_fixed;
-    let with_lds: u64 = hardware.by_workgroups(demand, demand.lds_bytes, may_shrink);
-    let workgroup_limit: OccupancyLimit =
-        if with_lds < hardware.by_workgroups(demand, 0, may_shrink) {
-            OccupancyLimit::Lds
-        } else {
-            OccupancyLimit::Workgroup
-        };
+    let may_shrink = clang >= Some(CLANG_WITH_BEST_WORKGROUP) && !demand.is_workgroup_fixed;
+    let with_lds = hardware.by_workgroups(demand, demand.lds_bytes, may_shrink);
+    let workgroup_limit = if with_lds < hardware.by_workgroups(demand, 0, may_shrink) {
+        OccupancyLimit::Lds
+    } else {
+        OccupancyLimit::Workgroup
+    };
     // A wave of 32 has twice the file, in granules twice as large.
-    let used: u64 = demand.vgprs.div_ceil(64 / demand.wave_size);
+    let used = demand.vgprs.div_ceil(64 / demand.wave_size);
     // Of equals the first is named.
-    let bounds: [(u64, Option<OccupancyLimit>); 5] = [
+    let bounds = [
         (hardware.waves_per_simd, None),
         (hardware.by_vgprs(used), Some(OccupancyLimit::Vgprs)),
         (hardware.by_sgprs(demand.sgprs), Some(OccupancyLimit::Sgprs)),
@@ -112,16 +111,16 @@ impl Hardware {
 
     /// Workgroups are resident whole, and each takes LDS and, with several waves, a barrier.
     fn by_workgroups(&self, demand: &Demand, lds_bytes: u64, may_shrink: bool) -> u64 {
-        let units: u64 = if self.is_rdna && demand.is_wgp_mode { 2 } else { 1 };
-        let simds: u64 = if self.is_rdna { 2 * units } else { 4 };
-        let (slots, barriers): (u64, u64) = (simds * self.waves_per_simd, 16 * units);
-        let groups_by_lds: u64 = (self.lds_bytes * units / lds_bytes.max(1)).min(slots);
-        let group_waves: u64 = demand.workgroup_size.div_ceil(demand.wave_size).max(1);
-        let groups: u64 = match group_waves {
+        let units = if self.is_rdna && demand.is_wgp_mode { 2 } else { 1 };
+        let simds = if self.is_rdna { 2 * units } else { 4 };
+        let (slots, barriers) = (simds * self.waves_per_simd, 16 * units);
+        let groups_by_lds = (self.lds_bytes * units / lds_bytes.max(1)).min(slots);
+        let group_waves = demand.workgroup_size.div_ceil(demand.wave_size).max(1);
+        let groups = match group_waves {
             1 => groups_by_lds,
             _ => groups_by_lds.min(slots / group_waves).min(barriers),
         };
-        let mut waves: u64 = groups * group_waves;
+        let mut waves = groups * group_waves;
         if may_shrink && groups_by_lds > waves {
             waves = groups_by_lds * (slots / groups_by_lds).min(group_waves);
         }

@@ -6,8 +6,8 @@ use super::pairing::{self, Pair};
 use crate::schema::isa::{Contrast, FunctionPair, Inspection, IsaKernel, Listing};
 
 pub fn contrast(old: &Inspection, new: &Inspection) -> Contrast {
-    let pairs: Vec<Pair> = pairing::pair(&old.functions, &new.functions);
-    let is_gated: bool = old.compiler == new.compiler && !old.functions.is_empty();
+    let pairs = pairing::pair(&old.functions, &new.functions);
+    let is_gated = old.compiler == new.compiler && !old.functions.is_empty();
     let has_assembly = |side: &Inspection| side.functions.is_empty() || !side.listings.is_empty();
     let owned = |&(old, new): &Pair| FunctionPair { old: old.cloned(), new: new.cloned() };
     Contrast {
@@ -24,10 +24,9 @@ pub fn contrast(old: &Inspection, new: &Inspection) -> Contrast {
 }
 
 fn assembly_diff(old: &Inspection, new: &Inspection, pairs: &[Pair]) -> String {
-    let (old_helpers, new_helpers): (Vec<IsaKernel>, Vec<IsaKernel>) = (helpers(old), helpers(new));
+    let (old_helpers, new_helpers) = (helpers(old), helpers(new));
     let diff = |&(before, after): &Pair| -> String {
-        let [(from, old_text), (to, new_text)]: [(&str, &str); 2] =
-            [listed(old, before), listed(new, after)];
+        let [(from, old_text), (to, new_text)] = [listed(old, before), listed(new, after)];
         TextDiff::from_lines(old_text, new_text).unified_diff().header(from, to).to_string()
     };
     pairs.iter().chain(&pairing::pair(&old_helpers, &new_helpers)).map(diff).collect()
@@ -35,13 +34,13 @@ fn assembly_diff(old: &Inspection, new: &Inspection, pairs: &[Pair]) -> String {
 
 /// A function's name and text.
 fn listed<'a>(side: &'a Inspection, function: Option<&IsaKernel>) -> (&'a str, &'a str) {
-    let listing: Option<&Listing> = function.and_then(|function: &IsaKernel| {
+    let listing = function.and_then(|function| {
         // Static functions of different source files may share a symbol, so they go by order.
         let earlier = side.functions.iter().take_while(|other| !std::ptr::eq(*other, function));
-        let place: usize = earlier.filter(|other| other.symbol == function.symbol).count();
+        let place = earlier.filter(|other| other.symbol == function.symbol).count();
         side.listings.iter().filter(|listing| listing.symbol == function.symbol).nth(place)
     });
-    listing.map_or(("/dev/null", ""), |listing: &Listing| (&listing.name, &listing.text))
+    listing.map_or(("/dev/null", ""), |listing| (&listing.name, &listing.text))
 }
 
 /// The functions that GPU kernels call, which have a listing but no figures.

@@ -1,6 +1,6 @@
 //! Holds machine code to the `[isa.TARGET]` tables of kernel.toml.
 
-use super::pairing::{self, Pair};
+use super::pairing::{self};
 use crate::schema::isa::{
     InstructionPattern, IsaChanges, IsaExpectations, IsaKernel, Mix, Processor, Resource,
 };
@@ -35,7 +35,7 @@ pub fn violations(arch: &str, table: &IsaExpectations, functions: &[IsaKernel]) 
 /// with this compiler is shown, but is not the patch's fault.
 pub fn hold_patch(arch: &str, base: Held, new: Held) -> IsaChanges {
     let functions: &[IsaKernel] = new.functions.unwrap_or_default();
-    let pairs: Vec<Pair> = pairing::pair(base.functions.unwrap_or_default(), functions);
+    let pairs = pairing::pair(base.functions.unwrap_or_default(), functions);
     let origin = |function: &IsaKernel| -> Option<&IsaKernel> {
         pairs.iter().find(|pair| pair.1.is_some_and(|to| std::ptr::eq(to, function)))?.0
     };
@@ -65,9 +65,8 @@ pub fn hold_patch(arch: &str, base: Held, new: Held) -> IsaChanges {
             .any(|old| old.rule == breach.rule && old.excess >= breach.excess && is_same_place(old))
     };
     let (standing, fresh): (Vec<Breach>, Vec<Breach>) = own.into_iter().partition(is_old);
-    inherited.retain(|breach: &Breach| !is_old(breach));
-    let advice: &str =
-        " (the base's rule: loosen it in a patch of its own, or use `harness accept`)";
+    inherited.retain(|breach| !is_old(breach));
+    let advice = " (the base's rule: loosen it in a patch of its own, or use `harness accept`)";
     IsaChanges {
         regressions: Vec::new(),
         violations: [lines(arch, &fresh, ""), lines(arch, &inherited, advice)].concat(),
@@ -76,7 +75,7 @@ pub fn hold_patch(arch: &str, base: Held, new: Held) -> IsaChanges {
 }
 
 fn covered<'a>(table: &IsaExpectations, functions: &'a [IsaKernel]) -> Vec<&'a IsaKernel> {
-    functions.iter().filter(|function: &&IsaKernel| table.covers(&function.name)).collect()
+    functions.iter().filter(|function| table.covers(&function.name)).collect()
 }
 
 fn breaches<'a>(
@@ -91,16 +90,15 @@ fn breaches<'a>(
         excess: 1,
     };
     if functions.is_empty() {
-        let rule: Option<String> =
-            table.functions.as_ref().map(|name| format!("functions {name:?}"));
+        let rule = table.functions.as_ref().map(|name| format!("functions {name:?}"));
         return vec![of_all(rule.unwrap_or("table".to_owned()), "there is no function to check")];
     }
-    let mut breaches: Vec<Breach> = Vec::new();
+    let mut breaches = Vec::new();
     let count = |mix: Option<&Mix>, pattern: &InstructionPattern| {
-        mix.map(|mix: &Mix| mix.count_where(|mnemonic: &str| pattern.matches(mnemonic)))
+        mix.map(|mix: &Mix| mix.count_where(|mnemonic| pattern.matches(mnemonic)))
     };
     // Each GPU function is a whole kernel. A CPU's also pack weights and share out work.
-    let is_each_held: bool = Processor::of(arch) == Processor::Gpu;
+    let is_each_held = Processor::of(arch) == Processor::Gpu;
     let in_loop: fn(&IsaKernel) -> Option<&Mix> = match is_each_held {
         true => |function| function.inner_loop.as_ref().or(function.mix.as_ref()),
         false => {
@@ -113,7 +111,7 @@ fn breaches<'a>(
         ("require_in_loop", &table.require_in_loop, in_loop),
     ] {
         for pattern in patterns {
-            let rule: String = format!("{key} {pattern}");
+            let rule = format!("{key} {pattern}");
             let lacking = || functions.iter().filter(|f| count(place(f), pattern) == Some(0));
             if is_each_held {
                 let absent = of_all(rule, "none");
@@ -133,11 +131,11 @@ fn breaches<'a>(
             }));
         };
         for pattern in &table.forbid {
-            let found: u64 = count(function.mix.as_ref(), pattern).unwrap_or(0);
+            let found = count(function.mix.as_ref(), pattern).unwrap_or(0);
             add(format!("forbid {pattern}"), found.to_string(), found);
         }
         for (key, figure, limit) in table.limits() {
-            let (found, excess): (String, u64) = match (figure, figure.of(function)) {
+            let (found, excess) = match (figure, figure.of(function)) {
                 (_, None) => (format!("no figure for {}", figure.name()), 1),
                 (Resource::Scratch, _) if function.dynamic_stack => {
                     ("a stack of unknown size".to_owned(), u64::MAX)
@@ -161,7 +159,7 @@ static NO_CODE: Mix = Mix {
 };
 
 fn lines(arch: &str, breaches: &[Breach], ending: &str) -> Vec<String> {
-    let mut rules: Vec<&str> = Vec::new();
+    let mut rules = Vec::new();
     for breach in breaches {
         if !rules.contains(&breach.rule.as_str()) {
             rules.push(&breach.rule);
@@ -175,7 +173,7 @@ fn lines(arch: &str, breaches: &[Breach], ending: &str) -> Vec<String> {
         let mut places: Vec<String> =
             breaches.iter().filter(|b| b.rule == rule).map(place).collect();
         if places.len() > NAMED {
-            let more: usize = places.drain(NAMED - 1..).count();
+            let more = places.drain(NAMED - 1..).count();
             places.push(format!("and {more} more"));
         }
         format!("[isa.{arch}] {rule}: {}{ending}", places.join("; "))

@@ -10,7 +10,7 @@ pub use contrast::contrast;
 pub use expectations::{Held, hold_patch, violations};
 
 use crate::schema::BuildInfo;
-use crate::schema::isa::{Class, IsaChanges, IsaKernel, Mix, Resource};
+use crate::schema::isa::{Class, IsaChanges, IsaKernel, Resource};
 
 /// More lines of changes than this for one kernel would bury the verdicts.
 const MOST_CHANGES: usize = 10;
@@ -39,9 +39,9 @@ fn is_same_toolchain(one: &str, other: &str) -> bool {
 
 /// For two builds by one compiler for one target.
 pub fn compare_functions(old: &[IsaKernel], new: &[IsaKernel]) -> IsaChanges {
-    let mut findings: IsaChanges = IsaChanges::default();
+    let mut findings = IsaChanges::default();
     for pair in pairing::pair(old, new) {
-        let (function, (worse, other)): (&IsaKernel, (Vec<String>, Vec<String>)) = match pair {
+        let (function, (worse, other)) = match pair {
             (Some(before), Some(after)) => (after, differences(before, after)),
             (None, Some(added)) => (added, (worse_than_all(old, added), vec!["added".to_owned()])),
             (Some(removed), None) => (removed, (Vec::new(), vec!["removed".to_owned()])),
@@ -86,8 +86,7 @@ fn differences(old: &IsaKernel, new: &IsaKernel) -> (Vec<String>, Vec<String>) {
     }
     for &figure in Resource::ALL {
         if let Some((before, after)) = figure.of(old).zip(figure.of(new)).filter(|(a, b)| a != b) {
-            let list: &mut Vec<String> =
-                if is_worse(figure, before, after) { &mut worse } else { &mut other };
+            let list = if is_worse(figure, before, after) { &mut worse } else { &mut other };
             list.push(format!("{} {before} -> {}", figure.name(), in_words(figure, after, new)));
         }
     }
@@ -95,7 +94,7 @@ fn differences(old: &IsaKernel, new: &IsaKernel) -> (Vec<String>, Vec<String>) {
         worse.push("it now has a stack of unknown size".to_owned());
     }
     if let (Some(before), Some(after)) = (&old.mix, &new.mix) {
-        let [had, has]: [u64; 2] = [before, after].map(|mix: &Mix| mix.count(Class::Dot));
+        let [had, has] = [before, after].map(|mix| mix.count(Class::Dot));
         let mut dots = before.instructions.keys().filter(|name| Class::of(name) == Class::Dot);
         match dots.next() {
             Some(lost) if has == 0 => {
@@ -115,8 +114,7 @@ fn differences(old: &IsaKernel, new: &IsaKernel) -> (Vec<String>, Vec<String>) {
 fn worse_than_all(old: &[IsaKernel], added: &IsaKernel) -> Vec<String> {
     let worse = |figure: Resource| -> Option<String> {
         let (value, before) = (figure.of(added)?, old.iter().filter_map(|f| figure.of(f)));
-        let worst: u64 =
-            if figure == Resource::Occupancy { before.min()? } else { before.max()? };
+        let worst = if figure == Resource::Occupancy { before.min()? } else { before.max()? };
         is_worse(figure, worst, value).then(|| {
             format!(
                 "{} {} where the base's worst is {worst}",
@@ -125,9 +123,7 @@ fn worse_than_all(old: &[IsaKernel], added: &IsaKernel) -> Vec<String> {
             )
         })
     };
-    let has_first_stack: bool =
-        added.dynamic_stack && !old.iter().any(|f: &IsaKernel| f.dynamic_stack);
-    let stack: Option<String> =
-        has_first_stack.then(|| "it has a stack of unknown size".to_owned());
+    let has_first_stack = added.dynamic_stack && !old.iter().any(|f| f.dynamic_stack);
+    let stack = has_first_stack.then(|| "it has a stack of unknown size".to_owned());
     Resource::ALL.iter().copied().filter_map(worse).chain(stack).collect()
 }

@@ -14,19 +14,18 @@ pub type Pair<'a> = (Option<&'a IsaKernel>, Option<&'a IsaKernel>);
 /// Equal symbols pair first, then equal names. Of the rest, one whose instructions are the same is
 /// a plain rename, and the others pair by likeness of name.
 pub fn pair<'a>(old: &'a [IsaKernel], new: &'a [IsaKernel]) -> Vec<Pair<'a>> {
-    let mut origins: Vec<Option<usize>> = vec![None; new.len()];
+    let mut origins = vec![None; new.len()];
     let mut unclaimed: Vec<usize> = (0..old.len()).collect();
     let keys: [fn(&IsaKernel) -> &str; 2] = [|f| &f.symbol, |f| &f.name];
     for key in keys {
         for (origin, function) in origins.iter_mut().zip(new).filter(|(origin, _)| origin.is_none())
         {
-            let place: Option<usize> =
-                unclaimed.iter().position(|&i| key(&old[i]) == key(function));
-            *origin = place.map(|place: usize| unclaimed.remove(place));
+            let place = unclaimed.iter().position(|&i| key(&old[i]) == key(function));
+            *origin = place.map(|place| unclaimed.remove(place));
         }
     }
-    let mut candidates: Vec<(Distance, usize, usize)> = Vec::new();
-    let unpaired: Vec<usize> = (0..new.len()).filter(|&to: &usize| origins[to].is_none()).collect();
+    let mut candidates = Vec::new();
+    let unpaired: Vec<usize> = (0..new.len()).filter(|&to| origins[to].is_none()).collect();
     for &to in unpaired.iter().filter(|_| unpaired.len() * unclaimed.len() <= MOST_CANDIDATES) {
         candidates.extend(unclaimed.iter().map(|&from| (distance(&old[from], &new[to]), from, to)));
     }
@@ -40,7 +39,7 @@ pub fn pair<'a>(old: &'a [IsaKernel], new: &'a [IsaKernel]) -> Vec<Pair<'a>> {
     }
     let kept =
         origins.iter().zip(new).map(|(origin, to)| (origin.map(|from| &old[from]), Some(to)));
-    kept.chain(unclaimed.iter().map(|&from: &usize| (Some(&old[from]), None))).collect()
+    kept.chain(unclaimed.iter().map(|&from| (Some(&old[from]), None))).collect()
 }
 
 /// Whether the code differs, then by how much the names do, then the sizes.

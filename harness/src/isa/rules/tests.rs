@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::schema::isa::IsaExpectations;
+use crate::schema::isa::{IsaExpectations, Mix};
 
 const CLANG: &str = "clang version 19.1.7 for gfx1151";
 

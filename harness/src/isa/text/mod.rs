@@ -19,7 +19,7 @@ pub fn report(report: &IsaReport, with_assembly: bool) -> String {
         sections.extend(report.inspections.iter().map(assembly));
     }
     sections.push(remarks(report));
-    sections.retain(|section: &String| !section.is_empty());
+    sections.retain(|section| !section.is_empty());
     sections.join("\n")
 }
 
@@ -29,31 +29,28 @@ pub fn remarks(report: &IsaReport) -> String {
         report.notes.iter().map(|note| printable(&format!("note: {note}"))).collect();
     let held = || report.inspections.iter().filter(|inspection| inspection.has_expectations);
     for Inspection { source, compiler, violations, .. } in held() {
-        let is_one_of_two: bool =
+        let is_one_of_two =
             held().any(|other| other.source == *source && other.compiler != *compiler);
         let by: String =
             compiler.iter().filter(|_| is_one_of_two).map(|name| format!(" ({name})")).collect();
-        lines.extend(
-            violations.iter().map(|text: &String| printable(&format!("{source}{by}: {text}"))),
-        );
+        lines.extend(violations.iter().map(|text| printable(&format!("{source}{by}: {text}"))));
     }
-    let (all, failed): (usize, usize) =
-        (held().count(), held().filter(|i| !i.violations.is_empty()).count());
+    let (all, failed) = (held().count(), held().filter(|i| !i.violations.is_empty()).count());
     if all > 0 {
-        let (word, colour): (&str, AnsiColor) =
+        let (word, colour) =
             if failed == 0 { ("PASS", AnsiColor::Green) } else { ("FAIL", AnsiColor::Red) };
-        let style: Style = colour.on_default().bold();
+        let style = colour.on_default().bold();
         lines.push(format!(
             "{style}{word}{style:#}: {} of {all} builds meet their expectations",
             all - failed
         ));
     }
-    lines.into_iter().map(|line: String| line + "\n").collect()
+    lines.into_iter().map(|line| line + "\n").collect()
 }
 
 fn title(inspection: &Inspection) -> String {
     let Inspection { source, arch, compiler, .. } = inspection;
-    let by: String = compiler.iter().map(|name: &String| format!(", by {name}")).collect();
+    let by: String = compiler.iter().map(|name| format!(", by {name}")).collect();
     printable(&format!("{source} for {arch}{by}"))
 }
 
@@ -71,12 +68,12 @@ fn inspection(inspection: &Inspection) -> String {
 
 fn contrast(contrast: &Contrast) -> String {
     let Contrast { old, new, functions, regressions, assembly_diff } = contrast;
-    let against: String = match &old.revision {
+    let against = match &old.revision {
         Some(name) if old.functions.is_empty() => format!("{name}, which lacks it"),
         Some(name) => name.clone(),
         None => title(old),
     };
-    let mut text: String = format!("old: {}\nnew: {}\n", printable(&against), title(new));
+    let mut text = format!("old: {}\nnew: {}\n", printable(&against), title(new));
     text += &(tables::resources(functions) + &tables::mix(functions));
     text += &tables::changed_instructions(&old.functions, &new.functions);
     match assembly_diff.as_deref() {
@@ -94,7 +91,7 @@ fn contrast(contrast: &Contrast) -> String {
 }
 
 fn diff_line(line: &str) -> String {
-    let style: Style = match line.chars().next() {
+    let style = match line.chars().next() {
         _ if line.starts_with("--- ") || line.starts_with("+++ ") => Style::new().bold(),
         Some('-') => AnsiColor::Red.on_default(),
         Some('+') => AnsiColor::Green.on_default(),
@@ -106,7 +103,7 @@ fn diff_line(line: &str) -> String {
 
 fn assembly(inspection: &Inspection) -> String {
     let function = |listing: &Listing| -> String {
-        let body: String = listing.text.lines().map(|line: &str| printable(line) + "\n").collect();
+        let body: String = listing.text.lines().map(|line| printable(line) + "\n").collect();
         format!("\n{}:\n{body}", printable(&listing.name))
     };
     format!(

@@ -11,7 +11,7 @@ const COLUMNS: &str = "DEVICE,SCRATCH_MEM,THREADS_PER_WORKGROUP,WAVEFRONT_SIZE,A
     CL_WORKGROUP_X_DIMENSION,CL_WORKGROUP_Y_DIMENSION,CL_WORKGROUP_Z_DIMENSION,ISA_SIZE,KERNEL,OCCUPANCY";
 
 pub fn csv(report: &IsaReport) -> Result<String> {
-    let mut writer: csv::Writer<Vec<u8>> = csv::Writer::from_writer(Vec::new());
+    let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(COLUMNS.split(','))?;
     for function in report.inspections.iter().flat_map(|inspection| &inspection.functions) {
         writer.write_record(row(function))?;
@@ -20,15 +20,15 @@ pub fn csv(report: &IsaReport) -> Result<String> {
 }
 
 fn row(function: &IsaKernel) -> Vec<String> {
-    let is_gpu: bool = Processor::of(&function.arch) == Processor::Gpu;
+    let is_gpu = Processor::of(&function.arch) == Processor::Gpu;
     // The most that one workgroup, or one wave, can address.
-    let [lds, sgprs, vgprs]: [Option<u64>; 3] = match function.arch.as_str() {
+    let [lds, sgprs, vgprs] = match function.arch.as_str() {
         "gfx950" => [160 << 10, 102, 256],
         arch if arch.starts_with("gfx9") => [64 << 10, 102, 256],
         _ => [64 << 10, 106, 256],
     }
-    .map(|most: u64| Some(most).filter(|_| is_gpu && function.occupancy.is_some()));
-    let figures: [Option<u64>; 15] = [
+    .map(|most| Some(most).filter(|_| is_gpu && function.occupancy.is_some()));
+    let figures = [
         function.scratch_bytes,
         function.workgroup_size,
         function.wave_size,
@@ -45,10 +45,10 @@ fn row(function: &IsaKernel) -> Vec<String> {
         None,
         Some(function.code_bytes),
     ];
-    let cell = |figure: Option<u64>| figure.map_or("N/A".to_owned(), |n: u64| n.to_string());
+    let cell = |figure: Option<u64>| figure.map_or("N/A".to_owned(), |n| n.to_string());
     // A spreadsheet would run a name that starts like a formula.
-    let guard: &str = if function.name.starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    let name: String = format!("{guard}{}", printable(&function.name));
+    let guard = if function.name.starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    let name = format!("{guard}{}", printable(&function.name));
     let device = std::iter::once(function.arch.clone());
     device.chain(figures.map(cell)).chain([name, cell(function.occupancy)]).collect()
 }

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use comfy_table::Table;
-
 use crate::render::{finish, or_dash, printable, table};
 use crate::schema::isa::{Class, FunctionPair, IsaKernel, Mix, Resource};
 
@@ -21,15 +19,15 @@ fn figure<'a>(heading: &str, figure: Resource) -> Column<'a> {
 }
 
 fn sides(rows: &[FunctionPair]) -> impl Iterator<Item = &IsaKernel> {
-    rows.iter().flat_map(|row: &FunctionPair| row.old.iter().chain(&row.new))
+    rows.iter().flat_map(|row| row.old.iter().chain(&row.new))
 }
 
 /// Empty but for GPU code.
 pub fn resources(rows: &[FunctionPair]) -> String {
-    if sides(rows).all(|function: &IsaKernel| function.vgprs.is_none()) {
+    if sides(rows).all(|function| function.vgprs.is_none()) {
         return String::new();
     }
-    let columns: Vec<Column> = vec![
+    let columns = vec![
         figure(">VGPRs", Resource::Vgprs),
         column(">live", |f| Some(f.live_vgprs?.to_string())),
         figure(">AGPRs", Resource::Agprs),
@@ -51,10 +49,10 @@ pub fn resources(rows: &[FunctionPair]) -> String {
 }
 
 pub fn mix(rows: &[FunctionPair]) -> String {
-    if sides(rows).all(|function: &IsaKernel| function.mix.is_none()) {
+    if sides(rows).all(|function| function.mix.is_none()) {
         return String::new();
     }
-    let mut columns: Vec<Column> = vec![
+    let mut columns = vec![
         // A GPU function's size is among its resources.
         column(">code", |f| f.vgprs.is_none().then(|| f.code_bytes.to_string())),
         column(">instructions", |f| Some(f.mix.as_ref()?.total().to_string())),
@@ -79,9 +77,9 @@ pub fn mix(rows: &[FunctionPair]) -> String {
 
 /// Leaves out the columns that no function has.
 fn by_function(rows: &[FunctionPair], mut columns: Vec<Column>) -> String {
-    columns.retain(|(_, cell)| sides(rows).any(|function: &IsaKernel| cell(function).is_some()));
+    columns.retain(|(_, cell)| sides(rows).any(|function| cell(function).is_some()));
     let headings = columns.iter().map(|(heading, _)| heading.as_str());
-    let mut all: Table = table(&std::iter::once("function").chain(headings).collect::<Vec<&str>>());
+    let mut all = table(&std::iter::once("function").chain(headings).collect::<Vec<&str>>());
     for row in rows {
         let both = |cell: &dyn Fn(&IsaKernel) -> Option<String>| -> String {
             let mut texts: Vec<String> =
@@ -89,12 +87,12 @@ fn by_function(rows: &[FunctionPair], mut columns: Vec<Column>) -> String {
             texts.dedup();
             printable(&texts.join(" -> "))
         };
-        let fate: &str = match (&row.old, &row.new) {
+        let fate = match (&row.old, &row.new) {
             (None, _) => " (added)",
             (_, None) => " (removed)",
             _ => "",
         };
-        let name: String = both(&|function| Some(function.brief_name())) + fate;
+        let name = both(&|function| Some(function.brief_name())) + fate;
         all.add_row(std::iter::once(name).chain(columns.iter().map(|(_, cell)| both(cell))));
     }
     format!("\n{}", finish(&all))
@@ -123,16 +121,16 @@ pub fn commonest(functions: &[IsaKernel]) -> String {
 
 /// Over all functions, the largest change first.
 pub fn changed_instructions(old: &[IsaKernel], new: &[IsaKernel]) -> String {
-    let (old, new): (BTreeMap<&str, u64>, BTreeMap<&str, u64>) = (totals(old), totals(new));
+    let (old, new) = (totals(old), totals(new));
     let names: BTreeSet<&str> = old.keys().chain(new.keys()).copied().collect();
     let counts = |name: &str| [&old, &new].map(|side| side.get(name).copied().unwrap_or(0));
     let mut changed: Vec<(&str, [u64; 2])> =
         names.into_iter().map(|name| (name, counts(name))).collect();
     changed.retain(|(_, [before, after])| before != after);
     changed.sort_by_key(|&(_, [before, after])| std::cmp::Reverse(before.abs_diff(after)));
-    let mut all: Table = table(&["instruction", ">old", ">new", ">change"]);
+    let mut all = table(&["instruction", ">old", ">new", ">change"]);
     for (name, [before, after]) in changed {
-        let change: String = format!("{:+}", i128::from(after) - i128::from(before));
+        let change = format!("{:+}", i128::from(after) - i128::from(before));
         all.add_row([printable(name), before.to_string(), after.to_string(), change]);
     }
     if all.is_empty() { String::new() } else { format!("\n{}", finish(&all)) }

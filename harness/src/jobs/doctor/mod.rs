@@ -3,12 +3,11 @@
 mod needs;
 mod speeds;
 
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::build::{Sdk, Toolchain, rocm};
+use crate::build::{Sdk, rocm};
 use crate::cache::Cache;
 use crate::git::Repo;
 use crate::profilers::{self, DeviceKind, Toolbox};
@@ -27,21 +26,21 @@ pub fn examine(host: &Host, budget: Option<Duration>) -> Result<Diagnosis> {
     let trial: SpeedTrial =
         budget.map(|budget| speeds::measure(host, budget)).transpose()?.unwrap_or_default();
     let compiler = |backend: Backend| -> Found {
-        let toolchain: &Toolchain = host.toolchain(backend).map_err(cause)?;
+        let toolchain = host.toolchain(backend).map_err(cause)?;
         match trial.faults.get(&backend) {
             Some(fault) => Err(format!("{}: {fault}", toolchain.description())),
             None => Ok(toolchain.description()),
         }
     };
-    let gpu: Found = match &host.gpu {
+    let gpu = match &host.gpu {
         Ok(_) => Ok(host.machine.gpu.clone().unwrap_or_default()),
         Err(missing) => Err(cause(missing.clone())),
     };
-    let runs: [(Backend, bool); 2] = [
+    let runs = [
         (Backend::Cpu, compiler(Backend::Cpu).is_ok()),
         (Backend::Hip, compiler(Backend::Hip).is_ok() && gpu.is_ok()),
     ];
-    let mut checks: Vec<Check> = vec![
+    let mut checks = vec![
         present("CPU", format!("{}, {} usable cores", host.machine.cpu, host.machine.cores)),
         needs::GPU.check(gpu),
         needs::CXX.check(compiler(Backend::Cpu)),
@@ -49,7 +48,7 @@ pub fn examine(host: &Host, budget: Option<Duration>) -> Result<Diagnosis> {
         needs::ROCM.check(rocm_runtime()),
     ];
     for (name, need) in needs::SDKS {
-        checks.push(need.check(Sdk::find(name).map(|sdk: Sdk| sdk.version).map_err(cause)));
+        checks.push(need.check(Sdk::find(name).map(|sdk| sdk.version).map_err(cause)));
     }
     checks.extend(profilers(host));
     checks.extend(project()?);
@@ -75,10 +74,10 @@ fn cause(missing: Missing) -> String {
 
 impl Need {
     fn check(&self, found: Found) -> Check {
-        let remedy: Remedy = Remedy { arch: self.arch.into(), debian: self.debian.into() };
+        let remedy = Remedy { arch: self.arch.into(), debian: self.debian.into() };
         found.map_or_else(
-            |detail: String| absent(self.name, detail, self.cost, remedy),
-            |detail: String| present(self.name, detail),
+            |detail| absent(self.name, detail, self.cost, remedy),
+            |detail| present(self.name, detail),
         )
     }
 }
@@ -92,15 +91,15 @@ fn anywhere(remedy: &str) -> Remedy {
 }
 
 fn rocm_runtime() -> Found {
-    let runtime: PathBuf = rocm::find_runtime().ok_or("no libamdhip64")?;
+    let runtime = rocm::find_runtime().ok_or("no libamdhip64")?;
     let release = (runtime.ancestors())
-        .find_map(|root: &Path| std::fs::read_to_string(root.join(".info/version")).ok());
+        .find_map(|root| std::fs::read_to_string(root.join(".info/version")).ok());
     let release: String = release.map(|text| format!("{}, ", text.trim())).unwrap_or_default();
     Ok(format!("{release}{}", runtime.canonicalize().unwrap_or(runtime).display()))
 }
 
 fn profilers(host: &Host) -> Vec<Check> {
-    let toolbox: Toolbox = Toolbox::installed();
+    let toolbox = Toolbox::installed();
     let of_gpu: &[Need] = if host.gpu_device() == DeviceKind::NvidiaGpu {
         &needs::NVIDIA_PROFILERS
     } else {
@@ -108,9 +107,9 @@ fn profilers(host: &Host) -> Vec<Check> {
     };
     let program = |need: &Need| {
         let found = toolbox.find(need.name, need.name).map_err(|_| "not on PATH".to_owned());
-        need.check(found.map(|path: PathBuf| path.display().to_string()))
+        need.check(found.map(|path| path.display().to_string()))
     };
-    let counter: Check = match profilers::find_counter(&toolbox, DeviceKind::Cpu) {
+    let counter = match profilers::find_counter(&toolbox, DeviceKind::Cpu) {
         Ok(counter) => present("perf_event", counter.source()),
         Err(why) => absent("perf_event", why.cause, needs::PERF_COST, anywhere(&why.remedy)),
     };
@@ -119,11 +118,11 @@ fn profilers(host: &Host) -> Vec<Check> {
 
 /// The suite and the repository around the current folder.
 fn project() -> Result<[Check; 2]> {
-    let here: PathBuf = std::env::current_dir()?.canonicalize()?;
+    let here = std::env::current_dir()?.canonicalize()?;
     let first_line =
         |error: anyhow::Error| format!("{error:#}").lines().take(1).collect::<String>();
-    let cost: &str = "nothing can be measured here";
-    let suite: Check = match suite::find_root(&here) {
+    let cost = "nothing can be measured here";
+    let suite = match suite::find_root(&here) {
         Err(_) => {
             absent("suite", "no harness.toml here or above".into(), cost, anywhere("harness init"))
         }
@@ -132,7 +131,7 @@ fn project() -> Result<[Check; 2]> {
             Err(error) => absent("suite", first_line(error), cost, anywhere("edit that file")),
         },
     };
-    let base = Repo::open(&here).and_then(|repo: Repo| {
+    let base = Repo::open(&here).and_then(|repo| {
         let (tip, name) = repo.resolve("main")?;
         Ok(format!("compares with {:.9}, the merge base with {name}", repo.merge_base(tip, &name)?))
     });

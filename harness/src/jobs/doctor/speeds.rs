@@ -1,15 +1,13 @@
 //! Ceilings and noise, from the example kernels timed against second builds of themselves.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use tempfile::TempDir;
 
 use crate::history::Baselines;
 use crate::schema::diagnosis::Speed;
-use crate::schema::{Backend, Change, ComparedCase};
+use crate::schema::{Backend, ComparedCase};
 use crate::session::{self, CompareOptions, Host, Plan, Revision};
 use crate::stats::sum_of_squares;
 use crate::suite::{SUITE_FILE, Selection, Suite, example};
@@ -26,30 +24,30 @@ pub struct SpeedTrial {
 }
 
 pub fn measure(host: &Host, budget: Duration) -> Result<SpeedTrial> {
-    let folder: TempDir = host.cache.scratch()?;
+    let folder = host.cache.scratch()?;
     for (name, text) in [example::CPU_KERNEL, example::HIP_KERNEL, &[(SUITE_FILE, SUITE)]].concat()
     {
-        let file: PathBuf = folder.path().join(name);
+        let file = folder.path().join(name);
         std::fs::create_dir_all(file.parent().unwrap_or(folder.path()))?;
         std::fs::write(file, text)?;
     }
-    let suite: Suite = Suite::load(folder.path(), &Selection::default())?;
-    let mut new: Revision = Revision::build(host, suite)?;
+    let suite = Suite::load(folder.path(), &Selection::default())?;
+    let mut new = Revision::build(host, suite)?;
     // The same library would share its code with itself, which two revisions never do.
-    let mut other: Suite = new.suite.clone();
+    let mut other = new.suite.clone();
     other.kernels.retain(|kernel| {
         new.variant(&kernel.name).is_some_and(|variant| variant.subject().is_some())
     });
     for kernel in &mut other.kernels {
         kernel.config.flags.extend(["-Xlinker", "-soname=second"].map(str::to_owned));
     }
-    let mut old: Revision = Revision::build(host, other)?;
-    let baselines: Baselines = Baselines::default();
-    let options: CompareOptions = CompareOptions { budget: Some(budget), ..Default::default() };
-    let plan: Plan = Plan::new(&old, &new, &baselines, &options);
-    let cases: Vec<ComparedCase> = session::compare(host, &plan, &mut old, &mut new, &[])?.cases;
+    let mut old = Revision::build(host, other)?;
+    let baselines = Baselines::default();
+    let options = CompareOptions { budget: Some(budget), ..Default::default() };
+    let plan = Plan::new(&old, &new, &baselines, &options);
+    let cases = session::compare(host, &plan, &mut old, &mut new, &[])?.cases;
 
-    let mut trial: SpeedTrial = SpeedTrial::default();
+    let mut trial = SpeedTrial::default();
     for variant in &new.variants {
         let broken = variant.cases.iter().find(|case| case.status.is_broken());
         if let Some(cause) = variant
@@ -75,8 +73,8 @@ fn speed(ComparedCase { case, change, .. }: &ComparedCase) -> Speed {
         ceiling_bytes_per_second: case.peak_bytes_per_second.or(case.ceiling_bytes_per_second),
         noise: (logs.len() > 1).then(|| (sum_of_squares(&logs) / (logs.len() - 1) as f64).sqrt()),
         smallest_change: change
-            .map(|change: Change| (1.0 + change.estimate) / (1.0 + change.low) - 1.0)
-            .filter(|share: &f64| share.is_finite()),
+            .map(|change| (1.0 + change.estimate) / (1.0 + change.low) - 1.0)
+            .filter(|share| share.is_finite()),
         processes: logs.len(),
     }
 }

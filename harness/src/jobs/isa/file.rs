@@ -6,8 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::SurveyOptions;
-use crate::isa::code::{self, CodeObject};
-use crate::isa::reader::CodeReader;
+use crate::isa::code::{self};
 use crate::isa::{rules, target};
 use crate::schema::isa::{Inspection, IsaReport, Processor};
 
@@ -17,20 +16,19 @@ pub fn survey_file(path: &Path, options: &SurveyOptions) -> Result<IsaReport> {
         "--compiler needs a kernel of the suite; {} is built already",
         path.display()
     );
-    let mut report: IsaReport = IsaReport::default();
-    let inspections: Vec<Inspection> = inspect_file(path, options, &mut report)?;
+    let mut report = IsaReport::default();
+    let inspections = inspect_file(path, options, &mut report)?;
     if let Some(older) = options.diff.as_deref().map(Path::new) {
         ensure!(
             older.exists(),
             "--diff: there is no file {}; a file is compared with another file",
             older.display()
         );
-        let olds: Vec<Inspection> = inspect_file(older, options, &mut report)?;
+        let olds = inspect_file(older, options, &mut report)?;
         for new in &inspections {
-            let old: &Inspection = (olds.iter().find(|old: &&Inspection| old.arch == new.arch))
-                .with_context(|| {
-                    format!("{} has no code for {}; choose with --arch", older.display(), new.arch)
-                })?;
+            let old = (olds.iter().find(|old| old.arch == new.arch)).with_context(|| {
+                format!("{} has no code for {}; choose with --arch", older.display(), new.arch)
+            })?;
             report.contrasts.push(rules::contrast(old, new));
         }
     }
@@ -43,10 +41,10 @@ fn inspect_file(
     report: &mut IsaReport,
 ) -> Result<Vec<Inspection>> {
     let inspect = |report: &mut IsaReport| -> Result<Vec<Inspection>> {
-        let bytes: Vec<u8> = code::load(path)?;
+        let bytes = code::load(path)?;
         let (cpus, mut arches): (Vec<&str>, Vec<&str>) =
             options.arches().into_iter().partition(|a| Processor::of(a) == Processor::Cpu);
-        let mut objects: Vec<CodeObject> = Vec::new();
+        let mut objects = Vec::new();
         if cpus.is_empty() || !arches.is_empty() {
             objects = code::read(&bytes, None)?;
             ensure!(
@@ -67,15 +65,15 @@ fn inspect_file(
         }
         let is_wanted =
             |held: &&&str| arches.is_empty() || arches.iter().any(|arch| is_named(held, arch));
-        let mut inspections: Vec<Inspection> = Vec::new();
+        let mut inspections = Vec::new();
         for &name in held.iter().filter(is_wanted) {
-            let (arch, reader): (&str, CodeReader) = (target::plain(name), options.reader(None)?);
-            let mut inspection: Inspection =
+            let (arch, reader) = (target::plain(name), options.reader(None)?);
+            let mut inspection =
                 reader.objects(objects.iter().filter(|object| object.target == name), arch);
             options.account(&reader, arch, false, report)?;
             ensure!(!inspection.functions.is_empty(), "its code for {name} has no kernel in it");
             // A library may hold one GPU's code twice, as with and without XNACK.
-            if held.iter().any(|other: &&str| *other != name && target::plain(other) == arch) {
+            if held.iter().any(|other| *other != name && target::plain(other) == arch) {
                 inspection.arch = name.to_owned();
                 inspection
                     .functions

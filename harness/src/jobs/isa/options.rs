@@ -35,8 +35,8 @@ pub struct SurveyOptions {
 }
 
 fn arch_name(text: &str) -> Result<String, String> {
-    let is_name: bool = text.starts_with(|c: char| c.is_ascii_alphabetic())
-        && text.chars().all(|c: char| c.is_ascii_alphanumeric() || "-_:+".contains(c));
+    let is_name = text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_:+".contains(c));
     is_name
         .then(|| text.to_ascii_lowercase())
         .ok_or("name a processor, such as gfx1151 or znver5".to_owned())
@@ -44,7 +44,7 @@ fn arch_name(text: &str) -> Result<String, String> {
 
 impl SurveyOptions {
     pub(super) fn reader(&self, toolchain: Option<&Toolchain>) -> Result<CodeReader> {
-        let mut reader: CodeReader = CodeReader::new(toolchain);
+        let mut reader = CodeReader::new(toolchain);
         reader.rga = if self.no_rga { None } else { Rga::find(self.livereg.as_deref()) };
         ensure!(reader.rga.is_some() || self.livereg.is_none(), rga::MISSING);
         Ok(reader)

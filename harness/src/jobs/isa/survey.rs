@@ -8,7 +8,6 @@ use git2::Oid;
 use super::SurveyOptions;
 use crate::build::{Failure, Source, Toolchain, rocm};
 use crate::git::Repo;
-use crate::isa::reader::CodeReader;
 use crate::isa::{rules, target};
 use crate::os::parallel;
 use crate::schema::Backend;
@@ -29,17 +28,17 @@ pub fn survey_suite(
         "compare two compilers or two revisions, not both at once"
     );
     suite.kernels.iter().try_for_each(target::check_tables)?;
-    let arches: Vec<&str> = targets(suite, selection, options)?;
-    let older: Option<(Repo, Oid, String)> = (options.diff.as_deref())
-        .map(|name: &str| -> Result<(Repo, Oid, String)> {
-            let repo: Repo = Repo::open(&suite.root)?;
-            let (commit, name): (Oid, String) = repo.resolve(name)?;
+    let arches = targets(suite, selection, options)?;
+    let older = (options.diff.as_deref())
+        .map(|name| -> Result<(Repo, Oid, String)> {
+            let repo = Repo::open(&suite.root)?;
+            let (commit, name) = repo.resolve(name)?;
             Ok((repo, commit, name))
         })
         .transpose()?;
-    let host: Host = open()?;
-    let mut survey: Survey = Survey { host: &host, options, report: IsaReport::default() };
-    let older: Option<(PastSuite, String)> = match older {
+    let host = open()?;
+    let mut survey = Survey { host: &host, options, report: IsaReport::default() };
+    let older = match older {
         Some((repo, commit, name)) => {
             Some((PastSuite::export(&host, &repo, commit, &suite.root, selection)?, name))
         }
@@ -53,7 +52,7 @@ pub fn survey_suite(
             older.as_ref().map(|(revision, name)| (&revision.suite, name.as_str())),
         )?;
     }
-    let mut report: IsaReport = survey.report;
+    let mut report = survey.report;
     ensure!(!report.inspections.is_empty(), "nothing was inspected: {}", report.notes.join("; "));
     for kernel in &suite.kernels {
         for arch in kernel
@@ -80,9 +79,9 @@ fn targets<'a>(
 ) -> Result<Vec<&'a str>> {
     let has =
         |backend: Backend| suite.kernels.iter().any(|kernel| kernel.config.backend == backend);
-    let mut arches: Vec<&str> = options.arches();
+    let mut arches = options.arches();
     if arches.is_empty() {
-        let is_cpu_wanted: bool = !selection.kernels.is_empty() || !has(Backend::Hip);
+        let is_cpu_wanted = !selection.kernels.is_empty() || !has(Backend::Hip);
         arches.extend(has(Backend::Hip).then_some(rocm::DEFAULT_ARCH));
         arches.extend((is_cpu_wanted && has(Backend::Cpu)).then_some("native"));
         ensure!(
@@ -95,10 +94,10 @@ fn targets<'a>(
             Processor::of(arch) != Processor::Npu,
             "kernels are not built for {arch}; give the ELF file that Peano built"
         );
-        let (kind, other): (&str, &str) =
+        let (kind, other) =
             if target::is_gpu(arch) { ("GPU", "znver5") } else { ("CPU", "gfx1151") };
         ensure!(
-            suite.kernels.iter().any(|kernel: &Kernel| target::suits(kernel, arch)),
+            suite.kernels.iter().any(|kernel| target::suits(kernel, arch)),
             "--arch {arch} is taken as a {kind}, and no kernel chosen is for one; try --arch {other}"
         );
     }
@@ -121,11 +120,11 @@ impl Survey<'_> {
                 .map_err(|cause| anyhow!("cannot build for {arch}: {cause}"))
         };
         let toolchains: Vec<Toolchain> = compilers.into_iter().map(find).collect::<Result<_>>()?;
-        let mut sides: Vec<Vec<Inspection>> = Vec::new();
+        let mut sides = Vec::new();
         for toolchain in &toolchains {
             sides.push(self.side(suite, arch, toolchain, None)?);
         }
-        let olds: Option<Vec<Inspection>> = match (older, &sides[..]) {
+        let olds = match (older, &sides[..]) {
             (Some((suite, name)), _) => Some(self.side(suite, arch, &toolchains[0], Some(name))?),
             (None, [first, _]) => Some(first.clone()),
             _ => None,
@@ -133,14 +132,13 @@ impl Survey<'_> {
         if let (Some(olds), Some(news)) = (olds, sides.last()) {
             for new in news {
                 // A kernel that the revision lacks is shown as all added.
-                let absent: Inspection = Inspection {
+                let absent = Inspection {
                     source: new.source.clone(),
                     arch: new.arch.clone(),
                     revision: older.map(|(_, name)| name.to_owned()),
                     ..Inspection::default()
                 };
-                let old: &Inspection =
-                    olds.iter().find(|old| old.source == new.source).unwrap_or(&absent);
+                let old = olds.iter().find(|old| old.source == new.source).unwrap_or(&absent);
                 self.report.contrasts.push(rules::contrast(old, new));
             }
         }
@@ -156,16 +154,15 @@ impl Survey<'_> {
         toolchain: &Toolchain,
         revision: Option<&str>,
     ) -> Result<Vec<Inspection>> {
-        let (host, reader): (&Host, CodeReader) =
-            (self.host, self.options.reader(Some(toolchain))?);
+        let (host, reader) = (self.host, self.options.reader(Some(toolchain))?);
         let kernels: Vec<&Kernel> =
             suite.kernels.iter().filter(|k| target::suits(k, arch)).collect();
         let results = parallel::map(&kernels, |kernel| {
             reader.kernel(&host.cache, toolchain, arch, Source { suite, kernel })
         });
-        let at: String = revision.map(|name: &str| format!(" at {name}")).unwrap_or_default();
-        let mut inspections: Vec<Inspection> = Vec::new();
-        let mut needs_assembly: bool = false;
+        let at: String = revision.map(|name| format!(" at {name}")).unwrap_or_default();
+        let mut inspections = Vec::new();
+        let mut needs_assembly = false;
         for (Kernel { name, config, .. }, built) in kernels.into_iter().zip(results) {
             match built? {
                 Err(Failure::Unavailable(cause)) => {

@@ -34,11 +34,11 @@ pub struct GemvProblem {
 
 impl GemvProblem {
     pub fn new(shape: Shape, kind: WeightKind, output: OutputType, draw: Draw) -> Result<Self> {
-        let mut weights: Mapping = Mapping::new(shape.weights())?;
-        let cells: &mut [u8] = &mut weights.bytes_mut()[..shape.weights()];
+        let mut weights = Mapping::new(shape.weights())?;
+        let cells = &mut weights.bytes_mut()[..shape.weights()];
         Rng::with_seed(SEED).fill(cells);
         // Two rows of one sign give the largest sums there are. The edges stay random.
-        let (rows, cols): (usize, usize) = (shape.rows as usize, shape.cols as usize);
+        let (rows, cols) = (shape.rows as usize, shape.cols as usize);
         if rows >= 4 {
             cells[rows / 2 * cols..][..cols].fill(0xff);
             cells[(rows / 2 - 1) * cols..][..cols].fill(0);
@@ -48,7 +48,7 @@ impl GemvProblem {
             WeightKind::ThreeOfFour => make_three_of_four(cells, draw),
         }
         weights.set_read_only(true)?;
-        let mut rng: Rng = Rng::with_seed(SEED + 1 + draw as u64);
+        let mut rng = Rng::with_seed(SEED + 1 + draw as u64);
         let mut row_scales = Mapping::new(4 * rows)?;
         for scale in &mut row_scales.bytes_mut().as_chunks_mut().0[..rows] {
             *scale = (f32::from(rng.u8(4..8)) / f32::from(64u16 << rng.u8(0..3))).to_ne_bytes();
@@ -63,10 +63,10 @@ impl GemvProblem {
 
     /// x and its scale. No activation is zero, so that every weight counts.
     fn activations(&self, input: Input) -> (Vec<u8>, f32) {
-        let cols: usize = self.shape.cols as usize;
-        let mut rng: Rng = Rng::with_seed(SEED + 3 + input as u64);
+        let cols = self.shape.cols as usize;
+        let mut rng = Rng::with_seed(SEED + 3 + input as u64);
         let mut x: Vec<u8> = (0..cols).map(|_| rng.u8(1..)).collect();
-        let (lowest, highest): (u8, u8) = (i8::MIN as u8, i8::MAX as u8);
+        let (lowest, highest) = (i8::MIN as u8, i8::MAX as u8);
         match input {
             Input::First => (x[cols - 1], x[0]) = (highest, lowest),
             Input::Second => (x[cols - 1], x[0]) = (lowest, highest),
@@ -79,7 +79,7 @@ impl GemvProblem {
     fn sums(&self, input: Input) -> &[i32] {
         self.sums[input as usize].get_or_init(|| {
             let x: Vec<i16> = self.activations(input).0.iter().map(|&x| (x as i8).into()).collect();
-            self.cold(WEIGHTS).chunks_exact(x.len()).map(|row: &[u8]| dot(row, &x)).collect()
+            self.cold(WEIGHTS).chunks_exact(x.len()).map(|row| dot(row, &x)).collect()
         })
     }
 }
@@ -99,20 +99,18 @@ impl Problem for GemvProblem {
 
     fn mistake(&self, input: Input, outputs: &[Vec<u8>]) -> Option<String> {
         let (y, output, x_scale) = (&outputs[0], self.output, self.activations(input).1);
-        let mut wrong = (0..).zip(self.sums(input)).filter_map(|(row, &sum): (usize, &i32)| {
-            let step: f64 = f64::from(x_scale) * f64::from(self.row_scale(row));
-            let (expected, actual): (f64, f64) = (step * f64::from(sum), output.value(y, row));
+        let mut wrong = (0..).zip(self.sums(input)).filter_map(|(row, &sum)| {
+            let step = f64::from(x_scale) * f64::from(self.row_scale(row));
+            let (expected, actual) = (step * f64::from(sum), output.value(y, row));
             // The floor, far below one weight's worth, is for sums that cancel to almost nothing.
-            let tolerance: f64 = (expected.abs() * output.tolerance()).max(step / 64.0);
-            let is_right: bool = (actual - expected).abs() <= tolerance;
+            let tolerance = (expected.abs() * output.tolerance()).max(step / 64.0);
+            let is_right = (actual - expected).abs() <= tolerance;
             (!is_right).then_some((row, actual, expected))
         });
-        let (row, actual, expected): (usize, f64, f64) = wrong.next()?;
-        let is_poison: bool =
-            y[row * output.size()..][..output.size()].iter().all(|&b| b == POISON);
-        let found: String =
-            if is_poison { "was never written".into() } else { format!("is {actual}") };
-        let count: usize = 1 + wrong.count();
+        let (row, actual, expected) = wrong.next()?;
+        let is_poison = y[row * output.size()..][..output.size()].iter().all(|&b| b == POISON);
+        let found = if is_poison { "was never written".into() } else { format!("is {actual}") };
+        let count = 1 + wrong.count();
         Some(format!(
             "y[{row}] {found}, expected {expected} ({count} of {} rows wrong)",
             self.shape.rows
@@ -154,7 +152,7 @@ fn dot(row: &[u8], x: &[i16]) -> i32 {
 
 /// Turns random bytes into weights.
 fn make_ternary(cells: &mut [u8], draw: Draw) {
-    let (low, middle, high): (u8, u8, u8) = match draw {
+    let (low, middle, high) = match draw {
         Draw::First => (MINUS, 0, 1),
         Draw::Second => (0, 1, MINUS),
     };
@@ -169,7 +167,7 @@ fn make_ternary(cells: &mut [u8], draw: Draw) {
 
 /// Five bits of each group's first byte give the place of its zero and its three signs.
 fn make_three_of_four(cells: &mut [u8], draw: Draw) {
-    let groups: [[u8; 4]; 32] = std::array::from_fn(|code: usize| {
+    let groups: [[u8; 4]; 32] = std::array::from_fn(|code| {
         let sign = |bit: usize| if code >> bit & 1 == 1 { 1 } else { MINUS };
         let mut group: [u8; 4] = [0, sign(2), sign(3), sign(4)];
         group.rotate_right((code + draw as usize) % 4);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::per_dispatch::{self, COUNTED_CALLS};
-use crate::profilers::session::{Ended, Purpose, RERUN, Session, tail};
+use crate::profilers::session::{Purpose, RERUN, Session, tail};
 use crate::profilers::target::BytesPerCall;
 use crate::profilers::{Toolbox, Work};
 use crate::schema::capture::Capture;
@@ -27,8 +27,8 @@ pub fn read_bytes(program: &Path, session: &mut Session<'_>, work: Work) -> Meas
 }
 
 pub fn profile(program: &Path, session: &mut Session<'_>, run: &mut ToolRun) {
-    let work: Work = Work::Kernel { calls: COUNTED_CALLS };
-    let hits: Measured<Capture> = pass(program, session, HIT_RATE, work, Purpose::Capture);
+    let work = Work::Kernel { calls: COUNTED_CALLS };
+    let hits = pass(program, session, HIT_RATE, work, Purpose::Capture);
     run.cache_hit_rate =
         run.note(hits.and_then(|hits| per_dispatch::hit_rate(&hits, COUNTED_CALLS)));
 }
@@ -45,14 +45,14 @@ pub fn pass(
     work: Work,
     purpose: Purpose,
 ) -> Measured<Capture> {
-    let file: PathBuf = session.folder(purpose, "ncu")?.join("ncu.csv");
-    let mut command: Command = Command::new(program);
+    let file = session.folder(purpose, "ncu")?.join("ncu.csv");
+    let mut command = Command::new(program);
     // By default ncu changes the GPU's clocks, for every user of it.
     command.args(["--clock-control", "none"]);
     command.args(["--cache-control", if metrics == DURATION { "none" } else { "all" }]);
     command.args(["--csv", "--page", "raw", "--print-units", "base", "--metrics", metrics]);
     command.arg("--log-file").arg(&file);
-    let mut ended: Ended = session.launch(command, work)?;
+    let mut ended = session.launch(command, work)?;
     // ncu's own errors go to the log file too.
     let errors: String = tail(&file).unwrap_or_default();
     ended.log.extend(errors.split_inclusive('\n').filter(|line| line.starts_with("==ERROR==")));

@@ -28,39 +28,38 @@ pub fn read_bytes(
     (counter, unit): (&str, f64),
     mut launch: impl FnMut(Work, Purpose) -> Measured<Capture>,
 ) -> Measured<BytesPerCall> {
-    let purpose: Purpose =
+    let purpose =
         if matches!(work, Work::Kernel { .. }) { Purpose::Capture } else { Purpose::Check };
-    let many: Capture = launch(work.with_calls(COUNTED_CALLS), purpose)?;
+    let many = launch(work.with_calls(COUNTED_CALLS), purpose)?;
     let total = |kernel: &CapturedKernel| -> Measured<f64> {
         let count: Option<CounterTotal> = traffic::find(&kernel.counters, counter);
-        let whole: Option<CounterTotal> =
-            count.filter(|count| count.dispatches == kernel.dispatches);
+        let whole = count.filter(|count| count.dispatches == kernel.dispatches);
         whole.map(|count| count.total * unit).ok_or_else(|| {
-            let remedy: &str = "the profiler may not have it for this GPU, so update it";
+            let remedy = "the profiler may not have it for this GPU, so update it";
             Missing::new(format!("{counter} did not come back for every dispatch"), remedy)
         })
     };
     let candidates: Vec<&CapturedKernel> =
         many.kernels.iter().filter(|kernel| kernel.dispatches >= COUNTED_CALLS).collect();
-    let own: usize = many.kernels.iter().filter(|kernel| !kernel.is_runtime_helper()).count();
+    let own = many.kernels.iter().filter(|kernel| !kernel.is_runtime_helper()).count();
     let lost = || Missing::new("the capture lacks some of the calls' dispatches", RERUN);
     match candidates[..] {
         [] => return Err(lost()),
         [only] if own == 1 && only.dispatches == COUNTED_CALLS && !only.is_runtime_helper() => {
-            let bytes_per_call: f64 = total(only)? / COUNTED_CALLS as f64;
+            let bytes_per_call = total(only)? / COUNTED_CALLS as f64;
             return Ok(BytesPerCall { bytes_per_call, noise: noise(bytes_per_call) });
         }
         _ => {}
     }
-    let one: Capture = launch(work.with_calls(1), Purpose::Check)?;
-    let (mut bytes, mut shared, mut dispatches): (f64, f64, u64) = (0.0, 0.0, 0);
+    let one = launch(work.with_calls(1), Purpose::Check)?;
+    let (mut bytes, mut shared, mut dispatches) = (0.0, 0.0, 0);
     for kernel in &many.kernels {
         let base: Option<&CapturedKernel> =
             one.kernels.iter().find(|base| base.name == kernel.name);
-        let more: u64 = kernel.dispatches.saturating_sub(base.map_or(0, |base| base.dispatches));
+        let more = kernel.dispatches.saturating_sub(base.map_or(0, |base| base.dispatches));
         // Kernels that only set-up launches would add nothing but their noise.
         if more > 0 {
-            let before: f64 = base.map_or(Ok(0.0), total)?;
+            let before = base.map_or(Ok(0.0), total)?;
             (bytes, shared) = (bytes + total(kernel)? - before, shared + before);
             dispatches += more;
         }
@@ -68,7 +67,7 @@ pub fn read_bytes(
     if dispatches == 0 || !dispatches.is_multiple_of(COUNTED_CALLS - 1) {
         return Err(lost());
     }
-    let bytes_per_call: f64 = bytes / (COUNTED_CALLS - 1) as f64;
+    let bytes_per_call = bytes / (COUNTED_CALLS - 1) as f64;
     Ok(BytesPerCall {
         bytes_per_call,
         // What was subtracted brings its own noise.
@@ -86,7 +85,7 @@ pub fn of_calls(capture: &Capture, calls: u64) -> impl Iterator<Item = (&Capture
 pub fn time(capture: &Capture, calls: u64) -> Measured<Nanos> {
     let each = |(kernel, count): (&CapturedKernel, f64)| {
         // The median of unlike dispatches stands for none of them.
-        let typical: Option<Nanos> = if count > 1.0 { kernel.mean_ns } else { kernel.median_ns };
+        let typical = if count > 1.0 { kernel.mean_ns } else { kernel.median_ns };
         typical.filter(|_| kernel.time_source == Some(TimeSource::Trace)).map(|t| t.get() * count)
     };
     let sum: Option<f64> = of_calls(capture, calls).map(each).sum();
@@ -97,7 +96,7 @@ pub fn time(capture: &Capture, calls: u64) -> Measured<Nanos> {
 /// The hit rate of the kernel that takes most of a call's time.
 pub fn hit_rate(capture: &Capture, calls: u64) -> Measured<f64> {
     of_calls(capture, calls).next().and_then(|(kernel, _)| kernel.cache_hit_rate).ok_or_else(|| {
-        let remedy: &str = "the profiler may not have it for this GPU, so update it";
+        let remedy = "the profiler may not have it for this GPU, so update it";
         Missing::new("the L2 hit rate did not come back, or is zero", remedy)
     })
 }

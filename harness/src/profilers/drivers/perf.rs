@@ -1,10 +1,9 @@
 //! Linux perf_event: cache lines that a whole process brought from memory.
 
 use std::io;
-use std::process::Command;
 
 use perf_event::events::{Hardware, Raw};
-use perf_event::{Builder, Counter, CounterData, ReadFormat};
+use perf_event::{Builder, Counter, ReadFormat};
 
 use crate::os::child::ProcessGroup;
 use crate::os::cpuinfo;
@@ -27,13 +26,13 @@ pub struct Event {
 }
 
 pub fn find() -> Measured<Event> {
-    let event: Event = event_for(cpuinfo::first());
+    let event = event_for(cpuinfo::first());
     open(&event).map(|_| event)
 }
 
 fn event_for(cpuinfo: &str) -> Event {
     let field = |name| cpuinfo::field(cpuinfo, name);
-    let family: Option<u32> = field("cpu family").and_then(|family| family.parse().ok());
+    let family = field("cpu family").and_then(|family| family.parse().ok());
     match (field("vendor_id"), family) {
         // Zen 5, event 0x165, near and far memory. L1 fills would miss what L2 prefetched.
         (Some("AuthenticAMD"), Some(0x1a..)) => Event {
@@ -51,8 +50,8 @@ fn event_for(cpuinfo: &str) -> Event {
 /// The counter stays off in this thread, and runs in the next program it starts and in that
 /// program's threads.
 fn open(event: &Event) -> Measured<Counter> {
-    let times: ReadFormat = ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING;
-    let mut builder: Builder<'_> = (event.builder)();
+    let times = ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING;
+    let mut builder = (event.builder)();
     builder.enabled(false).inherit(true).enable_on_exec(true).read_format(times);
     builder.build().map_err(|error| match error.kind() {
         io::ErrorKind::PermissionDenied => Missing::new(
@@ -67,19 +66,19 @@ fn open(event: &Event) -> Measured<Counter> {
 }
 
 pub fn read_bytes(event: &Event, session: &mut Session<'_>, work: Work) -> Measured<BytesPerCall> {
-    let many: Work = session.target.reading(work, TRAFFIC_BYTES);
-    let before: f64 = count(event, session, work.with_calls(1))?;
-    let long: f64 = count(event, session, many)?;
-    let after: f64 = count(event, session, work.with_calls(1))?;
+    let many = session.target.reading(work, TRAFFIC_BYTES);
+    let before = count(event, session, work.with_calls(1))?;
+    let long = count(event, session, many)?;
+    let after = count(event, session, work.with_calls(1))?;
     difference([before, after], long, many.calls() - 1)
 }
 
 /// The two short launches show how much set-up alone varies.
 fn difference(short: [f64; 2], long: f64, calls: u64) -> Measured<BytesPerCall> {
-    let lines: f64 = long - f64::midpoint(short[0], short[1]);
-    let noise: f64 = LEAST_NOISE + 2.0 * (short[0] - short[1]).abs() / lines.max(1.0);
+    let lines = long - f64::midpoint(short[0], short[1]);
+    let noise = LEAST_NOISE + 2.0 * (short[0] - short[1]).abs() / lines.max(1.0);
     if noise > MOST_NOISE {
-        let cause: &str = "perf_event's count of set-up varied too much to subtract";
+        let cause = "perf_event's count of set-up varied too much to subtract";
         return Err(Missing::new(cause, "try again on an idle machine"));
     }
     Ok(BytesPerCall { bytes_per_call: lines * LINE_BYTES / calls as f64, noise })
@@ -90,18 +89,18 @@ pub(in crate::profilers) fn count(
     session: &mut Session<'_>,
     work: Work,
 ) -> Measured<f64> {
-    let command: Command = (session.target.command)(work);
+    let command = (session.target.command)(work);
     // First, so that the command is the only process to inherit the counter. A second one can
     // take it away from the first.
-    let group: std::io::Result<ProcessGroup> = ProcessGroup::new();
-    let mut counter: Counter = open(event)?;
+    let group = ProcessGroup::new();
+    let mut counter = open(event)?;
     session.run_in(group, command)?.succeeded(RERUN)?;
-    let data: CounterData = counter.read_full().map_err(|error| {
+    let data = counter.read_full().map_err(|error| {
         Missing::new(format!("perf_event could not be read: {error}"), "try again")
     })?;
     // A count scaled up from part of the run would blur set-up into the calls.
     if data.time_running() < data.time_enabled().map(|enabled| enabled.mul_f64(0.99)) {
-        let cause: &str = "perf_event counted only part of the run";
+        let cause = "perf_event counted only part of the run";
         return Err(Missing::new(cause, "stop other profilers, which share the counters"));
     }
     Ok(data.count() as f64)

@@ -1,10 +1,10 @@
 //! rocprof-compute and rocprof-sys, whose captures are mainly for their own viewers.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use super::per_dispatch::{self, COUNTED_CALLS, TRACED_CALLS};
-use crate::profilers::session::{Ended, Purpose, RERUN, Session};
+use crate::profilers::session::{Purpose, RERUN, Session};
 use crate::profilers::{DeviceKind, Work};
 use crate::schema::capture::{Capture, CapturedKernel};
 use crate::schema::profile::ToolRun;
@@ -21,16 +21,16 @@ pub fn compute(program: &Path, session: &mut Session<'_>, run: &mut ToolRun) {
 }
 
 fn compute_capture(program: &Path, session: &mut Session<'_>) -> Measured<Capture> {
-    let mut help: Command = Command::new(program);
+    let mut help = Command::new(program);
     help.args(["profile", "--help"]);
     // Later versions renamed the option.
-    let renamed: bool = session.run(help)?.log.contains("--output-directory");
-    let folder: PathBuf = session.folder(Purpose::Capture, "workload")?;
-    let mut command: Command = Command::new(program);
+    let renamed = session.run(help)?.log.contains("--output-directory");
+    let folder = session.folder(Purpose::Capture, "workload")?;
+    let mut command = Command::new(program);
     command.args(["profile", "--name", "harness"]);
     command.arg(if renamed { "--output-directory" } else { "--path" }).arg(&folder).arg("--");
     session.timeout *= COMPUTE_PATIENCE;
-    let ended: Ended = session.launch(command, Work::Kernel { calls: COUNTED_CALLS })?;
+    let ended = session.launch(command, Work::Kernel { calls: COUNTED_CALLS })?;
     ended.succeeded("gfx1151 needs rocprof-compute 3.6 (ROCm 7.13) or later")?.capture(&folder)
 }
 
@@ -40,7 +40,7 @@ fn bytes(capture: &Capture) -> Measured<BytesRead> {
         per_dispatch::of_calls(capture, COUNTED_CALLS).collect();
     let absent = || Missing::new("the workload lacks the calls' dispatches", RERUN);
     let (main, _) = kernels.first().ok_or_else(absent)?;
-    let source: &String = (main.bytes_source.as_ref())
+    let source = (main.bytes_source.as_ref())
         .ok_or_else(|| main.bytes_not_measured.clone().unwrap_or_else(absent))?;
     let each =
         |(kernel, count): &(&CapturedKernel, f64)| Some(kernel.bytes_per_dispatch()? * count);
@@ -53,12 +53,12 @@ fn bytes(capture: &Capture) -> Measured<BytesRead> {
 
 pub fn systems(program: &Path, session: &mut Session<'_>, run: &mut ToolRun) {
     let Some(folder) = run.note(session.folder(Purpose::Capture, "trace")) else { return };
-    let mut command: Command = Command::new(program);
+    let mut command = Command::new(program);
     command.env("ROCPROFSYS_OUTPUT_PATH", &folder).env("ROCPROFSYS_USE_ROCPD", "ON").arg("--");
-    let ended: Measured<Ended> = session.launch(command, Work::Kernel { calls: TRACED_CALLS });
+    let ended = session.launch(command, Work::Kernel { calls: TRACED_CALLS });
     let Some(ended) = run.note(ended.and_then(|ended| ended.succeeded(RERUN))) else { return };
     if session.target.device == DeviceKind::AmdGpu {
-        let trace: Measured<Capture> = ended.capture(&folder).map_err(|why| {
+        let trace = ended.capture(&folder).map_err(|why| {
             Missing::new(why.cause, "open its .proto file in Perfetto; times need its rocpd output")
         });
         run.time_ns = run.note(trace.and_then(|trace| per_dispatch::time(&trace, TRACED_CALLS)));

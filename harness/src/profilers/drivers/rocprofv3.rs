@@ -26,17 +26,17 @@ pub fn read_bytes(program: &Path, session: &mut Session<'_>, work: Work) -> Meas
 }
 
 pub fn profile(program: &Path, session: &mut Session<'_>, run: &mut ToolRun) {
-    let trace: Measured<Capture> = trace(program, session, Work::Kernel { calls: TRACED_CALLS });
+    let trace = trace(program, session, Work::Kernel { calls: TRACED_CALLS });
     run.time_ns = run.note(trace.and_then(|trace| per_dispatch::time(&trace, TRACED_CALLS)));
-    let work: Work = Work::Kernel { calls: COUNTED_CALLS };
-    let hits: Measured<Capture> = counter_pass(program, session, HIT_RATE, work, Purpose::Capture);
+    let work = Work::Kernel { calls: COUNTED_CALLS };
+    let hits = counter_pass(program, session, HIT_RATE, work, Purpose::Capture);
     run.cache_hit_rate =
         run.note(hits.and_then(|hits| per_dispatch::hit_rate(&hits, COUNTED_CALLS)));
 }
 
 pub fn trace(program: &Path, session: &mut Session<'_>, work: Work) -> Measured<Capture> {
-    let folder: PathBuf = session.folder(Purpose::Capture, "trace")?;
-    let mut command: Command = Command::new(program);
+    let folder = session.folder(Purpose::Capture, "trace")?;
+    let mut command = Command::new(program);
     command.args(["--kernel-trace", "--stats"]);
     finish(&launch(command, session, &folder, work)?, &folder)
 }
@@ -48,23 +48,23 @@ pub fn counter_pass(
     work: Work,
     purpose: Purpose,
 ) -> Measured<Capture> {
-    let folder: PathBuf = session.folder(purpose, counter)?;
-    let mut command: Command = Command::new(program);
+    let folder = session.folder(purpose, counter)?;
+    let mut command = Command::new(program);
     command.args(["--pmc", counter]);
-    let mut ended: Ended = launch(command, session, &folder, work)?;
+    let mut ended = launch(command, session, &folder, work)?;
     // ROCm 6.2 takes counters only from a file.
-    let list: PathBuf = folder.join("counters.txt");
+    let list = folder.join("counters.txt");
     if !ended.status.success()
         && ended.log.contains("unrecognized arguments: --pmc")
         && std::fs::write(&list, format!("pmc: {counter}\n")).is_ok()
     {
-        let mut command: Command = Command::new(program);
+        let mut command = Command::new(program);
         command.arg("-i").arg(&list);
         ended = launch(command, session, &folder, work)?;
     }
     // An unknown counter is only a warning, and the run goes on without it.
     if ended.log.contains("Missing: [") {
-        let cause: String = format!("rocprofv3 has no {counter} for this GPU");
+        let cause = format!("rocprofv3 has no {counter} for this GPU");
         return Err(Missing::new(cause, "update ROCm (gfx1151 has counters from 7.2)"));
     }
     finish(&ended, &folder)

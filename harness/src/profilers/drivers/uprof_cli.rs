@@ -18,7 +18,7 @@ pub fn find(toolbox: &Toolbox) -> Measured<PathBuf> {
 }
 
 pub fn profile(program: &Path, session: &mut Session<'_>, run: &mut ToolRun) {
-    let mut reports: Vec<PathBuf> = Vec::new();
+    let mut reports = Vec::new();
     let mut add = |options: [&str; 2]| {
         run.note(sample(program, session, options)).map(|folder| reports.push(folder)).is_some()
     };
@@ -33,10 +33,10 @@ pub fn profile(program: &Path, session: &mut Session<'_>, run: &mut ToolRun) {
 
 /// Returns the folder of a report that has hot spots.
 fn sample(program: &Path, session: &mut Session<'_>, options: [&str; 2]) -> Measured<PathBuf> {
-    let folder: PathBuf = session.folder(Purpose::Capture, "uprof")?;
-    let mut command: Command = Command::new(program);
+    let folder = session.folder(Purpose::Capture, "uprof")?;
+    let mut command = Command::new(program);
     command.arg("profile").args(options).arg("-o").arg(&folder);
-    let work: Work = session.target.reading(Work::Kernel { calls: 1 }, TRAFFIC_BYTES);
+    let work = session.target.reading(Work::Kernel { calls: 1 }, TRAFFIC_BYTES);
     if session.launch(command, work)?.succeeded(REMEDY)?.capture(&folder)?.hot_spots.is_empty() {
         return Err(Missing::new(
             format!("AMDuProfCLI took no samples for {}", options[1]),

@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::profilers::session::{Ended, Purpose, Session};
+use crate::profilers::session::{Purpose, Session};
 use crate::profilers::{Target, Toolbox, Work};
-use crate::schema::capture::SystemMetric;
 use crate::schema::{Bytes, BytesPerSecond, Measured, Missing, SystemWide};
 
 const READ_RATE: &str = "Total Mem RdBw";
@@ -26,10 +25,10 @@ fn find(toolbox: &Toolbox) -> Measured<PathBuf> {
 
 pub fn measure(toolbox: &Toolbox, session: &mut Session<'_>) -> Measured<SystemWide> {
     let program: PathBuf = find(toolbox)?;
-    let one: Work = Work::Kernel { calls: 1 };
-    let many: Work = session.target.reading(one, TRAFFIC_BYTES);
+    let one = Work::Kernel { calls: 1 };
+    let many = session.target.reading(one, TRAFFIC_BYTES);
     let (long, long_bytes) = launch(&program, session, many, Purpose::Capture)?;
-    let bytes_per_call: Option<Bytes> = launch(&program, session, one, Purpose::Check)
+    let bytes_per_call = launch(&program, session, one, Purpose::Check)
         .ok()
         .map(|(_, short_bytes)| (long_bytes - short_bytes) / (many.calls() - 1) as f64)
         .filter(|bytes| *bytes >= 1.0)
@@ -44,18 +43,18 @@ fn launch(
     work: Work,
     purpose: Purpose,
 ) -> Measured<(SystemWide, f64)> {
-    let file: PathBuf = session.folder(purpose, "pcm")?.join("memory.csv");
-    let mut command: Command = Command::new(program);
+    let file = session.folder(purpose, "pcm")?.join("memory.csv");
+    let mut command = Command::new(program);
     command.args(["-m", "memory", "-a", "-C", "-o"]).arg(&file).arg("--");
-    let ended: Ended = session.launch(command, work)?.succeeded(REMEDY)?;
-    let mut metrics: Vec<SystemMetric> = ended.capture(&file)?.system_metrics;
+    let ended = session.launch(command, work)?.succeeded(REMEDY)?;
+    let mut metrics = ended.capture(&file)?.system_metrics;
     metrics.retain(|metric| metric.scope.starts_with("System"));
-    let rate: BytesPerSecond = (metrics.iter().find(|metric| metric.name.starts_with(READ_RATE)))
+    let rate = (metrics.iter().find(|metric| metric.name.starts_with(READ_RATE)))
         .and_then(|metric| BytesPerSecond::new(metric.mean * 1e9))
         .ok_or_else(|| {
             Missing::new(format!("AMDuProfPcm's {READ_RATE} is absent or zero"), REMEDY)
         })?;
-    let source: String = format!("AMDuProfPcm {READ_RATE}");
-    let bytes: f64 = rate.get() * ended.wall.as_secs_f64();
+    let source = format!("AMDuProfPcm {READ_RATE}");
+    let bytes = rate.get() * ended.wall.as_secs_f64();
     Ok((SystemWide { source, read_bytes_per_second: rate, bytes_per_call: None, metrics }, bytes))
 }

@@ -44,7 +44,7 @@ impl Row {
 
 fn by_kernel(rows: impl Iterator<Item = Row>, line: f64) -> Vec<Group> {
     let mut kernels: BTreeMap<String, Vec<Row>> = BTreeMap::new();
-    rows.for_each(|row: Row| kernels.entry(row.facets.kernel.clone()).or_default().push(row));
+    rows.for_each(|row| kernels.entry(row.facets.kernel.clone()).or_default().push(row));
     let group = |(title, rows)| Group { title, remark: String::new(), line: Some(line), rows };
     kernels.into_iter().map(group).collect()
 }
@@ -58,11 +58,11 @@ pub fn drift(view: View) -> Vec<Group> {
         Some((series.latest.id.clone(), view.trend.series[index].drift.as_ref()?))
     };
     let drifts: Vec<(CaseId, &Drift)> = view.current().filter_map(of_series).collect();
-    let scale: f64 = largest(drifts.iter().map(|(_, drift)| drift.change.ln_1p().abs()), 0.1);
+    let scale = largest(drifts.iter().map(|(_, drift)| drift.change.ln_1p().abs()), 0.1);
     let pin = |drift: &Drift| view.commit_at(drift.position).short_id();
     let row = |(id, drift): &(CaseId, &Drift)| -> Row {
-        let end: f64 = 50.0 + 50.0 * drift.change.ln_1p() / scale;
-        let (tone, flag): (Tone, Option<&str>) = match (drift.is_beyond_noise, drift.same_code) {
+        let end = 50.0 + 50.0 * drift.change.ln_1p() / scale;
+        let (tone, flag) = match (drift.is_beyond_noise, drift.same_code) {
             (false, _) => (Tone::Quiet, None),
             (true, true) => (Tone::Warn, Some("the same code: the machine moved")),
             (true, false) if drift.change > 0.0 => (Tone::Bad, Some("slower beyond the noise")),
@@ -76,7 +76,7 @@ pub fn drift(view: View) -> Vec<Group> {
             ..Row::new(id, end.max(50.0), signed_percent(drift.change), drift.now.to_string())
         }
     };
-    let mut groups: Vec<Group> = by_kernel(drifts.iter().map(row), 50.0);
+    let mut groups = by_kernel(drifts.iter().map(row), 50.0);
     for group in &mut groups {
         let own = drifts.iter().filter(|(id, _)| id.kernel == group.title);
         let mut pins: Vec<&str> = own.map(|(_, drift)| pin(drift)).collect();
@@ -90,12 +90,12 @@ pub fn drift(view: View) -> Vec<Group> {
 pub fn variants(view: View) -> Vec<Group> {
     let mut contests: BTreeMap<(Backend, CaseId, Option<&str>), Vec<&Series>> = BTreeMap::new();
     for (_, series) in view.current() {
-        let (backend, id): (Backend, CaseId) = series.latest.contest();
-        let unit: Option<&str> = series.latest.rate.as_ref().map(|rate| rate.unit.as_str());
+        let (backend, id) = series.latest.contest();
+        let unit = series.latest.rate.as_ref().map(|rate| rate.unit.as_str());
         contests.entry((backend, id, unit)).or_default().push(series);
     }
     let group = |((backend, id, _), mut rivals): ((Backend, CaseId, _), Vec<&Series>)| -> Group {
-        let is_paired: bool = (rivals.iter()).all(|series| {
+        let is_paired = (rivals.iter()).all(|series| {
             series.last().run == rivals[0].last().run && series.latest.standing.is_some()
         });
         let time = |series: &Series| match series.latest.standing.filter(|_| is_paired) {
@@ -103,23 +103,22 @@ pub fn variants(view: View) -> Vec<Group> {
             None => series.last().time.get(),
         };
         rivals.sort_by(|a, b| time(a).total_cmp(&time(b)));
-        let (best, worst): (f64, f64) = (time(rivals[0]), time(rivals[rivals.len() - 1]));
+        let (best, worst) = (time(rivals[0]), time(rivals[rivals.len() - 1]));
         let row = |(place, series): (usize, &&Series)| -> Row {
-            let leads: bool =
+            let leads =
                 is_paired && series.latest.standing.is_some_and(|standing| standing.rank == 1);
-            let aside: String = match (place, leads) {
+            let aside = match (place, leads) {
                 (0, _) => "fastest".to_owned(),
                 (_, true) => "tied".to_owned(),
                 _ => format!("{:.2}×", time(series) / best),
             };
-            let (id, value): (&CaseId, String) =
-                (&series.latest.id, or_dash(series.latest.figure()));
+            let (id, value) = (&series.latest.id, or_dash(series.latest.figure()));
             Row {
                 label: id.kernel.clone(),
                 ..Row::new(id, 100.0 * time(series) / worst, value, aside)
             }
         };
-        let remark: String = format!(
+        let remark = format!(
             "{}{}",
             backend.name(),
             if is_paired { "" } else { ", not timed side by side" }
@@ -139,13 +138,12 @@ pub fn ceiling(view: View) -> Vec<Group> {
         view.current()
             .filter_map(|(_, series)| Some((&series.latest, series.latest.ceiling_share?)))
     };
-    let scale: f64 = largest(shares().map(|(_, share)| share), 1.0).min(1.5);
-    let is_cold: bool = view.track.last_run().cache == CacheMode::Cold;
+    let scale = largest(shares().map(|(_, share)| share), 1.0).min(1.5);
+    let is_cold = view.track.last_run().cache == CacheMode::Cold;
     let row = |(case, share): (&Case, f64)| -> Row {
-        let is_too_fast: bool = is_cold && case.is_above_ceiling();
-        let flag: &str =
-            "above the ceiling: it reads fewer bytes than expected, or finds them in cache";
-        let rate: String = or_dash(case.bytes_per_second);
+        let is_too_fast = is_cold && case.is_above_ceiling();
+        let flag = "above the ceiling: it reads fewer bytes than expected, or finds them in cache";
+        let rate = or_dash(case.bytes_per_second);
         Row {
             tone: is_too_fast.then_some(Tone::Warn),
             flag: is_too_fast.then(|| flag.to_owned()),
@@ -165,29 +163,27 @@ pub fn bytes(view: View) -> Vec<Group> {
         Some(case.bytes_read.as_ref()?.value.0 as f64 / case.bytes_expected?.0.max(1) as f64)
     };
     let cases = || view.current().map(|(_, series)| &series.latest);
-    let scale: f64 = largest(cases().filter_map(ratio), 1.25).min(3.0);
+    let scale = largest(cases().filter_map(ratio), 1.25).min(3.0);
     let row = |case: &Case| -> Option<Row> {
-        let expected: String = or_dash(case.bytes_expected);
+        let expected = or_dash(case.bytes_expected);
         let Some(read) = &case.bytes_read else {
-            let row: Row =
+            let row =
                 Row::new(&case.id, 0.0, "-".to_owned(), format!("of {}", case.bytes_expected?));
-            let why: &str = case.bytes_note.as_deref().unwrap_or("not measured");
+            let why = case.bytes_note.as_deref().unwrap_or("not measured");
             return Some(Row { hover: format!("{}: {why}", case.id), ..row });
         };
-        let excess: Option<f64> =
-            ratio(case).map(|ratio: f64| ratio - 1.0).filter(|e| e.abs() > BYTES_TOLERANCE);
-        let width: f64 = 100.0 * ratio(case).map_or(0.0, |ratio: f64| (ratio / scale).min(1.0));
+        let excess = ratio(case).map(|ratio| ratio - 1.0).filter(|e| e.abs() > BYTES_TOLERANCE);
+        let width = 100.0 * ratio(case).map_or(0.0, |ratio| (ratio / scale).min(1.0));
         Some(Row {
             tone: excess.map(|_| Tone::Warn),
-            flag: excess
-                .map(|excess: f64| format!("{} against the expected", signed_percent(excess))),
+            flag: excess.map(|excess| format!("{} against the expected", signed_percent(excess))),
             hover: format!("{}: {} bytes by {}", case.id, read.value.0, read.source),
             ..Row::new(&case.id, width, read.value.to_string(), format!("of {expected}"))
         })
     };
-    let mut groups: Vec<Group> = by_kernel(cases().filter_map(row), 100.0 / scale);
+    let mut groups = by_kernel(cases().filter_map(row), 100.0 / scale);
     for group in &mut groups {
-        let own = cases().filter(|case: &&Case| case.id.kernel == group.title);
+        let own = cases().filter(|case| case.id.kernel == group.title);
         let mut sources: Vec<&str> = own
             .map(|case| case.bytes_read.as_ref().map_or("not measured", |r| &r.source))
             .collect();

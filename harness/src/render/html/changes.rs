@@ -51,13 +51,13 @@ pub fn cards(report: &Report, views: &[View], histories: &[&History]) -> Vec<Car
         let mut cards = histories[event.track].cards.iter().filter(|_| index < MOST_CHARTS);
         let chart =
             cards.find(|card| Some(&card.anchor) == rows[0].anchor.as_ref()).and_then(|card| {
-                let is_bytes: bool = event.steps[0].measure == Reason::Bytes;
-                let figure: &Figure = if is_bytes { card.bytes.as_ref()? } else { &card.time };
+                let is_bytes = event.steps[0].measure == Reason::Bytes;
+                let figure = if is_bytes { card.bytes.as_ref()? } else { &card.time };
                 Some((card.facets.clone(), rows[0].name.clone(), figure.clone()))
             });
         let suspect =
             |c: &Commit| (Link::to(report, &c.id), c.subject.clone(), words::date(c.time));
-        let (size, direction): (String, String) = words::size(event);
+        let (size, direction) = words::size(event);
         Card {
             machine: event.machine.clone(),
             tone: Tone::of(event),
@@ -83,13 +83,11 @@ fn remarks(event: &Event) -> Vec<String> {
         .collect();
     remarks.sort();
     remarks.dedup();
-    remarks.extend(
-        event.circumstances.iter().map(|what: &String| format!("At the same place, {what}")),
-    );
+    remarks.extend(event.circumstances.iter().map(|what| format!("At the same place, {what}")));
     if !event.cause.is_of_code() && event.circumstances.is_empty() {
         remarks.push("No recorded software differs, so look at load, heat or power.".to_owned());
     }
-    if event.steps.iter().all(|step: &Step| step.unconfirmed) {
+    if event.steps.iter().all(|step| step.unconfirmed) {
         remarks.push("One side of this step is a single record.".to_owned());
     }
     remarks
@@ -97,7 +95,7 @@ fn remarks(event: &Event) -> Vec<String> {
 
 fn row(view: View, event: &Event, step: &Step) -> Row {
     let index = |id| view.track.series.binary_search_by(|series| series.latest.id.cmp(id)).ok();
-    let place: String = match (event.suspects.is_empty(), step.last_before == step.first_after) {
+    let place = match (event.suspects.is_empty(), step.last_before == step.first_after) {
         (false, _) => String::new(),
         (true, true) => format!(", at {:.9}", step.first_after),
         (true, false) => format!(", {:.9}..{:.9}", step.last_before, step.first_after),
@@ -108,7 +106,7 @@ fn row(view: View, event: &Event, step: &Step) -> Row {
             .as_ref()
             .map_or(Facets { kernel: step.name.clone(), shape: None }, Facets::of),
         name: step.name.clone(),
-        anchor: step.case.as_ref().and_then(index).map(|index: usize| view.anchor(index)),
+        anchor: step.case.as_ref().and_then(index).map(|index| view.anchor(index)),
         detail: format!("{}{place}", step.detail),
         change: step.change.map(signed_percent).unwrap_or_default(),
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use plotters::prelude::{ChartBuilder, Circle, Color, Cross, PathElement, RGBColor, Rectangle};
+use plotters::prelude::{ChartBuilder, Circle, Color, Cross, PathElement, Rectangle};
 use plotters::style::text_anchor::HPos;
 
 use super::plot::{
@@ -47,15 +47,14 @@ fn edges(&(_, centre, noise): &(Range<usize>, f64, f64)) -> [f64; 2] {
 pub fn draw(drawing: &Drawing, height: u32) -> Result<String> {
     let heights =
         || drawing.values.iter().flatten().copied().chain(drawing.bands.iter().flat_map(edges));
-    let (least, most): (f64, f64) =
-        (heights().fold(f64::MAX, f64::min), heights().fold(0.0, f64::max));
+    let (least, most) = (heights().fold(f64::MAX, f64::min), heights().fold(0.0, f64::max));
     // Within these, no record however odd can overflow the axis.
-    let [least, most]: [f64; 2] = [least, most].map(|value: f64| value.clamp(1e-6, 1e18));
-    let room: f64 = (least * (LEAST_SPAN - 1.0) - (most - least)).max((most - least) * 0.16) / 2.0;
-    let span: Range<f64> = (least - room).max(0.0)..most + room;
-    plot::elements(height, |canvas: &Canvas| {
-        let is_tall: bool = drawing.ends.is_some();
-        let mut chart: Chart = ChartBuilder::on(canvas)
+    let [least, most] = [least, most].map(|value| value.clamp(1e-6, 1e18));
+    let room = (least * (LEAST_SPAN - 1.0) - (most - least)).max((most - least) * 0.16) / 2.0;
+    let span = (least - room).max(0.0)..most + room;
+    plot::elements(height, |canvas| {
+        let is_tall = drawing.ends.is_some();
+        let mut chart = ChartBuilder::on(canvas)
             .margin_top(if is_tall { 26 } else { 14 })
             .margin_bottom(if is_tall { 36 } else { 14 })
             .margin_left(LEFT)
@@ -65,13 +64,13 @@ pub fn draw(drawing: &Drawing, height: u32) -> Result<String> {
             let corners = [(first as f64, span.end), (drawing.values.len() as f64, span.start)];
             chart.plotting_area().draw(&Rectangle::new(corners, INK.mix(0.08).filled()))?;
         }
-        let ticks: Vec<f64> = match is_tall {
+        let ticks = match is_tall {
             true => ticks(&span),
             false if most > least * 1.02 => vec![least, most],
             false => vec![most],
         };
         for tick in ticks {
-            let (left, y): (i32, i32) = chart.backend_coord(&(0.0, tick));
+            let (left, y) = chart.backend_coord(&(0.0, tick));
             canvas.draw(&PathElement::new(
                 [(left, y), ((WIDTH - RIGHT) as i32, y)],
                 RULE.stroke_width(2),
@@ -93,8 +92,8 @@ fn ticks(span: &Range<f64>) -> Vec<f64> {
     use plotters::coord::ranged1d::Ranged;
     let of =
         |most: usize| plotters::coord::types::RangedCoordf64::from(span.clone()).key_points(most);
-    let ticks: Vec<f64> = Some(of(4)).filter(|ticks| ticks.len() > 1).unwrap_or_else(|| of(5));
-    ticks.into_iter().filter(|tick: &f64| *tick > 0.0).collect()
+    let ticks = Some(of(4)).filter(|ticks| ticks.len() > 1).unwrap_or_else(|| of(5));
+    ticks.into_iter().filter(|tick| *tick > 0.0).collect()
 }
 
 fn bands(chart: &mut Chart, drawing: &Drawing) -> Result<()> {
@@ -108,20 +107,19 @@ fn bands(chart: &mut Chart, drawing: &Drawing) -> Result<()> {
 }
 
 fn marks(canvas: &Canvas, chart: &Chart, drawing: &Drawing, span: &Range<f64>) -> Result<()> {
-    let mut marks: Vec<(usize, Mark)> = drawing.marks.clone();
+    let mut marks = drawing.marks.clone();
     marks.dedup();
     marks.retain(|&(slot, mark)| {
         mark != Mark::Up || !drawing.marks.contains(&(slot, Mark::Accepted))
     });
     for (slot, mark) in marks {
-        let (shape, colour): (usize, RGBColor) = match mark {
+        let (shape, colour) = match mark {
             Mark::Up => (0, VERMILION),
             Mark::Down => (1, TEAL),
             Mark::Accepted => (2, AMBER),
             Mark::Toolchain => (3, PURPLE),
         };
-        let [top, bottom] =
-            [span.end, span.start].map(|y: f64| chart.backend_coord(&(slot as f64, y)));
+        let [top, bottom] = [span.end, span.start].map(|y| chart.backend_coord(&(slot as f64, y)));
         canvas.draw(&PathElement::new([top, bottom], colour.stroke_width(2)))?;
         match mark {
             Mark::Toolchain => plot::marker(canvas, (bottom.0, bottom.1 - 6), shape, colour)?,
@@ -142,7 +140,7 @@ fn line(canvas: &Canvas, chart: &Chart, drawing: &Drawing, span: &Range<f64>) ->
         .enumerate()
         .filter_map(|(slot, value)| Some((slot, place(slot, (*value)?))));
     let points: Vec<(usize, (i32, i32))> = measured.collect();
-    let has_dots: bool = drawing.values.len() <= MOST_DOTS && drawing.ends.is_some();
+    let has_dots = drawing.values.len() <= MOST_DOTS && drawing.ends.is_some();
     let path = |points: &[(usize, (i32, i32))]| {
         points.iter().map(|point| point.1).collect::<Vec<(i32, i32)>>()
     };
@@ -161,7 +159,7 @@ fn line(canvas: &Canvas, chart: &Chart, drawing: &Drawing, span: &Range<f64>) ->
             }
         }
     }
-    let first: usize = points.first().map_or(0, |point| point.0);
+    let first = points.first().map_or(0, |point| point.0);
     let missing =
         (first.max(1)..drawing.values.len()).filter(|&slot| drawing.values[slot].is_none());
     // In a crowded chart, only where a gap starts.

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use askama::Template;
-use plotters::prelude::{Circle, Color, PathElement, RGBColor, Rectangle};
+use plotters::prelude::{Circle, Color, PathElement, Rectangle};
 
 use super::elements::{Facets, Filter, SCRIPT, STYLE};
-use super::plot::{self, AMBER, BLUE, Canvas, INK, TEAL, VERMILION};
+use super::plot::{self, AMBER, BLUE, INK, TEAL, VERMILION};
 use crate::render::compare::{interval, label_with_reasons, worst_first};
 use crate::render::parts::{percent, setting};
 use crate::render::report::{Headline, Tone};
@@ -38,15 +38,15 @@ pub fn comparison(comparison: &Comparison, exit: Exit) -> Result<String> {
     let sizes = record.cases.iter().filter_map(|case| {
         Some(case.change?.estimate.ln_1p().abs().max(case.limits.time.0.ln_1p()))
     });
-    let reach: f64 = 1.3 * sizes.fold(0.04, f64::max);
+    let reach = 1.3 * sizes.fold(0.04, f64::max);
     let commit: String =
         base.commit.iter().map(|c| format!(" ({} {})", c.short_id(), c.subject)).collect();
-    let tone: Tone = match exit {
+    let tone = match exit {
         Exit::Pass => Tone::Good,
         Exit::Inconclusive => Tone::Warn,
         _ => Tone::Bad,
     };
-    let page: Page = Page {
+    let page = Page {
         headline: Headline {
             tone,
             title: verdict::outcome(comparison, exit),
@@ -66,7 +66,7 @@ pub fn comparison(comparison: &Comparison, exit: Exit) -> Result<String> {
 }
 
 pub fn failure(message: &str) -> Result<String> {
-    let headline: Headline = Headline {
+    let headline = Headline {
         tone: Tone::Bad,
         title: verdict::COULD_NOT_RUN.to_owned(),
         detail: message.to_owned(),
@@ -76,16 +76,16 @@ pub fn failure(message: &str) -> Result<String> {
 
 fn row(compared: &ComparedCase, reach: f64) -> Result<Row> {
     let ComparedCase { case, base, change, limits, .. } = compared;
-    let (tone, colour): (Tone, RGBColor) = match compared.verdict {
+    let (tone, colour) = match compared.verdict {
         _ if verdict::fails(compared) => (Tone::Bad, VERMILION),
         Some(Verdict::Inconclusive | Verdict::Accepted) => (Tone::Warn, AMBER),
         Some(Verdict::Faster) => (Tone::Good, TEAL),
         _ => (Tone::Quiet, BLUE),
     };
     let whisker = |change: Change| {
-        plot::elements(28, |canvas: &Canvas| {
+        plot::elements(28, |canvas| {
             let x = |change: f64| 180 + (172.0 * (change.ln_1p() / reach).clamp(-1.0, 1.0)) as i32;
-            let limit: i32 = x(limits.time.0);
+            let limit = x(limits.time.0);
             canvas
                 .draw(&Rectangle::new([(360 - limit, 0), (limit, 28)], INK.mix(0.16).filled()))?;
             canvas.draw(&PathElement::new([(180, 0), (180, 28)], INK.stroke_width(1)))?;

@@ -46,8 +46,7 @@ impl Facets {
 
 impl Link {
     pub fn to(report: &Report, id: &str) -> Self {
-        let url: Option<String> =
-            report.commit_url.as_ref().map(|url: &String| format!("{url}{id}"));
+        let url = report.commit_url.as_ref().map(|url| format!("{url}{id}"));
         Self { id: format!("{id:.9}"), url }
     }
 }
@@ -68,8 +67,7 @@ impl<'a> View<'a> {
 
     /// The series measured in the period or at the last recorded commit, with their indices.
     pub fn current(self) -> impl Iterator<Item = (usize, &'a Series)> {
-        let from: usize =
-            self.trend.first_column.min(self.track.column_from(self.track.last_position()));
+        let from = self.trend.first_column.min(self.track.column_from(self.track.last_position()));
         self.track.series.iter().enumerate().filter(move |(_, series)| series.last().column >= from)
     }
 
@@ -83,7 +81,7 @@ pub fn filters<'a>(
     other_kernels: impl IntoIterator<Item = &'a str>,
 ) -> Vec<Filter> {
     let (mut kernels, shapes): (BTreeSet<&str>, BTreeSet<Shape>) =
-        cases.map(|id: &CaseId| (id.kernel.as_str(), id.shape)).unzip();
+        cases.map(|id| (id.kernel.as_str(), id.shape)).unzip();
     kernels.extend(other_kernels);
     vec![
         Filter { name: "kernel", choices: kernels.into_iter().map(str::to_owned).collect() },
@@ -93,7 +91,7 @@ pub fn filters<'a>(
 
 /// A case's name without its kernel, as in `6912x2560 · t1`.
 pub fn setting(id: &CaseId) -> String {
-    let shape: Option<String> = (id.shape != Shape::NONE).then(|| id.shape.to_string());
+    let shape = (id.shape != Shape::NONE).then(|| id.shape.to_string());
     let parts = shape.into_iter().chain([format!("t{}", id.threads)]).chain(id.name.clone());
     parts.collect::<Vec<String>>().join(" · ")
 }

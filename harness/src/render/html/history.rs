@@ -59,10 +59,10 @@ struct Axis<'a> {
 
 impl<'a> Axis<'a> {
     fn new(view: View<'a>) -> Self {
-        let (first, end): (usize, usize) = (view.trend.first_column, view.track.columns.len());
-        let columns: Range<usize> = first.saturating_sub(LEAST_BEFORE.max(end - first))..end;
-        let per_slot: usize = columns.len().div_ceil(MOST_SLOTS);
-        let mut axis: Self = Self { view, columns, per_slot, follows_gap: Vec::new() };
+        let (first, end) = (view.trend.first_column, view.track.columns.len());
+        let columns = first.saturating_sub(LEAST_BEFORE.max(end - first))..end;
+        let per_slot = columns.len().div_ceil(MOST_SLOTS);
+        let mut axis = Self { view, columns, per_slot, follows_gap: Vec::new() };
         axis.follows_gap =
             axis.slots().map(|slot| axis.unrecorded_before(slot.start) > 0).collect();
         axis
@@ -70,7 +70,7 @@ impl<'a> Axis<'a> {
 
     fn slots(&self) -> impl Iterator<Item = Range<usize>> {
         let starts = self.columns.clone().step_by(self.per_slot);
-        starts.map(|start: usize| start..(start + self.per_slot).min(self.columns.end))
+        starts.map(|start| start..(start + self.per_slot).min(self.columns.end))
     }
 
     fn slot(&self, column: usize) -> usize {
@@ -96,9 +96,8 @@ impl<'a> Axis<'a> {
     }
 
     fn describe(&self, slot: Range<usize>) -> String {
-        let (first, last): (&Commit, &Commit) =
-            (self.commit(slot.start), self.commit(slot.end - 1));
-        let mut lines: Vec<String> = vec![match slot.len() {
+        let (first, last) = (self.commit(slot.start), self.commit(slot.end - 1));
+        let mut lines = vec![match slot.len() {
             1 => format!("{} · {}\n{}", last.short_id(), date(last.time), last.subject),
             count => format!(
                 "{} to {} · {}\nmedian of {count} records",
@@ -138,7 +137,7 @@ impl<'a> Axis<'a> {
             self.columns.clone().filter(is_accepted).map(|at| (self.slot(at), Mark::Accepted));
         let shifts =
             self.shifts(self.columns.clone()).map(|(at, _)| (self.slot(*at), Mark::Toolchain));
-        let first: usize = self.view.trend.first_column;
+        let first = self.view.trend.first_column;
         Drawing {
             values,
             follows_gap: &self.follows_gap,
@@ -153,7 +152,7 @@ impl<'a> Axis<'a> {
 }
 
 fn show_time(value: f64) -> String {
-    Nanos::new(value).map(|time: Nanos| time.to_string()).unwrap_or_default()
+    Nanos::new(value).map(|time| time.to_string()).unwrap_or_default()
 }
 
 fn show_bytes(value: f64) -> String {
@@ -161,13 +160,12 @@ fn show_bytes(value: f64) -> String {
 }
 
 pub fn of(view: View) -> Result<History> {
-    let axis: Axis = Axis::new(view);
+    let axis = Axis::new(view);
     let all = view.track.series.iter().zip(&view.trend.series).enumerate();
     let shown = all.filter(|(_, (series, _))| series.last().column >= axis.columns.start);
-    let (first, last): (&Commit, &Commit) =
-        (axis.commit(axis.columns.start), axis.commit(axis.columns.end - 1));
+    let (first, last) = (axis.commit(axis.columns.start), axis.commit(axis.columns.end - 1));
     Ok(History {
-        slots: axis.slots().map(|slot: Range<usize>| axis.describe(slot)).collect(),
+        slots: axis.slots().map(|slot| axis.describe(slot)).collect(),
         caption: format!(
             "{} from {} ({}) to {} ({})",
             plural(axis.columns.len(), "record"),
@@ -184,17 +182,16 @@ pub fn of(view: View) -> Result<History> {
 
 fn card(axis: &Axis, index: usize, series: &Series, trend: &SeriesTrend) -> Result<Card> {
     let View { report, track, .. } = axis.view;
-    let events = report.events.iter().filter(|event: &&Event| event.track == axis.view.index);
-    let mut steps =
-        events.flat_map(|event: &Event| event.steps.iter().map(move |step| (event, step)));
+    let events = report.events.iter().filter(|event| event.track == axis.view.index);
+    let mut steps = events.flat_map(|event| event.steps.iter().map(move |step| (event, step)));
     let is_own = |(event, step): &(&Event, &Step)| {
         step.case.as_ref() == Some(&series.latest.id) && event.effect != Effect::Undone
     };
     let badge = steps.find(is_own).and_then(|(event, step)| {
         Some((Tone::of(event), format!("{} {}", signed_percent(step.change?), step.measure.name())))
     });
-    let position: usize = track.position_of(series.last());
-    let stale: Option<(Tone, String)> = (position < track.last_position()).then(|| {
+    let position = track.position_of(series.last());
+    let stale = (position < track.last_position()).then(|| {
         (Tone::Quiet, format!("last seen at {}", axis.view.commit_at(position).short_id()))
     });
 
@@ -210,25 +207,24 @@ fn card(axis: &Axis, index: usize, series: &Series, trend: &SeriesTrend) -> Resu
 }
 
 fn time_figure(axis: &Axis, series: &Series, levels: &[Level]) -> Result<Figure> {
-    let values: Vec<Option<f64>> = axis.values(series, |point: &Point| Some(point.time.get()));
-    let mut drawing: Drawing = axis.drawing(series, AcceptedKind::Time, values);
+    let values = axis.values(series, |point| Some(point.time.get()));
+    let mut drawing = axis.drawing(series, AcceptedKind::Time, values);
     drawing.format = show_time;
     drawing.ends =
         Some([axis.columns.start, axis.columns.end - 1].map(|at| axis.commit(at).short_id()));
     for (index, level) in levels.iter().enumerate() {
-        let [first, last]: [usize; 2] =
-            [level.points.start, level.points.end - 1].map(|at: usize| series.points[at].column);
+        let [first, last] =
+            [level.points.start, level.points.end - 1].map(|at| series.points[at].column);
         if last >= axis.columns.start {
             drawing.bands.push((axis.slot(first)..axis.slot(last) + 1, level.centre, level.noise));
         }
         if level.onset == Onset::Step && first > axis.columns.start {
-            let is_up: bool = level.centre > levels[index - 1].centre;
+            let is_up = level.centre > levels[index - 1].centre;
             drawing.marks.push((axis.slot(first), if is_up { Mark::Up } else { Mark::Down }));
         }
     }
-    let unit: Option<&str> =
-        series.latest.rate.as_ref().map(|rate| rate.unit.trim_end_matches("/s"));
-    let title: String = unit.map_or("time".to_owned(), |unit: &str| format!("time per {unit}"));
+    let unit = series.latest.rate.as_ref().map(|rate| rate.unit.trim_end_matches("/s"));
+    let title = unit.map_or("time".to_owned(), |unit| format!("time per {unit}"));
     figure(axis, title, chart::TALL, &drawing)
 }
 
@@ -237,14 +233,14 @@ fn bytes_figure(axis: &Axis, series: &Series) -> Result<Option<Figure>> {
     let mut readings =
         series.within(axis.columns.clone()).iter().filter_map(|point| point.bytes.as_ref());
     let Some(latest) = readings.next_back() else { return Ok(None) };
-    let values: Vec<Option<f64>> = axis.values(series, |point: &Point| {
+    let values = axis.values(series, |point| {
         point
             .bytes
             .as_ref()
             .filter(|read| read.source == latest.source)
             .map(|read| read.value.0.max(1) as f64)
     });
-    let drawing: Drawing = axis.drawing(series, AcceptedKind::Bytes, values);
+    let drawing = axis.drawing(series, AcceptedKind::Bytes, values);
     figure(axis, format!("bytes read ({})", latest.source), chart::SHORT, &drawing).map(Some)
 }
 

@@ -66,15 +66,15 @@ pub fn report(report: &Report) -> Result<String> {
         })
     };
     let machines: Vec<MachinePart> = views.iter().map(part).collect::<Result<_>>()?;
-    let series = views.iter().flat_map(|view: &View| &view.track.series);
+    let series = views.iter().flat_map(|view| &view.track.series);
     let inspected =
         machines.iter().flat_map(|part| &part.isa).map(|row| row.facets.kernel.as_str());
-    let mut filters: Vec<Filter> = filters(series.map(|series| &series.latest.id), inspected);
+    let mut filters = filters(series.map(|series| &series.latest.id), inspected);
     filters.push(Filter {
         name: "machine",
         choices: machines.iter().map(|m| m.name.clone()).collect(),
     });
-    let page: Page = Page {
+    let page = Page {
         report,
         headline: words::headline(report),
         period: words::period(report),

@@ -27,13 +27,13 @@ pub type Chart<'a, 'b> =
 
 /// The elements that `draw` makes, without the `svg` element around them.
 pub fn elements(height: u32, draw: impl FnOnce(&Canvas) -> Result<()>) -> Result<String> {
-    let mut svg: String = String::new();
+    let mut svg = String::new();
     {
-        let canvas: Canvas = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
+        let canvas = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
         draw(&canvas)?;
         canvas.present()?;
     }
-    let inner: &str = svg.split_once('\n').map_or("", |(_, rest)| rest);
+    let inner = svg.split_once('\n').map_or("", |(_, rest)| rest);
     Ok(inner.trim_end().trim_end_matches("</svg>").replace(" opacity=\"1\"", ""))
 }
 
@@ -47,7 +47,7 @@ pub fn label(canvas: &Canvas, text: &str, at: (i32, i32), side: HPos) -> Result<
 
 /// The corners of the `index`th marker shape, about its centre: up, down, diamond, square.
 fn corners(index: usize, size: i32) -> Vec<(i32, i32)> {
-    let (r, s): (i32, i32) = (size, size * 3 / 4);
+    let (r, s) = (size, size * 3 / 4);
     match index % 4 {
         0 => vec![(0, -r), (r, s), (-r, s)],
         1 => vec![(0, r), (r, -s), (-r, -s)],

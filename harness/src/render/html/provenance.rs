@@ -9,7 +9,7 @@ use crate::render::table::or_dash;
 use crate::schema::isa::{IsaKernel, Resource};
 use crate::schema::report::Report;
 use crate::schema::timeline::Run;
-use crate::schema::{BuildInfo, Case, Commit, Record};
+use crate::schema::{BuildInfo, Case, Commit};
 use crate::stats::median;
 
 const MOST_SHIFTS: usize = 10;
@@ -45,20 +45,19 @@ pub fn isa(view: View) -> Vec<IsaRow> {
     let builds_of = |columns: std::ops::Range<usize>| -> BTreeMap<&str, &BuildInfo> {
         let runs =
             track.columns[columns].iter().flat_map(|column| &track.runs[column.runs.clone()]);
-        runs.flat_map(|run: &Run| &run.builds).map(|(name, build)| (&**name, &**build)).collect()
+        runs.flat_map(|run| &run.builds).map(|(name, build)| (&**name, &**build)).collect()
     };
-    let recent: usize = trend.first_column.min(track.column_from(track.last_position()));
-    let before: BTreeMap<&str, &BuildInfo> = builds_of(0..trend.first_column.max(1));
-    let mut rows: Vec<IsaRow> = Vec::new();
+    let recent = trend.first_column.min(track.column_from(track.last_position()));
+    let before = builds_of(0..trend.first_column.max(1));
+    let mut rows = Vec::new();
     for (kernel, build) in builds_of(recent..track.columns.len()) {
         for function in &build.isa {
             let is_same =
                 |old: &&IsaKernel| (&old.name, &old.arch) == (&function.name, &function.arch);
-            let old: Option<&IsaKernel> =
-                before.get(kernel).and_then(|old| old.isa.iter().find(is_same));
+            let old = before.get(kernel).and_then(|old| old.isa.iter().find(is_same));
             let figure = |figure: &Resource| {
-                let (old, now) = (old.map(|old: &IsaKernel| figure.of(old)), figure.of(function));
-                (or_dash(now), old.filter(|old: &Option<u64>| *old != now).map(or_dash))
+                let (old, now) = (old.map(|old| figure.of(old)), figure.of(function));
+                (or_dash(now), old.filter(|old| *old != now).map(or_dash))
             };
             rows.push(IsaRow {
                 facets: Facets { kernel: kernel.to_owned(), shape: None },
@@ -75,8 +74,8 @@ pub fn facts(view: View) -> Vec<(&'static str, Vec<String>)> {
     let View { track, trend, .. } = view;
     let machine = &track.last_run().machine;
     let records = || track.latest.iter();
-    let cases = || records().flat_map(|record: &Record| &record.cases);
-    let builds = || records().flat_map(|record: &Record| &record.builds);
+    let cases = || records().flat_map(|record| &record.cases);
+    let builds = || records().flat_map(|record| &record.builds);
     let current = || view.current().map(|(_, series)| &series.latest);
     let of_case =
         |case: &Case, text: Option<&String>| Some((case.id.kernel.clone(), text?.clone()));
@@ -90,13 +89,13 @@ pub fn facts(view: View) -> Vec<(&'static str, Vec<String>)> {
             what.join("; ")
         )
     });
-    let calibrations = records().flat_map(|record: &Record| &record.calibrations);
+    let calibrations = records().flat_map(|record| &record.calibrations);
     let last_runs =
         track.columns.last().into_iter().flat_map(|column| &track.runs[column.runs.clone()]);
     let files = last_runs.zip(records()).map(|(run, record)| {
         format!("{}, on {} by harness {}", run.file, date(run.created), record.harness_version)
     });
-    let mut facts: Vec<(&str, Vec<String>)> = vec![
+    let mut facts = vec![
         (
             "CPU",
             vec![format!("{}, {}", machine.cpu, plural(machine.cores as usize, "usable core"))],
@@ -135,8 +134,8 @@ pub fn facts(view: View) -> Vec<(&'static str, Vec<String>)> {
                 format!("{:.1}% from record to record, in a typical case", 100.0 * noise)
             })),
         ),
-        ("Not run", shared(cases().filter_map(|case: &Case| of_case(case, case.detail.as_ref())))),
-        ("Notes", records().flat_map(|record: &Record| record.notes.clone()).collect()),
+        ("Not run", shared(cases().filter_map(|case| of_case(case, case.detail.as_ref())))),
+        ("Notes", records().flat_map(|record| record.notes.clone()).collect()),
         ("Moved", shifts.collect()),
         (
             "Records",
@@ -164,17 +163,17 @@ fn shared(texts: impl Iterator<Item = (String, String)>) -> Vec<String> {
 /// Newest first.
 pub fn strays(report: &Report) -> Vec<Stray> {
     let mut runs: Vec<&Run> = report.timeline.strays.iter().collect();
-    runs.sort_by_key(|run: &&Run| std::cmp::Reverse(run.created));
+    runs.sort_by_key(|run| std::cmp::Reverse(run.created));
     let stray = |run: &Run| -> Stray {
-        let commit: Option<&Commit> = run.commit.as_ref();
-        let is_id = |commit: &&Commit| commit.id.chars().all(|c: char| c.is_ascii_hexdigit());
-        let edits: &str = if commit.is_some_and(|commit| commit.dirty) {
+        let commit = run.commit.as_ref();
+        let is_id = |commit: &&Commit| commit.id.chars().all(|c| c.is_ascii_hexdigit());
+        let edits = if commit.is_some_and(|commit| commit.dirty) {
             " (with uncommitted edits)"
         } else {
             ""
         };
         Stray {
-            link: commit.filter(is_id).map(|commit: &Commit| Link::to(report, &commit.id)),
+            link: commit.filter(is_id).map(|commit| Link::to(report, &commit.id)),
             subject: commit
                 .map_or("no commit".to_owned(), |commit| format!("{}{edits}", commit.subject)),
             file: run.file.clone(),

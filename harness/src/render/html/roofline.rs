@@ -43,7 +43,7 @@ pub fn of(view: View) -> Result<Vec<Figure>> {
             kernels.insert(&case.id.kernel);
         }
     }
-    groups.into_values().map(|cases: Vec<(&Case, Roofline)>| figure(&cases, &kernels)).collect()
+    groups.into_values().map(|cases| figure(&cases, &kernels)).collect()
 }
 
 /// Whole powers of two around the values, as exponents.
@@ -55,18 +55,17 @@ fn span(values: impl Iterator<Item = f64> + Clone) -> Range<f64> {
 
 fn figure(cases: &[(&Case, Roofline)], kernels: &BTreeSet<&str>) -> Result<Figure> {
     let rates: Vec<f64> = cases.iter().map(|(_, at)| at.roof / at.operations_per_byte).collect();
-    let rate: f64 = median(&rates).unwrap_or(1.0);
-    let across: Range<f64> = span(cases.iter().map(|(_, at)| at.operations_per_byte));
-    let roof: [(f64, f64); 2] =
-        [across.start, across.end].map(|x: f64| (x, x + (rate / 1e9).log2()));
+    let rate = median(&rates).unwrap_or(1.0);
+    let across = span(cases.iter().map(|(_, at)| at.operations_per_byte));
+    let roof = [across.start, across.end].map(|x| (x, x + (rate / 1e9).log2()));
     let heights = cases.iter().map(|(_, at)| at.operations_per_second / 1e9);
-    let up: Range<f64> = span(heights.chain(roof.map(|(_, y)| y.exp2())));
+    let up = span(heights.chain(roof.map(|(_, y)| y.exp2())));
 
-    let mut places: Vec<(i32, i32)> = Vec::new();
-    let frame: String = plot::elements(HEIGHT, |canvas: &Canvas| {
-        let mut builder: ChartBuilder<_> = ChartBuilder::on(canvas);
+    let mut places = Vec::new();
+    let frame = plot::elements(HEIGHT, |canvas| {
+        let mut builder = ChartBuilder::on(canvas);
         builder.margin(24).margin_top(44).margin_left(76).margin_bottom(72);
-        let chart: Chart = builder.build_cartesian_2d(across.clone(), up.clone())?;
+        let chart = builder.build_cartesian_2d(across.clone(), up.clone())?;
         axes(canvas, &chart, &across, &up)?;
         chart.plotting_area().draw(&PathElement::new(roof, INK.stroke_width(4)))?;
         let place = |at: &Roofline| {
@@ -76,22 +75,20 @@ fn figure(cases: &[(&Case, Roofline)], kernels: &BTreeSet<&str>) -> Result<Figur
         Ok(())
     })?;
     let marker = |kernel: &str, at: (i32, i32)| -> Result<String> {
-        let index: usize = kernels.iter().position(|known: &&str| *known == kernel).unwrap_or(0);
+        let index = kernels.iter().position(|known| *known == kernel).unwrap_or(0);
         plot::elements(HEIGHT, |canvas| {
             plot::marker(canvas, at, index + 2, COLOURS[index % COLOURS.len()])
         })
     };
     let point = |((case, at), place): (&(&Case, Roofline), (i32, i32))| -> Result<_> {
-        let (speed, intensity): (f64, f64) =
-            (at.operations_per_second / 1e9, at.operations_per_byte);
-        let words: String =
-            format!("{}: {speed:.1} Gop/s at {intensity:.1} operations a byte", case.id);
+        let (speed, intensity) = (at.operations_per_second / 1e9, at.operations_per_byte);
+        let words = format!("{}: {speed:.1} Gop/s at {intensity:.1} operations a byte", case.id);
         Ok((Facets::of(&case.id), words, marker(&case.id.kernel, place)?))
     };
     let own: BTreeSet<&str> = cases.iter().map(|(case, _)| case.id.kernel.as_str()).collect();
     let entry = |kernel: &str| Ok((kernel.to_owned(), marker(kernel, (12, 12))?));
-    let (first, rate): (&Case, Option<BytesPerSecond>) = (cases[0].0, BytesPerSecond::new(rate));
-    let device: String = match first.backend {
+    let (first, rate) = (cases[0].0, BytesPerSecond::new(rate));
+    let device = match first.backend {
         Backend::Hip => "GPU".to_owned(),
         _ => format!("CPU, {}", plural(first.id.threads as usize, "thread")),
     };
@@ -105,7 +102,7 @@ fn figure(cases: &[(&Case, Roofline)], kernels: &BTreeSet<&str>) -> Result<Figur
 
 fn axes(canvas: &Canvas, chart: &Chart, across: &Range<f64>, up: &Range<f64>) -> Result<()> {
     let ticks = |span: &Range<f64>| {
-        let every: usize = ((span.end - span.start) as usize).div_ceil(7).max(1);
+        let every = ((span.end - span.start) as usize).div_ceil(7).max(1);
         (span.start as i32..=span.end as i32).step_by(every).map(f64::from)
     };
     let rule = |from: (f64, f64), to: (f64, f64)| {
@@ -113,7 +110,7 @@ fn axes(canvas: &Canvas, chart: &Chart, across: &Range<f64>, up: &Range<f64>) ->
     };
     for x in ticks(across) {
         rule((x, up.start), (x, up.end))?;
-        let (left, top): (i32, i32) = chart.backend_coord(&(x, up.start));
+        let (left, top) = chart.backend_coord(&(x, up.start));
         plot::label(
             canvas,
             &format!("{:.6}", x.exp2().to_string()),
@@ -123,7 +120,7 @@ fn axes(canvas: &Canvas, chart: &Chart, across: &Range<f64>, up: &Range<f64>) ->
     }
     for y in ticks(up) {
         rule((across.start, y), (across.end, y))?;
-        let (left, top): (i32, i32) = chart.backend_coord(&(across.start, y));
+        let (left, top) = chart.backend_coord(&(across.start, y));
         plot::label(
             canvas,
             &format!("{:.6}", y.exp2().to_string()),

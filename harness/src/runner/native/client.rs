@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -43,26 +42,26 @@ pub struct Worker {
 impl Worker {
     /// The channel goes in as stdin and the heartbeat as stdout; the worker moves both aside.
     pub fn spawn(environment: &Environment) -> Result<Self> {
-        let (ours, theirs): (UnixStream, UnixStream) = UnixStream::pair()?;
+        let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(POLL))?;
-        let heartbeat_file: File = anonymous_file()?;
-        let heartbeat: Heartbeat = Heartbeat::map(&heartbeat_file)?;
+        let heartbeat_file = anonymous_file()?;
+        let heartbeat = Heartbeat::map(&heartbeat_file)?;
         // This link holds even when the binary is rebuilt in the middle of a run.
-        let mut command: Command = Command::new("/proc/self/exe");
+        let mut command = Command::new("/proc/self/exe");
         command.arg0("harness").arg(worker::COMMAND).process_group(0);
         command.stdin(OwnedFd::from(theirs)).stdout(heartbeat_file).stderr(Stdio::piped());
         environment.apply(&mut command)?;
-        let mut child: Child = command.spawn().context("cannot start a worker process")?;
-        let stderr: ChildStderr = child.stderr.take().context("the worker has no stderr")?;
-        let output: Arc<Mutex<Vec<u8>>> = Arc::default();
-        let kept: Arc<Mutex<Vec<u8>>> = Arc::clone(&output);
-        let output_reader: JoinHandle<()> = std::thread::spawn(move || keep_tail(stderr, &kept));
-        let channel: BufReader<UnixStream> = BufReader::new(ours);
+        let mut child = command.spawn().context("cannot start a worker process")?;
+        let stderr = child.stderr.take().context("the worker has no stderr")?;
+        let output = Arc::default();
+        let kept = Arc::clone(&output);
+        let output_reader = std::thread::spawn(move || keep_tail(stderr, &kept));
+        let channel = BufReader::new(ours);
         Ok(Self { child, channel, heartbeat, output, output_reader, loaded: HashMap::new() })
     }
 
     pub fn start(platform: &Platform, environment: &Environment) -> Result<Self> {
-        let mut worker: Self = Self::spawn(environment)?;
+        let mut worker = Self::spawn(environment)?;
         worker.ask(&Request::Start(platform.clone()))?;
         Ok(worker)
     }
@@ -77,12 +76,12 @@ impl Worker {
 
     /// Fails with a [`Fault`] when a kernel is to blame.
     pub fn ask(&mut self, request: &Request) -> Result<Reply> {
-        let line: String = serde_json::to_string(request)? + "\n";
+        let line = serde_json::to_string(request)? + "\n";
         // A dead worker shows as the end of the channel below, where its cause is found.
         let _ = self.channel.get_mut().write_all(line.as_bytes());
-        let mut answer: Vec<u8> = Vec::new();
+        let mut answer = Vec::new();
         // Polls are counted, not clock time, so that a suspended laptop is not a hang.
-        let (mut beat, mut still_for): (Beat, Duration) = (self.heartbeat.read(), Duration::ZERO);
+        let (mut beat, mut still_for) = (self.heartbeat.read(), Duration::ZERO);
         loop {
             match self.channel.read_until(b'\n', &mut answer) {
                 Ok(_) if answer.ends_with(b"\n") => break,
@@ -90,7 +89,7 @@ impl Worker {
                     if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {}
                 _ => return Err(self.death()),
             }
-            let now: Beat = self.heartbeat.read();
+            let now = self.heartbeat.read();
             still_for = if now == beat { still_for + POLL } else { Duration::ZERO };
             beat = now;
             if still_for >= self.limit(beat) {
@@ -105,7 +104,7 @@ impl Worker {
     }
 
     fn limit(&self, beat: Beat) -> Duration {
-        let inside: Option<(SubjectId, Phase)> = beat.last().filter(|_| beat.is_inside());
+        let inside = beat.last().filter(|_| beat.is_inside());
         match inside.and_then(|(subject, step)| Some((self.loaded.get(&subject)?.timeout, step))) {
             Some((timeout, Phase::Run)) => timeout,
             Some((timeout, _)) => timeout.saturating_mul(UNTIMED_ALLOWANCE),
@@ -114,17 +113,17 @@ impl Worker {
     }
 
     fn hang(&mut self, beat: Beat) -> anyhow::Error {
-        let limit: humantime::FormattedDuration = humantime::format_duration(self.limit(beat));
+        let limit = humantime::format_duration(self.limit(beat));
         self.signal(Signal::KILL);
-        let advice: &str = "; if it is only slow, raise `timeout` in kernel.toml";
+        let advice = "; if it is only slow, raise `timeout` in kernel.toml";
         self.blame(beat, &format!("hung for {limit}"), advice)
     }
 
     fn death(&mut self) -> anyhow::Error {
         // It may only have closed its channel. One that is already dying keeps its own cause.
         self.signal(Signal::KILL);
-        let status: Option<ExitStatus> = self.child.wait().ok();
-        let beat: Beat = self.heartbeat.read();
+        let status = self.child.wait().ok();
+        let beat = self.heartbeat.read();
         let Some(number) = status.and_then(|status| status.signal()) else {
             let code = status.and_then(|status| status.code()).unwrap_or(-1);
             return self.blame(beat, &format!("called exit({code})"), "");
@@ -159,13 +158,13 @@ impl Worker {
         }
         let output: Vec<u8> = self.output.lock().map(|kept| kept.clone()).unwrap_or_default();
         let last_words: String = (String::from_utf8_lossy(&output).lines())
-            .rfind(|line: &&str| !line.trim().is_empty())
-            .map(|line: &str| format!("; its last output: {:.200}", line.trim()))
+            .rfind(|line| !line.trim().is_empty())
+            .map(|line| format!("; its last output: {:.200}", line.trim()))
             .unwrap_or_default();
         let Some((subject, step)) = beat.last() else {
             return anyhow!("a worker {event} before it ran any kernel{last_words}");
         };
-        let place: &str = if beat.is_inside() { "in" } else { "after" };
+        let place = if beat.is_inside() { "in" } else { "after" };
         let step = step.name(&*self.loaded[&subject].spec.operation.operation());
         let detail = format!("{event} {place} {step}{advice}{last_words}");
         Fault { subject, status: Status::Failed, detail }.into()
@@ -201,11 +200,11 @@ pub fn probe_gpu(runtime: &GpuRuntime) -> Result<GpuInfo> {
 
 /// Drains the pipe, so that a kernel that floods it neither blocks nor fills memory.
 fn keep_tail(mut pipe: ChildStderr, kept: &Mutex<Vec<u8>>) {
-    let mut chunk: Vec<u8> = vec![0; 1 << 16];
+    let mut chunk = vec![0; 1 << 16];
     while let Ok(count @ 1..) = pipe.read(&mut chunk) {
         let Ok(mut kept) = kept.lock() else { return };
         kept.extend(&chunk[count.saturating_sub(OUTPUT_KEPT)..count]);
-        let excess: usize = kept.len().saturating_sub(OUTPUT_KEPT);
+        let excess = kept.len().saturating_sub(OUTPUT_KEPT);
         kept.drain(..excess);
     }
 }

@@ -58,8 +58,8 @@ pub fn source(reader: &OutputReader) -> &'static str {
 }
 
 fn launch(mut command: Command, config: &CommandConfig, timeout: Duration) -> Result<Launch> {
-    let [stdout, stderr]: [File; 2] = [child::anonymous_file()?, child::anonymous_file()?];
-    let mut _history: Option<TempDir> = None;
+    let [stdout, stderr] = [child::anonymous_file()?, child::anonymous_file()?];
+    let mut _history = None;
     match config.reader {
         // Its table has only three digits.
         OutputReader::GoogleBenchmark => drop(command.env("BENCHMARK_FORMAT", "json")),
@@ -92,17 +92,17 @@ fn launch(mut command: Command, config: &CommandConfig, timeout: Duration) -> Re
     };
     let read =
         |file: &File| child::tail(file, child::MAX_OUTPUT_BYTES).map(|text| reported::plain(&text));
-    let output: String = [read(&stdout)?, read(&stderr)?].join("\n");
+    let output = [read(&stdout)?, read(&stderr)?].join("\n");
     let last_words: String =
         last_lines(&output, 1).iter().map(|line| format!("; its last output: {line}")).collect();
-    if config.skip_exit_code.is_some_and(|code: u8| status.code() == Some(code.into())) {
+    if config.skip_exit_code.is_some_and(|code| status.code() == Some(code.into())) {
         return Ok(Launch::Ended(
             Status::Skipped,
             format!("it gave its skip_exit_code{last_words}"),
         ));
     }
     if let Some(found) = config.fail_if.as_ref().and_then(|pattern| pattern.find(&output)) {
-        let start: usize = output[..found.start()].rfind('\n').map_or(0, |at: usize| at + 1);
+        let start = output[..found.start()].rfind('\n').map_or(0, |at| at + 1);
         let line: &str = output[start..].lines().next().unwrap_or_default();
         return Ok(Launch::Ended(
             Status::Wrong,
@@ -126,17 +126,17 @@ fn results(
     output: &str,
     wall: Duration,
 ) -> Result<(Vec<Reading>, Vec<NamedResult>)> {
-    let readings: Vec<Reading> = match reader {
+    let readings = match reader {
         OutputReader::Pattern(pattern) => pattern.read(output)?,
         OutputReader::GoogleBenchmark => reported::google::read(output)?,
         OutputReader::LlamaBench => reported::llama::read(output)?,
         OutputReader::Criterion => reported::criterion::read(output)?,
         OutputReader::Wall => {
-            let time: Nanos = Nanos::new(wall.as_nanos() as f64).context("it took no time")?;
+            let time = Nanos::new(wall.as_nanos() as f64).context("it took no time")?;
             vec![Reading::new(None, Figure { time, rate_unit: None }, "from start to exit")]
         }
     };
-    reported::by_name(&readings).map(|outcomes: Vec<NamedResult>| (readings, outcomes))
+    reported::by_name(&readings).map(|outcomes| (readings, outcomes))
 }
 
 fn unreadable(cause: &str, output: &str) -> Launch {
@@ -147,7 +147,7 @@ fn unreadable(cause: &str, output: &str) -> Launch {
 }
 
 fn last_lines(output: &str, count: usize) -> Vec<String> {
-    let filled = output.lines().rev().filter(|line: &&str| !line.trim().is_empty());
+    let filled = output.lines().rev().filter(|line| !line.trim().is_empty());
     let mut lines: Vec<String> = filled.take(count).map(|line| format!("{line:.200}")).collect();
     lines.reverse();
     lines

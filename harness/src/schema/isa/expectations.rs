@@ -47,7 +47,7 @@ pub struct IsaExpectations {
 impl IsaExpectations {
     /// Each limit that is set: its key, the figure that it bounds, and its value.
     pub fn limits(&self) -> impl Iterator<Item = (&'static str, Resource, u64)> {
-        let all: [(&str, Resource, Option<u64>); 8] = [
+        let all = [
             ("max_vgprs", Resource::Vgprs, self.max_vgprs),
             ("max_sgprs", Resource::Sgprs, self.max_sgprs),
             ("max_spills", Resource::VgprSpills, self.max_spills),
@@ -66,9 +66,9 @@ impl IsaExpectations {
 
     pub fn covers(&self, function: &str) -> bool {
         let Some(wanted) = &self.functions else { return true };
-        let find = |rest: &'_ str, part: &str| rest.find(part).map(|at: usize| at + part.len());
+        let find = |rest: &'_ str, part: &str| rest.find(part).map(|at| at + part.len());
         let mut parts = wanted.split('*');
-        parts.try_fold(0, |at: usize, part: &str| Some(at + find(&function[at..], part)?)).is_some()
+        parts.try_fold(0, |at, part| Some(at + find(&function[at..], part)?)).is_some()
     }
 }
 
@@ -80,10 +80,10 @@ pub struct InstructionPattern(Vec<Pattern>);
 impl InstructionPattern {
     pub fn matches(&self, mnemonic: &str) -> bool {
         // Half of a dual-issue pair does the same work as the instruction on its own.
-        let single: String = mnemonic.replacen("v_dual_", "v_", 1);
-        [mnemonic, &single].into_iter().any(|name: &str| {
+        let single = mnemonic.replacen("v_dual_", "v_", 1);
+        [mnemonic, &single].into_iter().any(|name| {
             let mut starts = name.match_indices('_').map(|(at, _)| &name[..at]).chain([name]);
-            starts.any(|start: &str| self.0.iter().any(|choice| choice.matches(start)))
+            starts.any(|start| self.0.iter().any(|choice| choice.matches(start)))
         })
     }
 }
@@ -94,10 +94,10 @@ impl TryFrom<String> for InstructionPattern {
     fn try_from(text: String) -> Result<Self, String> {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_.*?".contains(c);
         let choice = |word: &str| -> Option<Pattern> {
-            let word: String = word.trim().to_ascii_lowercase();
+            let word = word.trim().to_ascii_lowercase();
             // Counts leave out the encoding, which comes and goes with register allocation.
-            let word: String = word.replace("_e32", "").replace("_e64", "");
-            let word: &str = word.trim_end_matches('_');
+            let word = word.replace("_e32", "").replace("_e64", "");
+            let word = word.trim_end_matches('_');
             Pattern::new(word).ok().filter(|_| !word.is_empty() && word.chars().all(is_allowed))
         };
         text.split('|').map(choice).collect::<Option<_>>().map(Self).ok_or_else(|| {

@@ -121,9 +121,9 @@ impl IsaKernel {
             return self.name.clone();
         }
         let unqualified = |part: &'_ str| -> String {
-            let outer: Option<&str> = part.strip_suffix("::");
+            let outer = part.strip_suffix("::");
             outer
-                .map_or(part, |outer: &str| {
+                .map_or(part, |outer| {
                     outer.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_')
                 })
                 .to_owned()
@@ -133,8 +133,7 @@ impl IsaKernel {
         if chars.len() <= MOST_CHARS {
             return name;
         }
-        let (start, end): (&[char], &[char]) =
-            (&chars[..END_CHARS], &chars[chars.len() - END_CHARS..]);
+        let (start, end) = (&chars[..END_CHARS], &chars[chars.len() - END_CHARS..]);
         format!("{}...{}", String::from_iter(start), String::from_iter(end))
     }
 }

@@ -44,12 +44,11 @@ impl Class {
     ];
 
     pub fn of(mnemonic: &str) -> Self {
-        let is_sse: bool = (mnemonic.starts_with('p') || mnemonic.starts_with("movdq"))
+        let is_sse = (mnemonic.starts_with('p') || mnemonic.starts_with("movdq"))
             && !["push", "pop", "pext", "pdep", "popcnt", "pause"].contains(&mnemonic)
             && !mnemonic.starts_with("prefetch")
-            || ["ps", "pd"].iter().any(|end: &&str| mnemonic.ends_with(end));
-        let has_prefix =
-            |list: &str| list.split(' ').any(|start: &str| mnemonic.starts_with(start));
+            || ["ps", "pd"].iter().any(|end| mnemonic.ends_with(end));
+        let has_prefix = |list: &str| list.split(' ').any(|start| mnemonic.starts_with(start));
         match Self::PREFIXES.iter().find(|(_, list)| has_prefix(list)) {
             Some((class, _)) => *class,
             None if mnemonic.starts_with('v') || is_sse => Self::Vector,
@@ -68,12 +67,12 @@ impl Mix {
     }
 
     pub fn count(&self, class: Class) -> u64 {
-        self.count_where(|mnemonic: &str| Class::of(mnemonic) == class)
+        self.count_where(|mnemonic| Class::of(mnemonic) == class)
     }
 
     pub fn count_where(&self, is_counted: impl Fn(&str) -> bool) -> u64 {
         let counted = self.instructions.iter().filter(|(mnemonic, _)| is_counted(mnemonic));
-        counted.fold(0, |sum: u64, (_, count)| sum.saturating_add(*count))
+        counted.fold(0, |sum, (_, count)| sum.saturating_add(*count))
     }
 
     /// Each width in bits with its count, widest first.

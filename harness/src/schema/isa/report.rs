@@ -68,7 +68,7 @@ impl IsaReport {
     }
 
     pub fn has_violations(&self) -> bool {
-        self.inspections.iter().any(|inspection: &Inspection| !inspection.violations.is_empty())
+        self.inspections.iter().any(|inspection| !inspection.violations.is_empty())
     }
 }
 
@@ -92,7 +92,7 @@ impl Serialize for IsaReport {
                 })
             },
         );
-        let mut map: S::SerializeMap = serializer.serialize_map(None)?;
+        let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("format", &crate::schema::FORMAT)?;
         map.serialize_entry("kernels", &rows.collect::<Vec<Row>>())?;
         map.serialize_entry("targets", &self.inspections)?;

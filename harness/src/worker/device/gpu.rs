@@ -22,7 +22,7 @@ pub struct Gpu {
 
 impl Gpu {
     pub fn open(runtime: &GpuRuntime) -> Result<Self> {
-        let gpu: Self = Self {
+        let gpu = Self {
             api: Api::load(runtime)?,
             device: runtime.device as c_int,
             is_nvidia: runtime.is_nvidia,
@@ -31,7 +31,7 @@ impl Gpu {
         };
         let mut count: c_int = 0;
         // SAFETY: the pointer is to a live local.
-        let code: c_int = unsafe { (gpu.api.hipGetDeviceCount)(&mut count) };
+        let code = unsafe { (gpu.api.hipGetDeviceCount)(&mut count) };
         ensure!(code != hip::NO_DEVICE && (code != hip::SUCCESS || count > 0), "HIP finds no GPU");
         gpu.api.expect_success("hipGetDeviceCount", code)?;
         ensure!(
@@ -113,7 +113,7 @@ impl Gpu {
         self.api.expect_success("hipGetDeviceProperties", unsafe {
             get(properties.as_mut_ptr().cast(), self.device)
         })?;
-        let bytes: Vec<u8> = properties.iter().flat_map(|word: &u64| word.to_ne_bytes()).collect();
+        let bytes: Vec<u8> = properties.iter().flat_map(|word| word.to_ne_bytes()).collect();
         arch_in_properties(&bytes).context("the HIP runtime names no gfx target for the GPU")
     }
 
@@ -139,9 +139,8 @@ impl Gpu {
 
 /// `gcnArchName` moved between ROCm 5 and 6, but is the only `gfx` after the product's name.
 fn arch_in_properties(properties: &[u8]) -> Option<String> {
-    let rest: &[u8] = properties.get(256..)?;
-    let start: usize =
-        rest.windows(4).position(|w| w.starts_with(b"gfx") && w[3].is_ascii_digit())?;
+    let rest = properties.get(256..)?;
+    let start = rest.windows(4).position(|w| w.starts_with(b"gfx") && w[3].is_ascii_digit())?;
     Some(
         rest[start..]
             .iter()

@@ -25,7 +25,7 @@ impl Event {
 
     /// Waits for this event.
     pub fn nanos_since(&self, earlier: &Self) -> Result<f64> {
-        let mut milliseconds: f32 = 0.0;
+        let mut milliseconds = 0.0;
         // SAFETY: both events are alive, and the pointer is to a live local.
         unsafe {
             hip!(self.gpu, hipEventSynchronize(self.handle))?;

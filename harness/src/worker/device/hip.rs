@@ -128,7 +128,7 @@ impl Api {
             return Ok(());
         }
         // SAFETY: gives a static C string for any code.
-        let text: &CStr = unsafe { CStr::from_ptr((self.hipGetErrorString)(code)) };
+        let text = unsafe { CStr::from_ptr((self.hipGetErrorString)(code)) };
         bail!("{call}: {} (HIP error {code})", text.to_string_lossy())
     }
 

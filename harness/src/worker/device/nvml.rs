@@ -29,11 +29,10 @@ impl Nvml {
     pub fn open(bus_id: &str) -> Option<Self> {
         type Init = unsafe extern "C" fn() -> c_int;
         type Find = unsafe extern "C" fn(*const c_char, *mut Device) -> c_int;
-        let library: SharedLibrary = SharedLibrary::open("libnvidia-ml.so.1".as_ref()).ok()?;
-        let (bus_id, mut device): (CString, Device) =
-            (CString::new(bus_id).ok()?, std::ptr::null_mut());
+        let library = SharedLibrary::open("libnvidia-ml.so.1".as_ref()).ok()?;
+        let (bus_id, mut device) = (CString::new(bus_id).ok()?, std::ptr::null_mut());
         // SAFETY: the signatures are nvml.h's, and the pointers are to live locals.
-        let is_open: bool = unsafe {
+        let is_open = unsafe {
             library.find::<Init>("nvmlInit_v2")?() == SUCCESS
                 && library.find::<Find>("nvmlDeviceGetHandleByPciBusId_v2")?(
                     bus_id.as_ptr(),
@@ -63,7 +62,7 @@ impl Nvml {
             memory_mhz: self.reading("nvmlDeviceGetClockInfo", CLOCK_MEMORY),
             celsius: self.reading("nvmlDeviceGetTemperature", SENSOR_GPU),
             processes: self.processes(),
-            throttled_by: self.throttles().filter(|causes: &String| !causes.is_empty()),
+            throttled_by: self.throttles().filter(|causes| !causes.is_empty()),
         }
     }
 
@@ -79,7 +78,7 @@ impl Nvml {
         type List = unsafe extern "C" fn(Device, *mut c_uint, *mut c_void) -> c_int;
         let mut count: c_uint = 0;
         // SAFETY: the signature is nvml.h's; with room for none, it only counts.
-        let code: c_int = unsafe {
+        let code = unsafe {
             let list: List = self.library.find("nvmlDeviceGetComputeRunningProcesses_v3")?;
             list(self.device, &mut count, std::ptr::null_mut())
         };
@@ -90,7 +89,7 @@ impl Nvml {
         type Get = unsafe extern "C" fn(Device, *mut u64) -> c_int;
         let mut reasons: u64 = 0;
         // SAFETY: the signature is nvml.h's, and the pointer is to a live local.
-        let code: c_int = unsafe {
+        let code = unsafe {
             self.library.find::<Get>("nvmlDeviceGetCurrentClocksThrottleReasons")?(
                 self.device,
                 &mut reasons,

@@ -27,13 +27,13 @@ pub fn repeat_start(ring: &mut [u8], group: usize) {
         unsafe { _mm_sfence() };
     };
     let threads = crate::os::cpuinfo::usable_cores().min(MOST_THREADS);
-    let groups_each: usize = (rest.len() / first.len()).div_ceil(threads).max(1);
+    let groups_each = (rest.len() / first.len()).div_ceil(threads).max(1);
     crate::os::parallel::map(rest.chunks_mut(groups_each * first.len()), fill);
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 pub fn repeat_start(ring: &mut [u8], group: usize) {
-    (group..ring.len()).step_by(group).for_each(|start: usize| ring.copy_within(..group, start));
+    (group..ring.len()).step_by(group).for_each(|start| ring.copy_within(..group, start));
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! An AMD GPU's clocks, temperature and users, from the amdgpu files that AMD SMI also reads.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::os::read::system_file;
 use crate::schema::GpuState;
@@ -9,17 +9,17 @@ use crate::schema::GpuState;
 const THROTTLED_BELOW: f64 = 0.75;
 
 pub fn state(sys: &Path, bus_id: &str) -> Option<GpuState> {
-    let device: PathBuf = sys.join("bus/pci/devices").join(bus_id.to_lowercase());
-    let hwmon: PathBuf = std::fs::read_dir(device.join("hwmon")).ok()?.next()?.ok()?.path();
+    let device = sys.join("bus/pci/devices").join(bus_id.to_lowercase());
+    let hwmon = std::fs::read_dir(device.join("hwmon")).ok()?.next()?.ok()?.path();
     let sensor = |name: &str, unit: u64| -> Option<u32> {
         u32::try_from(system_file(hwmon.join(name))?.parse::<u64>().ok()? / unit).ok()
     };
     let levels = |name: &str| clock_levels(&system_file(device.join(name)).unwrap_or_default());
     let current = |name: &str| levels(name).into_iter().find(|level| level.1).map(|level| level.0);
-    let core_mhz: Option<u32> = sensor("freq1_input", 1_000_000).or_else(|| current("pp_dpm_sclk"));
-    let max_core_mhz: Option<u32> = levels("pp_dpm_sclk").into_iter().map(|level| level.0).max();
+    let core_mhz = sensor("freq1_input", 1_000_000).or_else(|| current("pp_dpm_sclk"));
+    let max_core_mhz = levels("pp_dpm_sclk").into_iter().map(|level| level.0).max();
     let is_low = |&(now, top): &(u32, u32)| f64::from(now) < THROTTLED_BELOW * f64::from(top);
-    let throttled_by: Option<String> = core_mhz.zip(max_core_mhz).filter(is_low).map(|_| {
+    let throttled_by = core_mhz.zip(max_core_mhz).filter(is_low).map(|_| {
         match system_file(device.join("power_dpm_force_performance_level")) {
             Some(level) if level != "auto" => format!("its performance level, {level}"),
             _ => "power, heat or its power profile".to_owned(),

@@ -18,25 +18,25 @@ pub fn recognises(head: &str) -> bool {
 
 /// The console output of `collect` is no report, but it says where the session is.
 pub fn explain(log: &str) -> Option<String> {
-    let session: &str = log.lines().find_map(|l| l.strip_prefix("Generated data files path:"))?;
-    let session: String = session.trim().replace(char::is_control, "?");
+    let session = log.lines().find_map(|l| l.strip_prefix("Generated data files path:"))?;
+    let session = session.trim().replace(char::is_control, "?");
     Some(format!(
         "AMDuProfCLI's console output; run `AMDuProfCLI report -i {session}` and import report.csv"
     ))
 }
 
 pub fn read(text: Text, findings: &mut Gathered) -> Result<FileKind> {
-    let separator: u8 = separator(&text.head);
-    let style: NumberStyle = NumberStyle::of(&text.head, separator);
-    let mut rows: Rows = Rows::new(text.input);
-    let mut seconds: Option<f64> = None;
+    let separator = separator(&text.head);
+    let style = NumberStyle::of(&text.head, separator);
+    let mut rows = Rows::new(text.input);
+    let mut seconds = None;
     // Whether the hottest functions have begun, and their header once it has come.
-    let mut table: Option<Option<Header>> = None;
-    let mut spots: Vec<HotSpot> = Vec::new();
+    let mut table = None;
+    let mut spots = Vec::new();
     while rows.next_line()? {
-        let closed: bool = rows.row.split(separator);
-        let row: &Row = &rows.row;
-        let (line, first): (u64, String) = (row.line, key(row.cell(0)));
+        let closed = rows.row.split(separator);
+        let row = &rows.row;
+        let (line, first) = (row.line, key(row.cell(0)));
         ensure!(closed || row.terminated, "line {line} ends inside a quote: {CUT_OFF}");
         match &table {
             _ if closed && row.filled_width() == 0 => {}
@@ -51,7 +51,7 @@ pub fn read(text: Text, findings: &mut Gathered) -> Result<FileKind> {
             }
             None if first == "profileduration" => {
                 // The cell is text, so a spreadsheet leaves its decimal point alone.
-                let number: &str = row.cell(1).split_whitespace().next().unwrap_or("");
+                let number = row.cell(1).split_whitespace().next().unwrap_or("");
                 seconds = number.replace(',', ".").parse().ok();
             }
             None => {}
@@ -66,7 +66,7 @@ pub fn read(text: Text, findings: &mut Gathered) -> Result<FileKind> {
     findings.capture.profile_seconds = seconds;
     for spot in spots {
         // Reports of other configurations give further metrics of the same functions.
-        let known: &mut Vec<HotSpot> = &mut findings.capture.hot_spots;
+        let known = &mut findings.capture.hot_spots;
         match known.iter_mut().find(|k| (&k.function, &k.module) == (&spot.function, &spot.module))
         {
             Some(same) if spot.metrics.keys().any(|name| !same.metrics.contains_key(name)) => {
@@ -87,16 +87,16 @@ fn is_numeric(cell: &str) -> bool {
 
 fn hot_spot(row: &Row, header: &Header, style: NumberStyle) -> Result<HotSpot> {
     ensure!(row.width() >= header.names.len(), "the row is short: {CUT_OFF}");
-    let function: usize = header.require(&["FUNCTION"])?;
+    let function = header.require(&["FUNCTION"])?;
     let module: Option<usize> = header.find(&["Module"]);
-    let mut metrics: BTreeMap<String, f64> = BTreeMap::new();
+    let mut metrics = BTreeMap::new();
     for (column, name) in header.names.iter().enumerate() {
-        let cell: &str = row.cell(column);
+        let cell = row.cell(column);
         if column != function && Some(column) != module && is_numeric(cell) {
             metrics.insert(name.replace('"', ""), style.parse(cell.trim_end_matches('%'))?);
         }
     }
-    let file: Option<&str> = row.optional(module).rsplit(['/', '\\']).next();
+    let file = row.optional(module).rsplit(['/', '\\']).next();
     Ok(HotSpot {
         function: row.cell(function).to_owned(),
         module: file.filter(|file| !file.is_empty()).map(str::to_owned),

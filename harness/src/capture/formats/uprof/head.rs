@@ -10,7 +10,7 @@ pub fn has_title(head: &str, title: &str) -> bool {
 
 /// The separator that follows the `Key:` cells at the top of a report.
 pub fn separator(head: &str) -> u8 {
-    let text: String = head.replace('"', "");
+    let text = head.replace('"', "");
     let count = |separator: &u8| text.matches(&format!(":{}", char::from(*separator))).count();
     SEPARATORS.into_iter().rev().max_by_key(count).unwrap_or(b',')
 }

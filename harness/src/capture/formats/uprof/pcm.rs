@@ -14,7 +14,7 @@ const MOVED: &str = "the report's columns were moved, which parts metrics from t
                      use AMDuProfPcm's own file";
 
 pub fn recognises(head: &str) -> bool {
-    let titles: [&str; 4] = ["amduprofpcm report", "core metrics", "df metrics", "l3 metrics"];
+    let titles = ["amduprofpcm report", "core metrics", "df metrics", "l3 metrics"];
     titles.iter().any(|title| has_title(head, title))
 }
 
@@ -28,25 +28,25 @@ enum Section {
 }
 
 pub fn read(text: Text, findings: &mut Gathered) -> Result<FileKind> {
-    let separator: u8 = separator(&text.head);
-    let style: NumberStyle = NumberStyle::of(&text.head, separator);
-    let mut rows: Rows = Rows::new(text.input);
-    let mut section: Section = Section::Preamble;
-    let mut metrics: Vec<SystemMetric> = Vec::new();
+    let separator = separator(&text.head);
+    let style = NumberStyle::of(&text.head, separator);
+    let mut rows = Rows::new(text.input);
+    let mut section = Section::Preamble;
+    let mut metrics = Vec::new();
     // The cell count and decimals of the row above, which a whole last row has too.
-    let mut above: (usize, usize) = (0, 0);
+    let mut above = (0, 0);
     while rows.next_line()? {
         rows.row.split(separator);
-        let row: &Row = &rows.row;
+        let row = &rows.row;
         if row.cells().any(|cell| is_section_title(&key(cell))) {
             if let Section::Series(columns) = section {
                 metrics.extend(columns);
             }
             section = Section::Headings(Vec::new());
         } else if row.filled_width() > 0 && !row.text.starts_with("```") {
-            let last: &str = row.cell(row.filled_width() - 1);
-            let decimals: usize = last.rfind(['.', ',']).map_or(0, |mark| last.len() - mark);
-            let short: bool = row.width() < above.0 || decimals < above.1;
+            let last = row.cell(row.filled_width() - 1);
+            let decimals = last.rfind(['.', ',']).map_or(0, |mark| last.len() - mark);
+            let short = row.width() < above.0 || decimals < above.1;
             ensure!(row.terminated || !short, "line {} stops short: {CUT_OFF}", row.line);
             above = (row.width(), decimals);
             read_row(row, style, &mut section, &mut metrics)
@@ -67,7 +67,7 @@ pub fn read(text: Text, findings: &mut Gathered) -> Result<FileKind> {
 
 /// Whether a cell is meant as a number, unlike a time of day or a remark.
 fn is_reading(cell: &str) -> bool {
-    let remark: bool = cell.chars().all(|c| c.is_alphabetic() || c == ' ');
+    let remark = cell.chars().all(|c| c.is_alphabetic() || c == ' ');
     !is_absent(cell) && !remark && !cell.contains(':')
 }
 
@@ -82,9 +82,9 @@ fn read_row(
     metrics: &mut Vec<SystemMetric>,
 ) -> Result<()> {
     let cells: Vec<String> = row.cells().map(str::to_owned).collect();
-    let numeric: bool = cells.iter().any(|cell| style.parse(cell).is_ok());
+    let numeric = cells.iter().any(|cell| style.parse(cell).is_ok());
     // Console captures have lines such as "Profiling started." among the rows.
-    let chatter: bool = !numeric && cells[0].ends_with('.');
+    let chatter = !numeric && cells[0].ends_with('.');
     match section {
         Section::Preamble => {
             ensure!(cells[0].ends_with(':') || !cells.iter().any(|cell| cell.ends_with(':')), MOVED)
@@ -99,7 +99,7 @@ fn read_row(
         Section::Cumulative(scopes) if numeric && !cells[0].ends_with(':') => {
             ensure!(row.width() >= scopes.len(), "the row is short: {CUT_OFF}");
             for (scope, cell) in scopes.iter().zip(&cells).skip(1).filter(|c| is_reading(c.1)) {
-                let (scope, name): (String, String) = (scope.clone(), cells[0].clone());
+                let (scope, name) = (scope.clone(), cells[0].clone());
                 metrics.push(SystemMetric { scope, name, mean: style.parse(cell)?, samples: 1 });
             }
         }
@@ -128,7 +128,7 @@ fn columns(headings: &[Vec<String>]) -> Result<Vec<SystemMetric>> {
     // Scopes are the system, or numbered: Package-0, CCX-1, Core-2.
     let is_scope =
         |cell: &&String| key(cell).starts_with("system") || cell.contains(char::is_numeric);
-    let late_clock: bool = names.iter().skip(1).any(|name| key(name) == "timestamp");
+    let late_clock = names.iter().skip(1).any(|name| key(name) == "timestamp");
     ensure!(!late_clock || scopes.iter().filter(is_scope).count() < 2, MOVED);
     let column = |(index, name): (usize, &String)| {
         let scope: Option<&String> = scopes.iter().take(index + 1).rfind(is_scope);
