@@ -75,8 +75,9 @@ fn rows(cases: &[&ComparedCase]) -> String {
     let has_record = cases.iter().any(|case| case.stored.is_some());
     let mut headings =
         vec!["case", ">base", ">new", ">change", ">bytes read", ">throughput", ">ceiling"];
-    headings
-        .extend(has_record.then_some([">recorded bytes", ">and throughput"]).into_iter().flatten());
+    if has_record {
+        headings.extend([">recorded bytes", ">and throughput"]);
+    }
     headings.push("verdict");
     let mut rows = table(&headings);
     // A case that did not run and changed nothing is told of once, under the table.

@@ -123,12 +123,9 @@ fn breaches<'a>(
     }
     for &function in &functions {
         let mut add = |rule: String, found: String, excess: u64| {
-            breaches.extend((excess > 0).then_some(Breach {
-                rule,
-                function: Some(function),
-                found,
-                excess,
-            }));
+            if excess > 0 {
+                breaches.push(Breach { rule, function: Some(function), found, excess });
+            }
         };
         for pattern in &table.forbid {
             let found = count(function.mix.as_ref(), pattern).unwrap_or(0);

@@ -50,8 +50,12 @@ pub fn compare_functions(old: &[IsaKernel], new: &[IsaKernel]) -> IsaChanges {
         let line = |parts: &[String]| {
             format!("{} {}: {}", function.arch, function.brief_name(), parts.join(", "))
         };
-        findings.regressions.extend((!worse.is_empty()).then(|| line(&worse)));
-        findings.changes.extend((!other.is_empty()).then(|| line(&other)));
+        if !worse.is_empty() {
+            findings.regressions.push(line(&worse));
+        }
+        if !other.is_empty() {
+            findings.changes.push(line(&other));
+        }
     }
     if let Some(more) = findings.changes.len().checked_sub(MOST_CHANGES).filter(|&more| more > 1) {
         findings.changes.truncate(MOST_CHANGES);

@@ -26,8 +26,11 @@ pub fn pair<'a>(old: &'a [IsaKernel], new: &'a [IsaKernel]) -> Vec<Pair<'a>> {
     }
     let mut candidates = Vec::new();
     let unpaired: Vec<usize> = (0..new.len()).filter(|&to| origins[to].is_none()).collect();
-    for &to in unpaired.iter().filter(|_| unpaired.len() * unclaimed.len() <= MOST_CANDIDATES) {
-        candidates.extend(unclaimed.iter().map(|&from| (distance(&old[from], &new[to]), from, to)));
+    if unpaired.len() * unclaimed.len() <= MOST_CANDIDATES {
+        for &to in &unpaired {
+            candidates
+                .extend(unclaimed.iter().map(|&from| (distance(&old[from], &new[to]), from, to)));
+        }
     }
     candidates.sort_unstable();
     for (_, from, to) in candidates {

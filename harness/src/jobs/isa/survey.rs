@@ -82,8 +82,12 @@ fn targets<'a>(
     let mut arches = options.arches();
     if arches.is_empty() {
         let is_cpu_wanted = !selection.kernels.is_empty() || !has(Backend::Hip);
-        arches.extend(has(Backend::Hip).then_some(rocm::DEFAULT_ARCH));
-        arches.extend((is_cpu_wanted && has(Backend::Cpu)).then_some("native"));
+        if has(Backend::Hip) {
+            arches.push(rocm::DEFAULT_ARCH);
+        }
+        if is_cpu_wanted && has(Backend::Cpu) {
+            arches.push("native");
+        }
         ensure!(
             !arches.is_empty(),
             "only cpu and hip kernels are inspected; give the file that this one builds"

@@ -107,10 +107,9 @@ impl<'a> Axis<'a> {
             ),
         }];
         let unrecorded: usize = slot.clone().map(|column| self.unrecorded_before(column)).sum();
-        lines.extend(
-            (unrecorded > 0)
-                .then(|| format!("after {} with no record", plural(unrecorded, "commit"))),
-        );
+        if unrecorded > 0 {
+            lines.push(format!("after {} with no record", plural(unrecorded, "commit")));
+        }
         lines.extend(self.shifts(slot).flat_map(|(_, what)| what.iter().cloned()).take(4));
         lines.join("\n")
     }
