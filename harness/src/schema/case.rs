@@ -96,6 +96,20 @@ pub struct Standing {
     pub relative_time: f64,
 }
 
+/// A case's time over that of the same case in other code, from calls made side by side.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Paired {
+    /// The other side's commit, and the hash of its code.
+    pub commit: String,
+    pub code: String,
+    /// 1.05 is 5% more time than the other side. The same code is exactly 1.
+    pub ratio: f64,
+    /// The standard error of the ratio's logarithm; zero for the same code.
+    pub error: f64,
+    /// Zero for the same code, which is not timed.
+    pub processes: u32,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Case {
     #[serde(flatten)]
@@ -129,6 +143,9 @@ pub struct Case {
     /// Why uProf, which is installed, gave no `system_wide`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub system_wide_note: Option<String>,
+    /// In a record: this case timed side by side with the code of other commits.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paired: Vec<Paired>,
 }
 
 impl Case {
@@ -157,6 +174,7 @@ impl Case {
             rate: None,
             system_wide: None,
             system_wide_note: None,
+            paired: Vec::new(),
         }
     }
 

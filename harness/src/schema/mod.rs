@@ -22,7 +22,7 @@ mod verdict;
 
 pub use acceptance::{Acceptance, AcceptedKind};
 pub use bisection::{BisectStep, Bisection, StepResult};
-pub use case::{Backend, BytesRead, Case, CaseId, Standing, Status, SystemWide};
+pub use case::{Backend, BytesRead, Case, CaseId, Paired, Standing, Status, SystemWide};
 pub use comparison::{BaseInfo, Change, ComparedCase, Comparison, Limits, Method, StoredFigures};
 pub use exit::Exit;
 pub use missing::{Measured, Missing};
