@@ -4,6 +4,7 @@
 #   ci/gate.sh [BRANCH [OPTION...]]
 #
 # With HARNESS_SHARD=I/N it gates one shard, and ci/merge.sh gives the verdict.
+# HARNESS_RULE_OUT is the slowdown that every changed case must exclude (default: 10%).
 # HARNESS_REMOTE is where BRANCH is fetched from (default: origin).
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
@@ -12,6 +13,7 @@ branch=${1:-main}
 remote=${HARNESS_REMOTE:-origin}
 base=refs/remotes/origin/$branch
 options=("${@:2}" ${HARNESS_REQUIRE:+--require "$HARNESS_REQUIRE"})
+add_rule_out
 shard_file=$out/shards/${HARNESS_SHARD:+${HARNESS_SHARD//\//-of-}}.json
 rm -f -- "$shard_file"
 

@@ -5,5 +5,7 @@
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
 
+options=("$@")
+add_rule_out
 find_harness
-verdict merge "$out"/shards/*.json "$@"
+verdict merge "$out"/shards/*.json "${options[@]}"

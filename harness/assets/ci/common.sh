@@ -63,3 +63,9 @@ verdict() {
   summarise "$out/summary.md"
   exit "$status"
 }
+
+# Unless `options` has it already. An empty HARNESS_RULE_OUT lets unsettled cases pass.
+add_rule_out() {
+  local share=${HARNESS_RULE_OUT-10%}
+  if [[ -n $share && " ${options[*]}" != *" --rule-out"* ]]; then options+=(--rule-out "$share"); fi
+}

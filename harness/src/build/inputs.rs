@@ -38,14 +38,10 @@ impl Inputs {
                 Err(_) => inputs.outside.insert(path),
             };
         }
-        let of_flags = flags.iter().map(|flag| {
-            let folder =
-                ["-I", "-iquote", "-isystem", "-L"].iter().find_map(|o| flag.strip_prefix(o));
-            PathBuf::from(folder.unwrap_or(flag))
-        });
+
         let searched: BTreeSet<PathBuf> = (inputs.in_tree.iter())
             .filter_map(|file| file.parent().map(Path::to_owned))
-            .chain(of_flags.filter(|folder| folder.is_relative() && root.join(folder).is_dir()))
+            .chain(searched_folders(root, flags))
             .collect();
         let mut names: BTreeSet<PathBuf> =
             inputs.in_tree.iter().flat_map(|file| included_names(&root.join(file))).collect();
@@ -90,8 +86,18 @@ pub fn hash_contents<'a>(
     hasher
 }
 
+/// The folders of the tree that `flags` add to a search.
+pub fn searched_folders(root: &Path, flags: &[String]) -> Vec<PathBuf> {
+    let named = flags.iter().map(|flag| {
+        let folder =
+            ["-I", "-iquote", "-isystem", "-L"].iter().find_map(|option| flag.strip_prefix(option));
+        PathBuf::from(folder.unwrap_or(flag))
+    });
+    named.filter(|folder| folder.is_relative() && root.join(folder).is_dir()).collect()
+}
+
 /// The headers that a file includes or asks about.
-fn included_names(file: &Path) -> Vec<PathBuf> {
+pub fn included_names(file: &Path) -> Vec<PathBuf> {
     static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"include(?:_next)?\s*\(?\s*[<"]([^>"\n]+)[>"]"#).expect("a valid pattern")
     });

@@ -1,20 +1,25 @@
 //! One revision's kernel, from its sources to what a runner needs and a record holds.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::inputs;
+use super::data::DataFiles;
 use super::library::{Library, Recipe};
 use super::private::PrivateLibraries;
 use super::sdk::Sdk;
 use super::step::CompileError;
 use super::toolchain::Toolchain;
 use super::workspace::Workspace;
+use super::{inputs, redirect};
 use crate::cache::{Cache, hash};
 use crate::schema::{BuildInfo, Missing};
 use crate::suite::{Kernel, KernelConfig, Suite};
+
+/// A record names no more of a kernel's data files. Its code hash covers them all.
+const MOST_DATA_LISTED: usize = 200;
 
 /// A kernel as one revision has it.
 #[derive(Clone, Copy)]
@@ -39,6 +44,8 @@ pub struct Build {
     pub root: PathBuf,
     /// The kernel's variables, with their placeholders filled in.
     pub env: BTreeMap<String, String>,
+    /// Inherited variables that named the working tree, and now name this revision's copy.
+    pub redirected: Vec<(String, OsString)>,
     /// Folders that the worker must search for shared libraries.
     pub library_path: Vec<PathBuf>,
     /// Hash of the shared libraries that come from the revision's tree, if it has any.
@@ -77,6 +84,18 @@ impl Source<'_> {
             };
             (workspace, info)
         }))
+    }
+
+    /// Hash of all that may be the kernel's code or data. It needs no compiler.
+    pub fn fingerprint(self, cache: &Cache) -> Result<String> {
+        let Self { suite, kernel } = self;
+        let files = DataFiles::of(cache, suite, kernel)?.with_sources(&suite.root, kernel);
+        Ok(format!(
+            "{:?} {} {:?}",
+            files.hash(&suite.root, kernel),
+            self.inputs_hash(&[]),
+            kernel.config.build
+        ))
     }
 
     /// Whether `other` was made from this kernel's own inputs. `own` is its build here, if any.
@@ -120,17 +139,27 @@ impl Source<'_> {
             library_path.extend(sdk.library_path.iter().cloned());
             versions += &format!(", {}", sdk.version);
         }
-        let files: Vec<PathBuf> = library.inputs.in_tree.iter().cloned().collect();
+        let data = DataFiles::of(cache, self.suite, self.kernel)?.without(&library.inputs.in_tree);
+        let nameable =
+            data.files.iter().filter(|file| file.to_str().is_some()).take(MOST_DATA_LISTED);
+        let files: Vec<PathBuf> = library.inputs.in_tree.iter().chain(nameable).cloned().collect();
         // The user's own build may read any file of the revision.
         let (inputs, files) = match &workspace {
             Some(workspace) => (workspace.sources_hash.clone(), Vec::new()),
             None => (self.inputs_hash(&files), files),
         };
         let private_libraries = private.hash()?;
-        let code = code_hash(&library.hash, private_libraries.as_deref(), self.kernel);
+        let data = data.hash(&self.suite.root, self.kernel);
+        let code =
+            code_hash(&library.hash, private_libraries.as_deref(), data.as_deref(), self.kernel);
         let info = BuildInfo { inputs, files, code, toolchain: versions, ..BuildInfo::default() };
+        let listing = cache.listing(self.suite)?;
+        let redirected = match &workspace {
+            Some(workspace) => workspace.redirected.clone(),
+            None => redirect::variables(listing.working_top(self.suite), &listing.top),
+        };
         let (root, env) = (root.clone(), kernel.config.env);
-        Ok((Build { library, root, env, library_path, private_libraries }, info))
+        Ok((Build { library, root, env, redirected, library_path, private_libraries }, info))
     }
 
     /// Hash of the kernel's settings and of `files`. It needs no compiler, and is the same on
@@ -145,9 +174,14 @@ impl Source<'_> {
 }
 
 /// Equal for two builds exactly when the same code would run in the same way.
-fn code_hash(library: &str, private_libraries: Option<&str>, kernel: &Kernel) -> String {
-    let private = private_libraries.unwrap_or_default();
-    hash::text(&format!("{library} {private} {}", kernel.run_settings()))
+fn code_hash(
+    library: &str,
+    private_libraries: Option<&str>,
+    data: Option<&str>,
+    kernel: &Kernel,
+) -> String {
+    let (private, data) = (private_libraries.unwrap_or_default(), data.unwrap_or_default());
+    hash::text(&format!("{library} {private} {}{data}", kernel.run_settings()))
 }
 
 /// Tells the compiler's refusal of the code from a failure of the machine.
@@ -164,8 +198,9 @@ mod tests {
     fn the_code_hash_is_as_released() {
         let config =
             toml::from_str("backend = 'cpu'\nscales = 'packed'\nenv = { A = 'b' }").unwrap();
-        let kernel = Kernel { name: "k".into(), folder: "k".into(), config, command: None };
-        let hashes = [None, Some("private")].map(|private| code_hash("library", private, &kernel));
+        let kernel = Kernel::new("k".into(), "k".into(), config);
+        let hashes =
+            [None, Some("private")].map(|private| code_hash("library", private, None, &kernel));
         assert_eq!(hashes, ["87f1f45a65e025d73017c12c", "d39e7a7885ef23bf2dc3dbda"]);
     }
 }

@@ -100,7 +100,7 @@ impl Recipe<'_> {
             let mut command = toolchain.compile_command(cache, self.root, source, &flags);
             command.args(["-MD", "-MT", "unit", "-MF"]).arg(&rules).arg("-o").arg(&object);
             self.run(command, out)?;
-            read.extend(inputs::parse_make_rule(&fs::read_to_string(&rules)?));
+            read.extend(inputs::parse_make_rule(&read_rules(&rules)?));
             objects.push(object);
         }
         let mut command = toolchain.link_command(&objects, &flags);
@@ -108,7 +108,7 @@ impl Recipe<'_> {
         report_inputs.push(&rules);
         command.arg("-Xlinker").arg(report_inputs).arg("-o").arg(out.join(LIBRARY_FILE));
         self.run(command, out)?;
-        read.extend(inputs::parse_link_rules(&fs::read_to_string(&rules)?));
+        read.extend(inputs::parse_link_rules(&read_rules(&rules)?));
         objects.iter().chain([&rules]).try_for_each(fs::remove_file)?;
         read.retain(|path| !path.starts_with(out) && !path.starts_with(cache.assets()));
         Ok(Inputs::new(self.root, read.into_iter(), &flags))
@@ -137,4 +137,15 @@ impl Library {
         let files = self.inputs.in_tree.iter().chain(&self.inputs.outside);
         files.filter_map(|file| root.join(file).canonicalize().ok())
     }
+}
+
+fn read_rules(file: &Path) -> Result<String> {
+    String::from_utf8(fs::read(file)?).map_err(|error| {
+        let text = String::from_utf8_lossy(error.as_bytes());
+        let name = text.split_whitespace().find(|word| word.contains(char::REPLACEMENT_CHARACTER));
+        anyhow::anyhow!(
+            "it reads {}, whose name is not UTF-8; rename that file",
+            name.unwrap_or("a file")
+        )
+    })
 }

@@ -1,10 +1,12 @@
 //! Builds kernels at run time, into a cache keyed by everything that affects the result.
 
 mod builtin;
+pub mod data;
 mod inputs;
 mod kernel;
 mod library;
 mod private;
+mod redirect;
 pub mod rocm;
 mod sdk;
 mod step;

@@ -12,8 +12,10 @@ use crate::os::child::{self, End};
 
 const TIME_LIMIT: Duration = Duration::from_secs(4 * 3600);
 const LOG_SHOWN: u64 = 1 << 20;
-/// How compilers and linkers say that they were killed, or had no room or memory.
-const MACHINE_FAULTS: [&str; 10] = [
+/// How compilers and linkers say that they were killed, or had no room, memory or processes.
+const MACHINE_FAULTS: [&str; 12] = [
+    "Resource temporarily unavailable",
+    "Too many open files",
     "No space left on device",
     "Disk quota exceeded",
     "File too large",

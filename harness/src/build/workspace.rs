@@ -2,26 +2,29 @@
 //!
 //! Every build starts from nothing: what an earlier one left could stand in for what this one
 //! no longer makes. Builds embed their folder's path, so an entry is made in place, and counts
-//! only once it is marked as built.
+//! only once it is sealed.
 
 use std::collections::BTreeMap;
 
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::CompileError;
 use super::step::{self, Refusal};
+use super::{CompileError, redirect};
 use crate::cache::snapshot::Snapshot;
-use crate::cache::{Cache, Shelf, hash};
-use crate::os::child;
+use crate::cache::{Cache, Shelf, hash, listing};
 use crate::os::env::find_program;
+use crate::os::{child, write};
 use crate::suite::words::{self, Words};
 use crate::suite::{Kernel, Suite};
 
-const MARKER: &str = "built";
+const SEAL: &str = "seal";
+const FOLDERS: [&str; 2] = ["tree", "build"];
 /// A change to any of these makes both sides build again, so that they never differ by it.
 const BUILD_VARIABLES: [&str; 12] = [
     "PATH",
@@ -46,6 +49,8 @@ pub struct Workspace {
     pub root: PathBuf,
     /// Of the revision's files: the same on every machine.
     pub sources_hash: String,
+    /// Inherited variables that named the working tree, and now name the copy.
+    pub redirected: Vec<(String, OsString)>,
     entry: PathBuf,
     checkout: PathBuf,
     env: BTreeMap<String, String>,
@@ -60,23 +65,32 @@ impl Workspace {
         let sources_hash = snapshot.hash();
         let key = format!("{sources_hash} {steps:?} {env:?} {checkout:?} {}", tools(steps));
         let entry = cache.entry(Shelf::Commands, &hash::text(&key));
-        let workspace = Self {
+        let mut workspace = Self {
+            redirected: Vec::new(),
             root: entry.join("tree").join(&snapshot.prefix).components().collect(),
             sources_hash,
             entry,
             checkout: checkout.to_owned(),
             env: env.clone(),
         };
-        let unwritable = || format!("cannot write in the cache {}", workspace.entry.display());
+        let place = workspace.entry.display().to_string();
+        let unwritable = || format!("cannot write in the cache {place}");
         fs::create_dir_all(&workspace.entry).with_context(unwritable)?;
         cache.hold(&workspace.entry);
         let lock = File::create(workspace.entry.join("lock")).with_context(unwritable)?;
         lock.lock()?;
-        if !workspace.entry.join(MARKER).exists() {
+        let is_built = !suite.is_remade && workspace.is_whole();
+        if !is_built {
             workspace.start_afresh(&snapshot).with_context(unwritable)?;
-            steps.iter().try_for_each(|step| workspace.run_step(step))?;
         }
-        fs::write(workspace.entry.join(MARKER), "\n").with_context(unwritable)?;
+        workspace.redirected = redirect::variables(
+            cache.listing(suite)?.working_top(suite),
+            &workspace.entry.join("tree"),
+        );
+        if !is_built {
+            steps.iter().try_for_each(|step| workspace.run_step(step))?;
+            workspace.seal().with_context(unwritable)?;
+        }
         Ok(workspace)
     }
 
@@ -85,7 +99,11 @@ impl Workspace {
         let values = [&self.places(&self.entry.join("build")), more].concat();
         let mut filled = line.iter().map(|word| words::fill(word, &values));
         let mut command = Command::new(filled.next().unwrap_or_default());
-        command.args(filled).current_dir(&self.root).env("PWD", &self.root);
+        command
+            .args(filled)
+            .current_dir(&self.root)
+            .env("PWD", &self.root)
+            .envs(self.redirected.clone());
         // Each would lead a build back to the checkout, or both sides into one folder.
         for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "CARGO_TARGET_DIR"] {
             command.env_remove(name);
@@ -114,8 +132,31 @@ impl Workspace {
         words::PLACES.into_iter().zip(values).collect()
     }
 
+    /// Notes every file that the build left, with a NUL after each name.
+    fn seal(&self) -> Result<()> {
+        let mut names = Vec::new();
+        for folder in FOLDERS {
+            for file in listing::walk(&self.entry.join(folder), |_| false)? {
+                names.extend(Path::new(folder).join(file).as_os_str().as_bytes());
+                names.push(0);
+            }
+        }
+        write::file(&self.entry.join(SEAL), &names)
+    }
+
+    /// A run may change a file that the build left, but one that is gone was lost.
+    fn is_whole(&self) -> bool {
+        let is_there =
+            |name: &[u8]| self.entry.join(OsStr::from_bytes(name)).symlink_metadata().is_ok();
+        fs::read(self.entry.join(SEAL))
+            .is_ok_and(|names| names.split(|&byte| byte == 0).all(is_there))
+    }
+
     fn start_afresh(&self, snapshot: &Snapshot) -> Result<()> {
-        let left = ["tree", "build"].map(|name| self.entry.join(name)).into_iter();
+        if self.entry.join(SEAL).exists() {
+            fs::remove_file(self.entry.join(SEAL))?;
+        }
+        let left = FOLDERS.map(|name| self.entry.join(name)).into_iter();
         left.filter(|folder| folder.exists()).try_for_each(fs::remove_dir_all)?;
         fs::create_dir_all(self.entry.join("build"))?;
         snapshot.copy_to(&self.entry.join("tree"))

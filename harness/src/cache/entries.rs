@@ -2,16 +2,20 @@
 //!
 //! An entry is made in a scratch folder and renamed into place, so it is whole or absent.
 
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
+use super::listing::Listing;
 use super::store::{Lease, Store};
 use super::{Shelf, assets};
 use crate::os::env;
 use crate::schema::Bytes;
+use crate::suite::Suite;
 
 const DEFAULT_LIMIT: Bytes = Bytes(5_000_000_000);
 
@@ -21,6 +25,8 @@ pub struct Cache {
     lease: Lease,
     limit: Bytes,
     assets: PathBuf,
+    /// By the suite's root.
+    listings: Mutex<BTreeMap<PathBuf, Arc<Listing>>>,
 }
 
 /// A size as people write it: 500MB, 2 G or 1.5GiB. A bare number more likely lacks its unit.
@@ -74,7 +80,8 @@ impl Cache {
         let lease = store.lease()?;
         let key = blake3::hash(&serde_json::to_vec(assets::FILES)?);
         let assets = store.shelf(Shelf::Assets).join(&key.to_hex()[..16]);
-        let cache = Self { store, lease, limit: Bytes(u64::MAX), assets };
+        let cache =
+            Self { store, lease, limit: Bytes(u64::MAX), assets, listings: Mutex::default() };
         cache.hold(&cache.assets);
         if !holds_assets(&cache.assets) {
             let scratch = cache.scratch()?;
@@ -86,6 +93,20 @@ impl Cache {
             cache.publish(&scratch, &cache.assets, holds_assets)?;
         }
         Ok(cache)
+    }
+
+    /// Made once a run, since every kernel asks.
+    pub fn listing(&self, suite: &Suite) -> Result<Arc<Listing>> {
+        let mut listings = self.listings.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(Arc::clone(match listings.entry(suite.root.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(Arc::new(Listing::of(&self.store, suite)?)),
+        }))
+    }
+
+    /// For a tree that has been written again.
+    pub(super) fn forget_listings(&self) {
+        self.listings.lock().unwrap_or_else(PoisonError::into_inner).clear();
     }
 
     pub fn assets(&self) -> &Path {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use git2::Oid;
 
-use super::{Cache, Shelf, hash};
+use super::{Cache, Shelf, hash, large};
 use crate::git::{Gap, Repo, Written};
 
 const TREE: &str = "tree";
@@ -24,11 +24,21 @@ pub struct Export {
 
 impl Export {
     pub fn of(cache: &Cache, repo: &Repo, commit: Oid) -> Result<Self> {
+        Self::find(cache, repo, commit, is_intact)
+    }
+
+    /// Replaces the copy that the cache has, even if nothing shows it to be damaged.
+    pub fn afresh(cache: &Cache, repo: &Repo, commit: Oid) -> Result<Self> {
+        cache.forget_listings();
+        Self::find(cache, repo, commit, |_| false)
+    }
+
+    fn find(cache: &Cache, repo: &Repo, commit: Oid, is_intact: fn(&Path) -> bool) -> Result<Self> {
         let key = repo.tree_key(commit)?;
         let whole = cache.entry(Shelf::Trees, &key);
         let (entry, gaps) = match is_intact(&whole) {
             true => (whole, Vec::new()),
-            false => write(cache, repo, commit, key)
+            false => write(cache, repo, commit, key, is_intact)
                 .with_context(|| format!("cannot copy commit {commit:.9} into the cache"))?,
         };
         let top = entry.join(TREE);
@@ -36,11 +46,18 @@ impl Export {
     }
 }
 
-fn write(cache: &Cache, repo: &Repo, commit: Oid, mut key: String) -> Result<(PathBuf, Vec<Gap>)> {
+fn write(
+    cache: &Cache,
+    repo: &Repo,
+    commit: Oid,
+    mut key: String,
+    is_intact: fn(&Path) -> bool,
+) -> Result<(PathBuf, Vec<Gap>)> {
     let scratch = cache.scratch()?;
     let top = scratch.path().join(TREE);
     fs::create_dir(&top)?;
-    let Written { files, gaps } = repo.write_tree(commit, &top)?;
+    let Written { files, gaps } =
+        repo.write_tree(commit, &top, &|file, target| large::place(cache, file, target))?;
     let names: Vec<&[u8]> = files.iter().map(|file| file.as_os_str().as_bytes()).collect();
     let seal = [state(&top, &names).as_bytes(), &names.join(&0)].join(&0);
     fs::write(scratch.path().join(SEAL), seal)?;

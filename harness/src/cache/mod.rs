@@ -4,6 +4,8 @@ pub mod assets;
 mod entries;
 mod export;
 pub mod hash;
+pub mod large;
+pub mod listing;
 pub mod snapshot;
 pub mod store;
 

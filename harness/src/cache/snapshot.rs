@@ -1,14 +1,14 @@
 //! A revision's files, known by content, and a copy of them that a user's build may write in.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Cache, Shelf, hash};
-use crate::git::Repo;
+use super::listing::Listing;
+use super::{Cache, hash};
 use crate::suite::Suite;
 
 /// Larger files, such as models, are linked to and known by size and time.
@@ -29,22 +29,15 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Of the whole repository, since a suite in a subfolder may build what lies beside it.
     pub fn of(cache: &Cache, suite: &Suite) -> Result<Self> {
-        let trees = cache.shelf(Shelf::Trees);
-        let exported =
-            suite.root.ancestors().find(|folder| folder.ancestors().nth(2) == Some(&trees));
-        let (top, paths) = match (exported, Repo::open(&suite.root)) {
-            (Some(top), _) => (top.to_owned(), walk(top, |_| false)?),
-            (None, Ok(repo)) => {
-                (repo.workdir().to_owned(), repo.working_files(!suite.is_committed_only)?)
-            }
-            (None, Err(_)) => (suite.root.clone(), walk(&suite.root, |path| cache.holds(path))?),
-        };
-        let read = |path: PathBuf| Content::of(&top.join(&path)).map(|content| (path, content));
-        let files: BTreeMap<PathBuf, Content> =
-            paths.into_iter().map(read).collect::<Result<_>>()?;
-        Ok(Self { prefix: suite.root.strip_prefix(&top)?.to_owned(), top, files })
+        let Listing { top, prefix, files } = &*cache.listing(suite)?;
+        let read =
+            |path: &PathBuf| Content::of(&top.join(path)).map(|content| (path.clone(), content));
+        Ok(Self {
+            top: top.clone(),
+            prefix: prefix.clone(),
+            files: files.iter().map(read).collect::<Result<_>>()?,
+        })
     }
 
     /// Records hold this hash, so the text that it is taken over must never change.
@@ -103,17 +96,4 @@ impl Content {
         };
         read().with_context(|| format!("cannot read {}", path.display()))
     }
-}
-
-/// The files and links under `top`, but for those in folders that `is_left` out.
-fn walk(top: &Path, is_left: impl Fn(&Path) -> bool) -> Result<BTreeSet<PathBuf>> {
-    let mut files = BTreeSet::new();
-    let entries = walkdir::WalkDir::new(top).min_depth(1).into_iter();
-    for entry in entries.filter_entry(|entry| !is_left(entry.path())) {
-        let entry = entry?;
-        if !entry.file_type().is_dir() {
-            files.insert(entry.path().strip_prefix(top)?.to_owned());
-        }
-    }
-    Ok(files)
 }

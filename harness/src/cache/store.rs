@@ -26,6 +26,7 @@ const SIZE_NOTE: &str = ".size";
 #[strum(serialize_all = "lowercase")]
 pub enum Shelf {
     Assets,
+    Blobs,
     Builds,
     Commands,
     Links,
@@ -199,7 +200,8 @@ fn size_of(path: &Path) -> u64 {
     let entries = walkdir::WalkDir::new(path).follow_root_links(false).into_iter().flatten();
     entries
         .flat_map(|entry| entry.path().symlink_metadata())
-        .map(|found| 512 * found.blocks())
+        // A large file's room is shared among its links.
+        .map(|found| 512 * found.blocks() / if found.is_file() { found.nlink().max(1) } else { 1 })
         .sum()
 }
 

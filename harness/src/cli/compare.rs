@@ -5,10 +5,10 @@ use anyhow::{Result, ensure};
 use super::exports::Exports;
 use super::output::{self, Json};
 use super::shared;
-use crate::gate::outcome::Outcome;
+use crate::gate::outcome::{Outcome, Strictness};
 use crate::jobs::compare::{self, Lineage};
 use crate::render;
-use crate::schema::{Comparison, Exit, ShardLabel, Sharded};
+use crate::schema::{Comparison, Exit, Fraction, ShardLabel, Sharded};
 use crate::session::{CompareOptions, Host, HostOptions};
 use crate::suite::{Selection, Suite};
 
@@ -35,6 +35,9 @@ pub struct VerdictOptions {
     /// Exit with 4 when a case is inconclusive
     #[arg(long)]
     pub strict: bool,
+    /// Exit with 4 when a changed case that this machine can time could hide a slowdown this large, as in 10%
+    #[arg(long, value_name = "SHARE")]
+    pub rule_out: Option<Fraction>,
     #[command(flatten)]
     pub json: Json,
     /// Also write the result as Markdown, for a pull request or a step summary
@@ -54,8 +57,9 @@ pub fn run(args: &Args) -> Result<Exit> {
     args.verdict.telling_of_failure(|| {
         let suite = Suite::load(&shared::suite_root()?, &args.selection)?;
         let lineage: Lineage = Lineage::find(&suite.root, &args.revision)?;
+        let options = CompareOptions { rule_out: args.verdict.rule_out, ..args.options.clone() };
         let host = Host::open(&args.host)?;
-        let comparison = compare::compare(&host, &lineage, suite, &args.options)?;
+        let comparison = compare::compare(&host, &lineage, suite, &options)?;
         drop(host);
         args.verdict.report(&comparison, args.selection.shard_label(), 1)
     })
@@ -69,14 +73,18 @@ impl VerdictOptions {
         shard: Option<ShardLabel>,
         machines: usize,
     ) -> Result<Exit> {
+        let strictness = Strictness { strict: self.strict, rule_out: self.rule_out };
         let exit =
-            Outcome::of_comparison(&comparison.record).in_shard(shard.is_some()).exit(self.strict);
+            Outcome::of_comparison(&comparison.record, strictness).in_shard(shard.is_some()).exit();
+        let comparison = &render::verdict::with_hidden(comparison, self.rule_out);
         output::print(&render::compare::comparison(comparison, exit));
         super::run::say_shard(shard.as_ref());
         self.json.write(&Sharded { result: comparison, shard })?;
         output::write_if(&self.markdown, || Ok(render::markdown::comparison(comparison, exit)))?;
         output::write_if(&self.html, || render::html::comparison(comparison, exit))?;
-        output::write_if(&self.junit, || render::junit::comparison(comparison, exit, self.strict))?;
+        output::write_if(&self.junit, || {
+            render::junit::comparison(comparison, exit, |case| strictness.fails(case))
+        })?;
         self.exports.write(&comparison.record, machines, render::csv::comparison).map(|()| exit)
     }
 
@@ -95,6 +103,7 @@ impl VerdictOptions {
         let pages = [&self.markdown, &self.html, &self.junit];
         let is_wanted = pages.iter().any(|page| page.is_some()) || self.exports.is_wanted();
         ensure!(!is_wanted, "{why}, so --json is the only format here");
+        ensure!(self.rule_out.is_none(), "{why}, so --rule-out does not apply; use --strict");
         Ok(())
     }
 }

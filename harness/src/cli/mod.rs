@@ -21,11 +21,15 @@ mod record;
 mod report;
 mod run;
 mod shared;
+mod stale;
 mod sweep;
 
+use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
+use std::time::SystemTime;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use anyhow::{Result, anyhow};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::schema::Exit;
 use crate::worker;
@@ -33,7 +37,7 @@ use crate::worker;
 const EXIT_CODES: &str = "\
 Exit codes, the first that applies:
   2  could not do the job        3  a kernel was wrong, crashed or hung
-  1  a regression or a lost case  4  inconclusive, under --strict
+  1  a regression or a lost case  4  inconclusive, under --strict or --rule-out
   0  pass";
 
 #[derive(Parser)]
@@ -74,7 +78,25 @@ enum Command {
 
 /// Runs the command named by the process's arguments.
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let (matches, started) = (Cli::command().get_matches(), SystemTime::now());
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    // Rust's own code for a panic is 101, which no CI job is written for.
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| run(cli.command)));
+    crate::progress::finish();
+    let exit = outcome
+        .unwrap_or_else(|_| {
+            Err(anyhow!("the harness itself failed; please report the message above"))
+        })
+        .unwrap_or_else(|error| {
+            anstream::eprintln!("error: {error:#}");
+            stale::set_aside(&matches, started);
+            Exit::CouldNotRun
+        });
+    ExitCode::from(exit as u8)
+}
+
+fn run(command: Command) -> Result<Exit> {
+    match command {
         Command::Compare(args) => compare::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Check(args) => check::run(&args),
@@ -95,11 +117,5 @@ pub fn main() -> ExitCode {
         Command::Completions(args) => completions::run(&args, &Cli::command()),
         Command::Worker => worker::serve().map(|()| Exit::Pass),
         Command::Calls { count, what } => worker::calls::make(count, &what).map(|()| Exit::Pass),
-    };
-    crate::progress::finish();
-    let exit = outcome.unwrap_or_else(|error| {
-        anstream::eprintln!("error: {error:#}");
-        Exit::CouldNotRun
-    });
-    ExitCode::from(exit as u8)
+    }
 }

@@ -50,7 +50,7 @@ pub fn report_with(
     json: &Json,
     exports: &Exports,
 ) -> Result<Exit> {
-    let exit = Outcome::of_run(record).in_shard(shard.is_some()).exit(false);
+    let exit = Outcome::of_run(record).in_shard(shard.is_some()).exit();
     output::print(&render::run::run(record, exit));
     say_shard(shard.as_ref());
     json.write(&Sharded { result: record, shard })?;

@@ -58,11 +58,9 @@ impl Finding {
     }
 }
 
-/// The worst of them.
+/// The worst of them. So an acceptance covers only its own finding, and no doubt beside it.
 pub fn verdict(findings: &[Finding]) -> Option<Verdict> {
-    let worst = findings.iter().filter_map(|finding| finding.verdict).min()?;
-    let is_accepted = findings.iter().any(|finding| finding.is(Verdict::Accepted));
-    Some(if is_accepted && worst == Verdict::Inconclusive { Verdict::Accepted } else { worst })
+    findings.iter().filter_map(|finding| finding.verdict).min()
 }
 
 /// What got worse, whether or not it is accepted.

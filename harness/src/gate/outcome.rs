@@ -1,7 +1,23 @@
 //! A whole run's exit code: the first rule that applies.
 
 use crate::schema::capture::CaptureDiff;
-use crate::schema::{Case, ComparedCase, Exit, Record, Status, Verdict};
+use crate::schema::{Case, ComparedCase, Exit, Fraction, Record, Status, Verdict};
+
+/// What the user asks of a pass, beyond that nothing regressed.
+#[derive(Clone, Copy, Default)]
+pub struct Strictness {
+    /// No case may be inconclusive.
+    pub strict: bool,
+    /// No case may be able to hide a slowdown this large.
+    pub rule_out: Option<Fraction>,
+}
+
+impl Strictness {
+    pub fn fails(self, case: &ComparedCase) -> bool {
+        (self.strict && case.verdict == Some(Verdict::Inconclusive))
+            || self.rule_out.is_some_and(|slowdown| case.could_hide(slowdown))
+    }
+}
 
 /// All that an exit code depends on.
 pub struct Outcome {
@@ -9,6 +25,8 @@ pub struct Outcome {
     has_looked: bool,
     has_broken_kernel: bool,
     worst: Option<Verdict>,
+    /// A case is less sure than the user asked for.
+    is_too_unsure: bool,
 }
 
 impl Outcome {
@@ -17,20 +35,23 @@ impl Outcome {
         let has_broken_kernel = statuses().any(Status::is_broken);
         let has_inspected = record.builds.values().any(|build| !build.isa.is_empty());
         let has_looked = has_broken_kernel || has_inspected || statuses().any(|s| s == Status::Ok);
-        Self { has_looked, has_broken_kernel, worst: None }
+        Self { has_looked, has_broken_kernel, worst: None, is_too_unsure: false }
     }
 
-    pub fn of_comparison(record: &Record<ComparedCase>) -> Self {
+    pub fn of_comparison(record: &Record<ComparedCase>, strictness: Strictness) -> Self {
         let verdicts = || record.cases.iter().filter_map(|case| case.verdict);
         let mut outcome = Self { worst: verdicts().min(), ..Self::of_run(record) };
+        outcome.is_too_unsure = record.cases.iter().any(|case| strictness.fails(case));
         outcome.has_looked |= verdicts().any(|verdict| verdict == Verdict::SameCode);
         outcome
     }
 
-    pub fn of_captures(diff: &CaptureDiff) -> Self {
+    pub fn of_captures(diff: &CaptureDiff, strict: bool) -> Self {
         Self {
             has_looked: diff.kernels.iter().any(|kernel| kernel.judged),
             has_broken_kernel: false,
+            is_too_unsure: strict
+                && diff.kernels.iter().any(|kernel| kernel.verdict == Verdict::Inconclusive),
             worst: diff.kernels.iter().map(|kernel| kernel.verdict).min(),
         }
     }
@@ -40,12 +61,12 @@ impl Outcome {
         Self { has_looked: self.has_looked || is_shard, ..self }
     }
 
-    pub fn exit(&self, strict: bool) -> Exit {
+    pub fn exit(&self) -> Exit {
         match self.worst {
             _ if !self.has_looked => Exit::CouldNotRun,
             _ if self.has_broken_kernel => Exit::BrokenKernel,
             Some(Verdict::Regressed | Verdict::Missing) => Exit::Regression,
-            Some(Verdict::Inconclusive) if strict => Exit::Inconclusive,
+            _ if self.is_too_unsure => Exit::Inconclusive,
             _ => Exit::Pass,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::time::{CONFIRMING_PROCESSES, Judgement, MIN_PROCESSES, change};
+use super::time::{CONFIRMING_PROCESSES, FAR_PROCESSES, Judgement, MIN_PROCESSES, Rule, change};
 use crate::schema::{Case, CaseId, Fraction, Record, Verdict};
 use crate::stats::{Estimate, LEAST_SPREAD, sum_of_squares, t_quantile};
 
@@ -14,47 +14,67 @@ const NOISE_TAIL: f64 = 0.005;
 pub const PROCESS_SPREADS: f64 = 3.0;
 /// As a log ratio. It keeps the limit finite, whatever a file holds.
 const WIDEST: f64 = 20.0;
+/// Under a limit widened by more than this, `same` would mean nothing.
+const MOST_ALLOWANCE: f64 = 0.5;
 const INTERVAL_TAIL: f64 = 0.025;
 
-/// How far apart two runs of the same code may be on one machine, as a log ratio.
-#[derive(Clone, Copy, Debug)]
-pub struct RunNoise {
-    between_records: Option<f64>,
-}
+/// How far apart two runs of the same code may be on one machine, as a log ratio. Each case has
+/// its own: a noisy one says nothing of a steady one.
+#[derive(Default)]
+pub struct RunNoise<'a>(BTreeMap<&'a CaseId, f64>);
 
-impl RunNoise {
-    pub const UNKNOWN: Self = Self { between_records: None };
-
-    pub fn of<'a>(records: impl Iterator<Item = &'a Record>) -> Self {
-        let mut repeats: BTreeMap<(&CaseId, &str), Vec<f64>> = BTreeMap::new();
+impl<'a> RunNoise<'a> {
+    pub fn of(records: impl Iterator<Item = &'a Record>) -> Self {
+        let mut repeats: BTreeMap<&CaseId, BTreeMap<_, Vec<f64>>> = BTreeMap::new();
         for record in records {
             for case in &record.cases {
                 if let (Some(build), Some(time)) =
                     (record.builds.get(&case.id.kernel), case.time_ns)
                 {
-                    repeats.entry((&case.id, &build.code)).or_default().push(time.get().ln());
+                    let of_case = repeats.entry(&case.id).or_default();
+                    of_case
+                        .entry((&build.code, &case.time_source))
+                        .or_default()
+                        .push(time.get().ln());
                 }
             }
         }
-        let runs = repeats.values().map(Vec::len).max().unwrap_or(0);
-        let freedom: usize = repeats.values().map(|times| times.len() - 1).sum();
-        let squares: f64 = repeats.values().map(|times| sum_of_squares(times)).sum();
-        // The cases of one run drift together, so they count for little more than one.
-        let between = || {
-            (2.0 * squares / freedom as f64).sqrt() * t_quantile(freedom.min(2 * runs), NOISE_TAIL)
-        };
-        Self { between_records: (runs >= RUNS_TO_KNOW_NOISE).then(between) }
+        let mut known = BTreeMap::new();
+        for (id, by_code) in repeats {
+            let freedom: usize = by_code.values().map(|times| times.len() - 1).sum();
+            if freedom + 1 >= RUNS_TO_KNOW_NOISE {
+                let squares: f64 = by_code.values().map(|times| sum_of_squares(times)).sum();
+                let spread = (2.0 * squares / freedom as f64).sqrt();
+                // Student's t on so few records would soon allow more than knowing nothing does.
+                let most = ASSUMED_NOISE.ln_1p().max(PROCESS_SPREADS * spread);
+                known.insert(id, (spread * t_quantile(freedom, NOISE_TAIL)).min(most));
+            }
+        }
+        Self(known)
     }
 
-    pub fn is_measured(self) -> bool {
-        self.between_records.is_some()
+    pub fn is_measured(&self, id: &CaseId) -> bool {
+        self.0.contains_key(id)
     }
 
-    /// `limit`, widened for comparing a new run with `recorded`.
-    pub fn widen(self, limit: Fraction, recorded: &Case) -> Fraction {
+    /// What a limit is widened by for comparing a new run with `recorded`.
+    pub fn allowance(&self, recorded: &Case) -> f64 {
         let within = estimate(recorded).map_or(0.0, |e| e.spread());
-        let between = self.between_records.unwrap_or(ASSUMED_NOISE.ln_1p());
-        Fraction(limit.0 + between.max(PROCESS_SPREADS * within).min(WIDEST).exp_m1())
+        let between = self.0.get(&recorded.id).copied().unwrap_or(ASSUMED_NOISE.ln_1p());
+        between.max(PROCESS_SPREADS * within).min(WIDEST).exp_m1()
+    }
+}
+
+/// A time limit, and the noise between runs that it is widened by.
+#[derive(Clone, Copy)]
+pub struct StoredLimit {
+    pub own: Fraction,
+    pub allowance: f64,
+}
+
+impl StoredLimit {
+    pub fn widened(self) -> Fraction {
+        Fraction(self.own.0 + self.allowance)
     }
 }
 
@@ -63,11 +83,11 @@ fn estimate(case: &Case) -> Option<Estimate> {
     Estimate::of(&logs, LEAST_SPREAD)
 }
 
-/// `limit` has been widened already. `None` unless both sides have a time.
-pub fn judge(old: &Case, new: &Case, limit: Fraction) -> Option<Judgement> {
+/// `None` unless both sides have a time.
+pub fn judge(old: &Case, new: &Case, limit: StoredLimit) -> Option<Judgement> {
     let centre = (new.time_ns?.get() / old.time_ns?.get()).ln();
     let margin = |case: &Case| estimate(case).map_or(0.0, |e| e.margin(INTERVAL_TAIL));
-    let (margin, limit_log) = (margin(old).hypot(margin(new)), limit.0.ln_1p());
+    let (margin, limit_log) = (margin(old).hypot(margin(new)), limit.widened().0.ln_1p());
     let verdict = if centre > limit_log.max(margin) {
         Verdict::Regressed
     } else if -centre > limit_log.max(margin) {
@@ -77,20 +97,30 @@ pub fn judge(old: &Case, new: &Case, limit: Fraction) -> Option<Judgement> {
     } else {
         Verdict::Inconclusive
     };
-    Some(Judgement {
-        verdict,
-        is_open: verdict == Verdict::Inconclusive,
-        change: Some(change(centre, centre - margin, centre + margin)),
-        detectable: Some(limit_log.max(margin).exp_m1()),
-    })
+    let change = change(centre, centre - margin, centre + margin);
+    let mut judgement = Judgement::new(verdict, Some(change), Some(limit_log.max(margin).exp_m1()));
+    // The machine may have been that much slower when the record was made.
+    judgement.slowdown_bound = Some((1.0 + change.high) * (1.0 + limit.allowance) - 1.0);
+    if verdict == Verdict::Same && limit.allowance > MOST_ALLOWANCE {
+        judgement.hold(format!("its records are so noisy that the limit would be {}; compare side by side, or record on a quieter machine", limit.widened()));
+        judgement.is_open = false;
+    }
+    Some(judgement)
 }
 
 /// As `judge`, for a new side that is still gaining processes: a regression waits for fresh ones.
-pub fn judge_growing(old: &Case, new: &Case, limit: Fraction) -> Option<Judgement> {
-    let judgement = judge(old, new, limit)?;
-    let to_confirm = if judgement.verdict == Verdict::Regressed { CONFIRMING_PROCESSES } else { 0 };
-    Some(match new.process_times_ns.len() >= MIN_PROCESSES + to_confirm {
-        true => judgement,
-        false => Judgement { verdict: Verdict::Inconclusive, is_open: true, ..judgement },
-    })
+pub fn judge_growing(old: &Case, new: &Case, limit: StoredLimit) -> Option<Judgement> {
+    let (mut judgement, recorded) = (judge(old, new, limit)?, old.time_ns?.get());
+    let ratios: Vec<f64> =
+        new.process_times_ns.iter().map(|time| (time.get() / recorded).ln()).collect();
+    judgement.is_alarming = Rule { limit: limit.widened(), cases: 1 }.is_far(&ratios);
+    let needed = match judgement.verdict {
+        Verdict::Regressed if judgement.is_alarming => FAR_PROCESSES,
+        Verdict::Regressed => MIN_PROCESSES + CONFIRMING_PROCESSES,
+        _ => MIN_PROCESSES,
+    };
+    if ratios.len() < needed {
+        (judgement.verdict, judgement.is_open) = (Verdict::Inconclusive, true);
+    }
+    Some(judgement)
 }

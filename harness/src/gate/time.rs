@@ -1,9 +1,9 @@
-//! The verdict on time, from one paired log ratio for each process.
+//! The rule on time, from one paired log ratio for each process.
 //!
 //! The rule may be asked again after every new process: each look spends a share of the error
 //! budget, and the shares of all possible looks add up to one.
 
-use crate::schema::{Change, Fraction, Verdict};
+use crate::schema::{Change, Fraction, Statistic, Verdict};
 use crate::stats::{Ratio, median};
 
 /// The first look.
@@ -15,14 +15,11 @@ pub const CONFIRMING_PROCESSES: usize = 3;
 const SUITE_ERROR: f64 = 0.05;
 /// The chance that a case's upper bound is ever below the truth.
 const CASE_ERROR: f64 = 0.05;
-/// A process with less than this share of the usual pairs a second was starved of the CPU.
-const STARVED_BELOW: f64 = 0.25;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Sample {
-    pub log_ratio: f64,
-    pub pairs_a_second: f64,
-}
+/// No offset between processes comes near this much beyond the limit.
+const FAR: f64 = 1.5;
+/// That many processes convict, if each of them is so far off.
+pub const FAR_PROCESSES: usize = 3;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Rule {
@@ -31,33 +28,88 @@ pub struct Rule {
     pub cases: usize,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Judgement {
     /// `Regressed`, `Faster`, `Same` or `Inconclusive`: the answer if measuring stopped here.
     pub verdict: Verdict,
     /// More processes could change the verdict.
     pub is_open: bool,
+    /// All that was seen so far is far over the limit, which is worth confirming past the budget.
+    pub is_alarming: bool,
+    /// The next sample should come from each side alone.
+    pub wants_apart: bool,
+    /// It rests only on samples from each side alone.
+    pub is_of_apart: bool,
+    /// Every figure of both sides was the very same.
+    pub is_constant: bool,
+    /// The next sample needs many calls more than it needs a fresh process.
+    pub wants_more_calls: bool,
     pub change: Option<Change>,
+    pub statistic: Statistic,
     /// The smallest slowdown that would have been bounded away from zero.
     pub detectable: Option<f64>,
+    /// The largest slowdown that the samples leave possible.
+    pub slowdown_bound: Option<f64>,
+    pub notes: Vec<String>,
+    /// What is unsettled, whatever the verdict.
+    pub doubts: Vec<String>,
+}
+
+impl Judgement {
+    pub fn new(verdict: Verdict, change: Option<Change>, detectable: Option<f64>) -> Self {
+        Self {
+            verdict,
+            is_open: verdict == Verdict::Inconclusive,
+            is_alarming: false,
+            wants_apart: false,
+            is_of_apart: false,
+            is_constant: false,
+            wants_more_calls: false,
+            change,
+            statistic: Statistic::Median,
+            detectable,
+            slowdown_bound: change.map(|change| change.high),
+            notes: Vec::new(),
+            doubts: Vec::new(),
+        }
+    }
+
+    /// Keeps it open. No verdict but a regression stands meanwhile.
+    pub fn hold(&mut self, doubt: String) {
+        if self.verdict != Verdict::Regressed {
+            self.verdict = Verdict::Inconclusive;
+        }
+        (self.is_open, self.slowdown_bound) = (true, None);
+        self.doubts.push(doubt);
+    }
+
+    /// Lets another statistic decide.
+    pub fn conclude(
+        &mut self,
+        verdict: Verdict,
+        change: Change,
+        statistic: Statistic,
+        why: String,
+    ) {
+        (self.verdict, self.change, self.statistic) = (verdict, Some(change), statistic);
+        self.is_open = !self.doubts.is_empty();
+        self.slowdown_bound = self.slowdown_bound.map(|bound| bound.max(change.high));
+        self.notes.push(why);
+    }
 }
 
 impl Rule {
-    pub fn judge(&self, samples: &[Sample]) -> Judgement {
-        let ratios = unstarved(samples);
-        let mirrored: Vec<f64> = ratios.iter().map(|ratio| -ratio).collect();
-        let limit = self.limit.0.ln_1p();
-        let Some(ratio) = Ratio::of(&ratios) else {
-            return Judgement {
-                verdict: Verdict::Inconclusive,
-                is_open: true,
-                change: None,
-                detectable: None,
-            };
+    pub fn judge(&self, ratios: &[f64]) -> Judgement {
+        let is_alarming = !ratios.is_empty() && self.is_far(ratios);
+        let Some(ratio) = Ratio::of(ratios) else {
+            return Judgement { is_alarming, ..Judgement::new(Verdict::Inconclusive, None, None) };
         };
-        let (estimate, margin) = (ratio.log, self.suite_margin(ratio));
-        let high = estimate.centre + estimate.margin(CASE_ERROR * look_share(ratios.len()));
-        let verdict = if self.is_confirmed(&ratios) {
+        let mirrored: Vec<f64> = ratios.iter().map(|ratio| -ratio).collect();
+        let (centre, margin, limit) =
+            (ratio.log.centre, self.suite_margin(ratio), self.limit.0.ln_1p());
+        let high = centre + ratio.log.margin(CASE_ERROR * look_share(ratios.len()));
+        let is_plain = is_alarming && ratios.len() >= FAR_PROCESSES && centre > margin;
+        let verdict = if is_plain || self.is_confirmed(ratios) {
             Verdict::Regressed
         } else if self.is_confirmed(&mirrored) {
             Verdict::Faster
@@ -66,13 +118,19 @@ impl Rule {
         } else {
             Verdict::Inconclusive
         };
-        let may_be_faster = verdict == Verdict::Same && estimate.centre < -limit;
-        Judgement {
-            verdict,
-            is_open: verdict == Verdict::Inconclusive || may_be_faster,
-            change: Some(change(estimate.centre, estimate.centre - margin, high)),
-            detectable: Some(share(margin.max(limit))),
+        let change = change(centre, centre - margin, high);
+        let mut judgement = Judgement::new(verdict, Some(change), Some(share(margin.max(limit))));
+        judgement.is_alarming = is_alarming;
+        judgement.is_open |= verdict == Verdict::Same && centre < -limit;
+        if ratios.len() < MIN_PROCESSES {
+            judgement.slowdown_bound = None;
         }
+        judgement
+    }
+
+    /// Whether each ratio is beyond anything that noise does to a process.
+    pub fn is_far(&self, ratios: &[f64]) -> bool {
+        ratios.iter().all(|&ratio| ratio > self.limit.0.ln_1p() + FAR.ln())
     }
 
     fn suite_margin(&self, ratio: Ratio) -> f64 {
@@ -96,15 +154,9 @@ impl Rule {
 }
 
 /// These sum to one over every count from the first look on.
-fn look_share(processes: usize) -> f64 {
+pub(super) fn look_share(processes: usize) -> f64 {
     let count = processes.max(MIN_PROCESSES) as f64;
     (MIN_PROCESSES - 1) as f64 / (count * (count - 1.0))
-}
-
-fn unstarved(samples: &[Sample]) -> Vec<f64> {
-    let rates: Vec<f64> = samples.iter().map(|sample| sample.pairs_a_second).collect();
-    let least = median(&rates).unwrap_or(0.0) * STARVED_BELOW;
-    samples.iter().filter(|sample| sample.pairs_a_second >= least).map(|s| s.log_ratio).collect()
 }
 
 /// A log ratio as a share. Bounds from two or three samples can be vast; JSON needs them finite.
@@ -123,8 +175,7 @@ mod tests {
     const RULE: Rule = Rule { limit: Fraction(0.02), cases: 8 };
 
     fn judge(percents: &[f64]) -> Judgement {
-        let sample = |p: &f64| Sample { log_ratio: (p / 100.0).ln_1p(), pairs_a_second: 1000.0 };
-        RULE.judge(&percents.iter().map(sample).collect::<Vec<_>>())
+        RULE.judge(&Vec::from_iter(percents.iter().map(|percent| (percent / 100.0).ln_1p())))
     }
 
     #[test]
@@ -135,6 +186,14 @@ mod tests {
         assert_eq!((confirmed.verdict, confirmed.is_open), (Verdict::Regressed, false));
         assert!((confirmed.change.unwrap().estimate - 0.1).abs() < 0.001);
         assert_eq!(judge(&[10.0, 10.2, 9.9, 10.1, 0.0, 0.1, 0.0]).verdict, Verdict::Inconclusive);
+    }
+
+    #[test]
+    fn evidence_far_beyond_any_offset_does_not_wait_for_seven() {
+        assert!(judge(&[900.0]).is_alarming && !judge(&[900.0, 20.0]).is_alarming);
+        assert_eq!(judge(&[900.0, 880.0]).verdict, Verdict::Inconclusive);
+        assert_eq!(judge(&[146.0, 148.0, 150.0]).verdict, Verdict::Regressed);
+        assert_eq!(judge(&[60.0, 400.0, 90.0]).verdict, Verdict::Inconclusive);
     }
 
     #[test]
@@ -152,12 +211,5 @@ mod tests {
         assert_eq!(noisy.verdict, Verdict::Inconclusive);
         assert!(noisy.detectable.unwrap() > 0.1);
         assert!(judge(&[-99.0, 1e6]).change.unwrap().high.is_finite());
-    }
-
-    #[test]
-    fn a_starved_process_is_dropped() {
-        let mut samples = vec![Sample { log_ratio: 0.0, pairs_a_second: 1000.0 }; 4];
-        samples.push(Sample { log_ratio: 0.5, pairs_a_second: 100.0 });
-        assert_eq!(RULE.judge(&samples).verdict, Verdict::Same);
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use git2::{Status, StatusOptions};
+use git2::{IndexEntryExtendedFlag, IndexEntryFlag, ObjectType, Oid, Status, StatusOptions};
 
 use super::Repo;
 use super::export::path_of;
@@ -34,8 +34,8 @@ impl Repo {
                 .context("cannot tell whether the working tree has edits")?,
         };
         let mut edits = Edits::default();
-        for (path, is_untracked) in differences {
-            if !self.holds_results(&path) {
+        for (path, is_untracked) in differences.into_iter().chain(self.hidden_differences()) {
+            if !self.is_result(&path) {
                 let list = if is_untracked { &mut edits.untracked } else { &mut edits.changed };
                 list.push(self.workdir.join(path));
             }
@@ -52,11 +52,42 @@ impl Repo {
         Ok(self.git.statuses(Some(&mut options))?.iter().map(difference).collect())
     }
 
+    /// Those that `--assume-unchanged` or `--skip-worktree` keep out of git's status.
+    fn hidden_differences(&self) -> Vec<Difference> {
+        let Ok(index) = self.git.index() else { return Vec::new() };
+        let mut differences = Vec::new();
+        for entry in index.iter() {
+            let is_assumed = IndexEntryFlag::from_bits_truncate(entry.flags).is_valid();
+            let is_skipped =
+                IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree();
+            let path = path_of(&entry.path);
+            let file = self.workdir.join(path);
+            let differs = || match file.symlink_metadata() {
+                Ok(found) => {
+                    found.is_file()
+                        && Oid::hash_file(ObjectType::Blob, &file).ok() != Some(entry.id)
+                }
+                // A sparse checkout leaves files out.
+                Err(_) => !is_skipped,
+            };
+            if (is_assumed || is_skipped) && differs() {
+                differences.push((path.to_owned(), false));
+            }
+        }
+        differences
+    }
+
     fn differences_by_git(&self) -> Result<Vec<Difference>> {
         let status = ["status", "--porcelain", "--no-renames", "--untracked-files=normal"];
         let difference =
             |line: &Vec<u8>| Some((path_of(line.get(3..)?).to_owned(), line.starts_with(b"??")));
         Ok(ask_git(&self.workdir, &status)?.iter().filter_map(difference).collect())
+    }
+
+    /// Whether a rule of git's matches `path`, which is absolute.
+    pub fn would_ignore(&self, path: &Path) -> bool {
+        path.strip_prefix(&self.workdir)
+            .is_ok_and(|path| self.git.is_path_ignored(path).unwrap_or(false))
     }
 
     /// Whether git keeps `file`, an absolute path, out of every commit.

@@ -2,13 +2,13 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File, OpenOptions};
-use std::io::Write;
+use std::io::{Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use git2::{Oid, Repository, Tree, TreeEntry};
+use git2::{ObjectType, Oid, Repository, Tree, TreeEntry};
 
 use super::{Repo, unreadable};
 use crate::os::read;
@@ -18,6 +18,22 @@ const MODE_EXECUTABLE: i32 = 0o100755;
 const MODE_LINK: i32 = 0o120000;
 const MODE_SUBMODULE: i32 = 0o160000;
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
+
+/// Changes with the rules on which files are written.
+const RULES: &[u8] = b"2";
+/// A larger file is not read into memory.
+const LARGE_BYTES: usize = 8 << 20;
+
+/// A file that is too large to be written once for each revision.
+pub struct LargeFile<'a> {
+    /// Equal only for the same content and mode.
+    pub key: String,
+    /// Creates it at a path.
+    pub write: &'a dyn Fn(&Path) -> Result<()>,
+}
+
+/// Puts a large file at a path.
+pub type Place<'a> = &'a dyn Fn(&LargeFile, &Path) -> Result<()>;
 
 /// Paths are from the top of the tree.
 #[derive(Default)]
@@ -72,13 +88,13 @@ pub(super) fn path_of(bytes: &[u8]) -> &Path {
 impl Repo {
     /// Equal for two commits exactly when [`Self::write_tree`] is asked for the same files.
     pub fn tree_key(&self, commit: Oid) -> Result<String> {
-        let prefix = blake3::hash(self.prefix.as_os_str().as_bytes());
+        let prefix = blake3::hash(&[RULES, self.prefix.as_os_str().as_bytes()].concat());
         Ok(format!("{}-{:.8}", self.git.find_commit(commit)?.tree_id(), prefix.to_hex()))
     }
 
-    /// The commit's files, less the result folders, into the empty folder `top`.
-    pub fn write_tree(&self, commit: Oid, top: &Path) -> Result<Written> {
-        let mut writer = Writer { repo: self, top, written: Written::default() };
+    /// The commit's files, less the results, into the empty folder `top`.
+    pub fn write_tree(&self, commit: Oid, top: &Path, place: Place) -> Result<Written> {
+        let mut writer = Writer { repo: self, top, place, written: Written::default() };
         writer.write(&self.git, &self.tree(commit)?, Path::new(""), Path::new(""))?;
         Ok(writer.written)
     }
@@ -87,6 +103,7 @@ impl Repo {
 struct Writer<'a> {
     repo: &'a Repo,
     top: &'a Path,
+    place: Place<'a>,
     written: Written,
 }
 
@@ -105,7 +122,7 @@ impl Writer<'_> {
             let create_folder =
                 || fs::create_dir(self.top.join(&path)).with_context(|| path.display().to_string());
             match entry.filemode() {
-                _ if self.repo.holds_results(&path) => {}
+                _ if self.repo.is_record_folder(&path) || self.repo.is_result(&path) => {}
                 MODE_TREE => {
                     create_folder()?;
                     let inner = git.find_tree(entry.id()).map_err(unreadable)?;
@@ -128,30 +145,51 @@ impl Writer<'_> {
     }
 
     fn write_file(&mut self, git: &Repository, entry: &TreeEntry, path: &Path) -> Result<()> {
-        let blob = git.find_blob(entry.id()).map_err(unreadable)?;
-        let target = self.top.join(path);
-        if entry.filemode() == MODE_LINK {
-            std::os::unix::fs::symlink(path_of(blob.content()), &target)?;
-        } else {
-            let mode = if entry.filemode() == MODE_EXECUTABLE { 0o755 } else { 0o644 };
-            let mut file =
-                OpenOptions::new().write(true).create_new(true).mode(mode).open(&target)?;
-            match large_file(git, blob.content()).map(File::open) {
-                Some(Ok(mut content)) => drop(std::io::copy(&mut content, &mut file)?),
-                Some(Err(_)) => {
-                    self.written.gaps.push(Gap::LargeFile(path.to_owned()));
-                    file.write_all(blob.content())?;
-                }
-                None => file.write_all(blob.content())?,
-            }
-        }
+        let (id, target) = (entry.id(), self.top.join(path));
+        let mode = if entry.filemode() == MODE_EXECUTABLE { 0o755 } else { 0o644 };
+        let create =
+            |place: &Path| OpenOptions::new().write(true).create_new(true).mode(mode).open(place);
+        let copy = |from: &Path, place: &Path| -> Result<()> {
+            Ok(std::io::copy(&mut File::open(from)?, &mut create(place)?).map(drop)?)
+        };
+        let key = format!("{id}-{mode:o}");
         self.written.files.push(path.to_owned());
-        Ok(())
+        if git.odb()?.read_header(id).map_err(unreadable)?.0 > LARGE_BYTES {
+            let checked_out = self.repo.workdir.join(path);
+            // libgit2 can only read a packed object whole.
+            let write = |place: &Path| match Oid::hash_file(ObjectType::Blob, &checked_out) {
+                Ok(found) if found == id => copy(&checked_out, place),
+                _ => match git.odb()?.reader(id) {
+                    Ok((stream, size, _)) => {
+                        Ok(std::io::copy(&mut stream.take(size as u64), &mut create(place)?)
+                            .map(drop)?)
+                    }
+                    Err(_) => Ok(create(place)?
+                        .write_all(git.find_blob(id).map_err(unreadable)?.content())?),
+                },
+            };
+            return (self.place)(&LargeFile { key, write: &write }, &target);
+        }
+        let blob = git.find_blob(id).map_err(unreadable)?;
+        if entry.filemode() == MODE_LINK {
+            return Ok(std::os::unix::fs::symlink(path_of(blob.content()), &target)?);
+        }
+        match lfs_object(git, blob.content()) {
+            Some(object) if object.is_file() => {
+                return (self.place)(
+                    &LargeFile { key, write: &|place| copy(&object, place) },
+                    &target,
+                );
+            }
+            Some(_) => self.written.gaps.push(Gap::LargeFile(path.to_owned())),
+            None => {}
+        }
+        Ok(create(&target)?.write_all(blob.content())?)
     }
 }
 
 /// Where Git LFS keeps the file that `blob` points to, if it is such a pointer.
-fn large_file(git: &Repository, blob: &[u8]) -> Option<PathBuf> {
+fn lfs_object(git: &Repository, blob: &[u8]) -> Option<PathBuf> {
     let pointer = std::str::from_utf8(blob.strip_prefix(LFS_POINTER)?).ok()?;
     let id = pointer.lines().find_map(|line| line.strip_prefix("oid sha256:"))?;
     let is_hash = id.len() == 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit());

@@ -71,7 +71,7 @@ impl Repo {
             old.symmetric_difference(&new).map(|(name, _)| &name[..]).collect();
         for name in names {
             let path = folder.join(path_of(name));
-            if self.holds_results(&path) {
+            if self.is_record_folder(&path) || self.is_result(&path) {
                 continue;
             }
             let subtrees = trees.each_ref().map(|tree| {

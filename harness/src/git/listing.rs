@@ -15,7 +15,7 @@ impl Repo {
     pub fn working_files(&self, with_untracked: bool) -> Result<BTreeSet<PathBuf>> {
         let mut files = BTreeSet::new();
         self.list(&self.git, Path::new(""), with_untracked, &mut files)?;
-        files.retain(|path| !self.holds_results(path));
+        files.retain(|path| !self.is_result(path));
         Ok(files)
     }
 

@@ -4,7 +4,10 @@ mod edits;
 mod export;
 mod line;
 mod listing;
+mod results;
 
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,18 +15,16 @@ use git2::{Oid, Repository, Sort, Tree};
 use jiff::Timestamp;
 
 pub use edits::Edits;
-pub use export::{Gap, Written};
+pub use export::{Gap, LargeFile, Written};
 
 use crate::schema::{Commit, Missing};
-
-/// Folders of the suite's root that hold results, never inputs.
-const RESULT_FOLDERS: [&str; 2] = ["baselines", "reports"];
 
 pub struct Repo {
     git: Repository,
     workdir: PathBuf,
     /// The suite's root, from the top of the repository.
     prefix: PathBuf,
+    record_folders: OnceCell<BTreeSet<PathBuf>>,
 }
 
 /// A file in a commit's tree.
@@ -60,7 +61,7 @@ impl Repo {
         let workdir =
             git.workdir().context("the repository has no working tree")?.canonicalize()?;
         let prefix = suite_root.strip_prefix(&workdir)?.to_owned();
-        Ok(Self { git, workdir, prefix })
+        Ok(Self { git, workdir, prefix, record_folders: OnceCell::new() })
     }
 
     pub fn workdir(&self) -> &Path {
@@ -225,9 +226,5 @@ impl Repo {
     fn tree(&self, commit: Oid) -> Result<Tree<'_>> {
         let tree = self.git.find_commit(commit)?.tree().map_err(unreadable);
         tree.with_context(|| format!("cannot read commit {commit:.9}"))
-    }
-
-    fn holds_results(&self, path: &Path) -> bool {
-        RESULT_FOLDERS.iter().any(|folder| path.starts_with(self.prefix.join(folder)))
     }
 }

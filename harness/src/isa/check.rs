@@ -32,6 +32,8 @@ pub struct Patch<'a> {
     pub cache: &'a Cache,
     pub base: Option<Side<'a>>,
     pub new: Side<'a>,
+    /// As far as can be told without building for other targets.
+    pub has_changed: bool,
 }
 
 impl Patch<'_> {
@@ -118,21 +120,31 @@ impl Patch<'_> {
         Ok(found)
     }
 
-    /// A target that only a table names. It is built only when something has changed.
+    /// A target that only a table names. Its code is read only when it has changed.
     fn on_other_target(&self, arch: &str) -> Result<IsaChanges> {
         let [base_table, table] = self.tables(arch);
-        if self.has_same_inputs() && base_table == table {
-            return Ok(IsaChanges::default());
-        }
+        let seems_unchanged = !self.has_changed && base_table == table;
         // A kernel that was not built at all is listed as skipped, with the same cause.
-        let unchecked = |cause: &str| match self.new.info {
-            Some(_) => Ok(IsaChanges::of_change(format!("[isa.{arch}] is not checked: {cause}"))),
-            None => Ok(IsaChanges::default()),
+        let unchecked = |cause: &str| {
+            let is_told = self.new.info.is_some() && !seems_unchanged;
+            let unchecked =
+                Vec::from_iter(is_told.then(|| format!("[isa.{arch}] is not checked: {cause}")));
+            Ok(IsaChanges { unchecked, ..IsaChanges::default() })
         };
         let toolchain = match target::toolchain(arch, None) {
             Ok(toolchain) => toolchain,
             Err(missing) => return unchecked(&missing.to_string()),
         };
+        // That target may read a file which this machine's does not.
+        let code = |side: Side| -> Result<Option<String>> {
+            let march = (!target::is_gpu(arch)).then_some(arch);
+            Ok(side.source.library(self.cache, &toolchain, march)?.ok().map(|(_, info)| info.code))
+        };
+        if let Some(base) = self.base.filter(|_| seems_unchanged)
+            && code(base)? == code(self.new)?
+        {
+            return Ok(IsaChanges::default());
+        }
         let reader = CodeReader::new(Some(&toolchain));
         let build = |side: Side| reader.kernel(self.cache, &toolchain, arch, side.source);
         let new = match build(self.new)? {
@@ -154,9 +166,12 @@ impl Patch<'_> {
         );
         if let Some(old) = old.filter(|_| target::is_gpu(arch)) {
             // This machine's timing is of another GPU, so it cannot excuse these.
-            let IsaChanges { regressions, changes, .. } =
-                rules::compare_functions(&old, &new.functions);
-            found.add(IsaChanges { regressions: Vec::new(), violations: regressions, changes });
+            let found_there = rules::compare_functions(&old, &new.functions);
+            found.add(IsaChanges {
+                violations: found_there.regressions,
+                changes: found_there.changes,
+                ..IsaChanges::default()
+            });
         }
         Ok(found)
     }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use git2::Oid;
 use tempfile::TempDir;
 
+use crate::cache::large;
 use crate::git::Repo;
 use crate::history::{file, timeline};
 use crate::progress;
@@ -119,7 +120,9 @@ impl Backfill<'_> {
             return Ok(None);
         }
         let copy = self.host.cache.scratch()?;
-        self.repo.write_tree(commit, copy.path())?;
+        self.repo.write_tree(commit, copy.path(), &|file, target| {
+            large::place(&self.host.cache, file, target)
+        })?;
         let root = copy.path().join(self.repo.prefix());
         // Neither through a link nor over anything: the tree is another revision's.
         let lent = (root.canonicalize().ok().filter(|real| *real == root))

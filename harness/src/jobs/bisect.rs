@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use git2::Oid;
 
+use crate::build::Source;
 use crate::git::Repo;
 use crate::history::Baselines;
 use crate::progress;
@@ -22,6 +23,7 @@ struct Search<'a> {
     root: &'a Path,
     options: CompareOptions,
     good: Revision,
+    good_past: PastSuite,
     /// Each code already judged, so that a commit that changes nothing measured is not timed.
     known: Vec<(Codes, StepResult)>,
     steps: Vec<BisectStep>,
@@ -45,9 +47,10 @@ pub fn bisect(
         host,
         repo,
         root,
-        options: CompareOptions { stored: false, changed_only: true, budget },
+        options: CompareOptions { stored: false, changed_only: true, budget, rule_out: None },
         known: vec![(codes(&good_built), StepResult::Good)],
         good: good_built,
+        good_past,
         steps: Vec::new(),
     };
 
@@ -155,7 +158,8 @@ impl Search<'_> {
         } else {
             let (baselines, mut good) = (Baselines::default(), self.good.clone());
             let plan = Plan::new(&good, &built, &baselines, &self.options);
-            cases = session::compare(self.host, &plan, &mut good, &mut built, &[])?.cases;
+            let remake = |source: Source| self.good_past.remake(self.host, self.repo, source);
+            cases = session::compare(self.host, &plan, &mut good, &mut built, &[], &remake)?.cases;
             let (result, detail) = classify(&cases, sought);
             self.known.push((codes(&built), result));
             (result, detail)

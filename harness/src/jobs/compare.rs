@@ -37,7 +37,8 @@ pub fn compare(
     let selection = &suite.selection.clone();
     let Lineage { repo, name, tip, base } = lineage;
     let accepted = accepted::pending(repo, *base, &suite.root)?;
-    let past = PastSuite::export(host, repo, *base, &suite.root, selection)?;
+    let mut past = PastSuite::export(host, repo, *base, &suite.root, selection)?;
+    past.suite.follow_renames();
     if past.suite.kernels.is_empty() {
         // One shard may well be empty, but not all of them.
         Suite::load(&suite.root, &selection.unsharded())?.require_kernels()?;
@@ -66,7 +67,9 @@ pub fn compare(
     };
     past.require_committed_inputs(repo, &old, &new)?;
     let plan = Plan::new(&old, &new, &baselines, options);
-    let mut record = session::compare(host, &plan, &mut old, &mut new, &accepted)?;
+    let mut record = session::compare(host, &plan, &mut old, &mut new, &accepted, &|source| {
+        past.remake(host, repo, source)
+    })?;
     record.commit = Some(repo.head_with_edits()?);
 
     let is_gated = |case: &ComparedCase| case.method == Method::Stored && case.stored.is_some();

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use crate::gate::case::{Base, Evidence};
-use crate::gate::stored::{self, RunNoise};
+use crate::gate::stored::{self, RunNoise, StoredLimit};
 use crate::schema::{Backend, BaseInfo, CaseId, ComparedCase, Comparison, Limits, Method, Record};
 use crate::session::notes;
 use crate::{history, isa};
@@ -49,15 +49,18 @@ fn judge(old: &Record, new: &Record, id: &CaseId, backend: Backend) -> Option<Co
     let same_code =
         backend != Backend::Command && builds.is_some_and(|(old, new)| old.code == new.code);
     let mut limits = Limits::default();
-    if let Some(before) = before {
-        limits.time = RunNoise::UNKNOWN.widen(limits.time, before);
-    }
+    let allowance = before.map_or(0.0, |before| RunNoise::default().allowance(before));
+    let limit = StoredLimit { own: limits.time, allowance };
+    limits.time = limit.widened();
+    let time = before.zip(after).and_then(|(old, new)| stored::judge(old, new, limit));
     let evidence = Evidence {
         base: before.map_or(Base::Absent, if same_code { Base::SameCode } else { Base::Recorded }),
         new: after,
         method: Method::Stored,
         limits,
-        time: before.zip(after).and_then(|(old, new)| stored::judge(old, new, limits.time)),
+        time: time.as_ref(),
+        findings: &[],
+        has_changed: builds.is_some() && !same_code,
         stored: None,
         isa: &builds.map(|(old, new)| isa::rules::compare(old, new)).unwrap_or_default(),
         accepted: &[],

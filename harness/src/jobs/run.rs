@@ -46,7 +46,7 @@ pub(super) fn measure(
         record.per_token =
             record.cases.iter().filter_map(|case| per_token(model, case, &record)).collect();
     }
-    record.notes = notes::on_measuring(&record);
+    record.notes = notes::on_measuring(&record, &sampler.groups);
     Ok(record)
 }
 

@@ -102,6 +102,9 @@ pub enum Input {
     Second,
     /// The values most likely to overflow.
     Extreme,
+    /// One of endless others, by its seed, so that nothing can be kept from one call for the next.
+    /// Its scalars are those of `First`, and only a few of its answers need be checked.
+    Fresh(u64),
 }
 
 pub struct InputValues {

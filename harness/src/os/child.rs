@@ -12,6 +12,8 @@ use std::time::{Duration, Instant};
 use rustix::fs::MemfdFlags;
 use rustix::process::{Pid, Signal};
 
+use super::processes;
+
 /// For each of a program's two streams.
 pub const MAX_OUTPUT_BYTES: u64 = 64 << 20;
 pub const TOO_MUCH_OUTPUT: &str = "printed more than the limit of 64 MiB, and was ended";
@@ -20,10 +22,17 @@ const MAX_TOOL_BYTES: u64 = 8 << 30;
 /// For a tool that is only asked a question, such as its version.
 pub const QUESTION_TIME: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(50);
+/// A poll that takes this long was not kept waiting by load alone.
+const PAUSE: Duration = Duration::from_millis(400);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum End {
-    Exited { status: ExitStatus, wall: Duration },
+    Exited {
+        status: ExitStatus,
+        wall: Duration,
+        /// The harness was stopped meanwhile, as by Ctrl-Z, so `wall` is too long.
+        was_paused: bool,
+    },
     OutOfTime,
     TooMuchOutput,
 }
@@ -39,6 +48,11 @@ impl ProcessGroup {
         leader.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         leader.process_group(0).spawn().map(Self)
     }
+
+    /// The names of the processes that its programs started, and that are still running.
+    pub fn left_running(&self) -> Vec<String> {
+        processes::left_running(Pid::from_child(&self.0), &self.0.id().to_string())
+    }
 }
 
 impl Drop for ProcessGroup {
@@ -50,11 +64,11 @@ impl Drop for ProcessGroup {
 
 /// Runs `command` with its output going to the two files, which may be one.
 pub fn run(command: &mut Command, output: [&File; 2], timeout: Duration) -> io::Result<End> {
-    run_in(ProcessGroup::new()?, command, output, timeout)
+    run_in(&ProcessGroup::new()?, command, output, timeout)
 }
 
 pub fn run_in(
-    group: ProcessGroup,
+    group: &ProcessGroup,
     command: &mut Command,
     output: [&File; 2],
     timeout: Duration,
@@ -66,7 +80,7 @@ pub fn run_in(
 pub fn output(command: &mut Command, timeout: Duration) -> io::Result<Output> {
     let (stdout, stderr) = (anonymous_file()?, anonymous_file()?);
     let all = |file| last_bytes(file, MAX_TOOL_BYTES);
-    match watch(ProcessGroup::new()?, command, [&stdout, &stderr], timeout, MAX_TOOL_BYTES)? {
+    match watch(&ProcessGroup::new()?, command, [&stdout, &stderr], timeout, MAX_TOOL_BYTES)? {
         End::Exited { status, .. } => {
             Ok(Output { status, stdout: all(&stdout)?, stderr: all(&stderr)? })
         }
@@ -76,7 +90,7 @@ pub fn output(command: &mut Command, timeout: Duration) -> io::Result<Output> {
 }
 
 fn watch(
-    group: ProcessGroup,
+    group: &ProcessGroup,
     command: &mut Command,
     output: [&File; 2],
     timeout: Duration,
@@ -86,20 +100,31 @@ fn watch(
     command.process_group(group.0.id().cast_signed());
     let is_flooded =
         || output.iter().any(|file| file.metadata().is_ok_and(|f| f.len() > max_bytes));
-    let start = Instant::now();
-    let mut child = command.spawn()?;
-    let id = Pid::from_child(&child);
+    command.env(processes::MARKER, group.0.id().to_string());
+    let (hand_over, handed) = mpsc::channel::<(Child, Instant)>();
     let (sender, receiver) = mpsc::channel();
     // A thread that only waits sees the end at once, which wall time depends on.
-    std::thread::spawn(move || {
-        sender.send(child.wait().map(|status| End::Exited { status, wall: start.elapsed() }))
-    });
+    std::thread::Builder::new().spawn(move || {
+        let (mut child, start) = handed.recv().ok()?;
+        sender.send(child.wait().map(|status| (status, start.elapsed()))).ok()
+    })?;
+    let start = Instant::now();
+    let child = command.spawn()?;
+    let id = Pid::from_child(&child);
+    hand_over.send((child, start)).map_err(io::Error::other)?;
+    // Polls are counted, not clock time, so that a pause is not a hang.
+    let (mut waited, mut was_paused, mut last_poll) = (Duration::ZERO, false, start);
     let end = loop {
-        match receiver.recv_timeout(POLL) {
+        let ended = receiver.recv_timeout(POLL);
+        was_paused |= std::mem::replace(&mut last_poll, Instant::now()).elapsed() > PAUSE;
+        waited += POLL;
+        match ended {
             Ok(_) if is_flooded() => return Ok(End::TooMuchOutput),
-            Ok(end) => return end,
+            Ok(ended) => {
+                return ended.map(|(status, wall)| End::Exited { status, wall, was_paused });
+            }
             Err(_) if is_flooded() => break End::TooMuchOutput,
-            Err(_) if start.elapsed() >= timeout => break End::OutOfTime,
+            Err(_) if waited >= timeout => break End::OutOfTime,
             Err(_) => {}
         }
     };
@@ -141,8 +166,16 @@ pub fn shell_line(command: &Command) -> String {
         words.push("env".to_owned());
     }
     words.extend(removed.into_iter().map(|name| format!("-u {}", word(name))));
-    let set = command.get_envs().filter_map(|(name, value)| Some((word(name), word(value?))));
+    let set = command
+        .get_envs()
+        .filter(|(name, _)| *name != processes::MARKER)
+        .filter_map(|(name, value)| Some((word(name), word(value?))));
     words.extend(set.map(|(name, value)| format!("{name}={value}")));
     words.extend(std::iter::once(command.get_program()).chain(command.get_args()).map(word));
     words.join(" ")
+}
+
+/// Whether a program did not start because the machine is out of processes or memory.
+pub fn is_shortage(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::OutOfMemory)
 }

@@ -7,5 +7,6 @@ pub mod library;
 pub mod lock;
 pub mod mapping;
 pub mod parallel;
+pub mod processes;
 pub mod read;
 pub mod write;

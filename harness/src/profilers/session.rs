@@ -112,9 +112,9 @@ impl<'a> Session<'a> {
         self.commands.push(child::shell_line(&command));
         let log = self.root.path().join(format!("command-{}.log", self.commands.len()));
         let end = File::create(&log)
-            .and_then(|log| child::run_in(group?, &mut command, [&log, &log], self.timeout));
+            .and_then(|log| child::run_in(&group?, &mut command, [&log, &log], self.timeout));
         let (cause, remedy) = match end {
-            Ok(End::Exited { status, wall }) => {
+            Ok(End::Exited { status, wall, .. }) => {
                 return Ok(Ended { program, status, wall, log: tail(&log).unwrap_or_default() });
             }
             Ok(End::OutOfTime) => {

@@ -3,13 +3,16 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
+use anstyle::AnsiColor;
 use comfy_table::{Cell, Color};
 
 use super::parts::{
-    closing, footer, percent, plural, remarks, setting, shortfalls, signed_percent,
+    closing, closing_with, footer, percent, plural, remarks, setting, shortfalls, signed_percent,
 };
 use super::table::{finish, or_dash, printable, table};
-use crate::schema::{Change, ComparedCase, Comparison, Exit, Method, StoredFigures, Verdict};
+use crate::schema::{
+    Change, ComparedCase, Comparison, Exit, Method, Statistic, StoredFigures, Verdict,
+};
 
 pub fn comparison(comparison: &Comparison, exit: Exit) -> String {
     let Comparison { record, base } = comparison;
@@ -28,8 +31,36 @@ pub fn comparison(comparison: &Comparison, exit: Exit) -> String {
         stored_limits(&cases),
         baselines(comparison),
         footer(record),
-        closing(exit, cases.iter().map(|case| label(case)))
+        closing_line(comparison, exit)
     )
+}
+
+/// It says PASS only where every changed case was looked at and settled.
+pub fn closing_line(comparison: &Comparison, exit: Exit) -> String {
+    let mut cases = worst_first(&comparison.record.cases);
+    let is_unsettled = |case: &ComparedCase| case.verdict == Some(Verdict::Inconclusive);
+    let is_worse = |case: &ComparedCase| {
+        case.case.status.is_broken()
+            || case.verdict.is_some_and(|verdict| verdict <= Verdict::Inconclusive)
+    };
+    cases.sort_by_key(|case| (!is_worse(case), !case.unchecked));
+    let labels = cases.iter().map(|case| match case.verdict {
+        _ if case.unchecked && !is_worse(case) && case.case.is_ok() => {
+            "run here but not checked for another target"
+        }
+        _ if case.unchecked && !is_worse(case) => "changed but not checked here",
+        Some(Verdict::New) => "new and not compared",
+        _ => label(case),
+    });
+    match (exit, cases.first()) {
+        (Exit::Pass, Some(first)) if is_unsettled(first) => {
+            closing_with("UNSETTLED", AnsiColor::Yellow, labels)
+        }
+        (Exit::Pass, Some(first)) if first.unchecked => {
+            closing_with("NOT CHECKED", AnsiColor::Yellow, labels)
+        }
+        _ => closing(exit, labels),
+    }
 }
 
 pub fn worst_first(cases: &[ComparedCase]) -> Vec<&ComparedCase> {
@@ -95,7 +126,7 @@ fn rows(cases: &[&ComparedCase]) -> String {
             printable(&case.id.to_string()),
             or_dash(base.as_ref().and_then(|base| base.figure())),
             or_dash(case.figure()),
-            or_dash(change.map(interval)),
+            or_dash(change.map(interval)) + of_what(compared),
             or_dash(case.bytes_read.as_ref().map(|read| format!("{}{grown}", read.value))),
             or_dash(case.bytes_per_second),
             percent(case.ceiling_share),
@@ -109,6 +140,15 @@ fn rows(cases: &[&ComparedCase]) -> String {
         rows.add_row(cells.into_iter().map(Cell::new).chain([verdict_cell(compared)]));
     }
     if rows.is_empty() { String::new() } else { finish(&rows) + "\n" }
+}
+
+/// Marks a change that is not that of the two medians beside it.
+fn of_what(case: &ComparedCase) -> &'static str {
+    match case.statistic {
+        Statistic::Median => "",
+        Statistic::Mean => " mean",
+        Statistic::Launch => " with launch",
+    }
 }
 
 fn verdict_cell(case: &ComparedCase) -> Cell {

@@ -5,6 +5,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::compare::{finding, label, worst_first};
 use super::{printable, verdict};
+
 use crate::schema::{ComparedCase, Comparison, Exit, Status, Verdict};
 
 /// XML has no way to write two of the code points that are not control characters.
@@ -16,10 +17,16 @@ fn lines<'a>(lines: impl Iterator<Item = &'a str>) -> String {
     lines.map(text).collect::<Vec<String>>().join("\n")
 }
 
-pub fn comparison(comparison: &Comparison, exit: Exit, strict: bool) -> Result<String> {
+/// `is_too_unsure` tells the cases that fail only by the user's own demand for certainty.
+pub fn comparison(
+    comparison: &Comparison,
+    exit: Exit,
+    is_too_unsure: impl Fn(&ComparedCase) -> bool,
+) -> Result<String> {
     let mut suite = TestSuite::new(text(&comparison.record.machine.name));
-    suite
-        .add_test_cases(worst_first(&comparison.record.cases).into_iter().map(|c| case(c, strict)));
+    suite.add_test_cases(
+        worst_first(&comparison.record.cases).into_iter().map(|c| case(c, is_too_unsure(c))),
+    );
     if exit == Exit::CouldNotRun {
         suite.add_test_case(error("no case was checked, inspected or proven unchanged"));
     }
@@ -45,12 +52,12 @@ fn error(message: &str) -> TestCase {
     case
 }
 
-fn case(compared: &ComparedCase, strict: bool) -> TestCase {
+fn case(compared: &ComparedCase, is_too_unsure: bool) -> TestCase {
     let failure = || TestCaseStatus::non_success(NonSuccessKind::Failure);
     let mut status = match (compared.case.status, compared.verdict) {
         (Status::Failed, _) => TestCaseStatus::non_success(NonSuccessKind::Error),
         _ if verdict::fails(compared) => failure(),
-        (_, Some(Verdict::Inconclusive)) if strict => failure(),
+        _ if is_too_unsure => failure(),
         (_, Some(Verdict::Inconclusive) | None) => TestCaseStatus::skipped(),
         _ => TestCaseStatus::success(),
     };

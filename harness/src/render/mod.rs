@@ -16,6 +16,6 @@ pub mod run;
 pub mod sweep;
 mod table;
 pub mod trackers;
-mod verdict;
+pub mod verdict;
 
 pub use table::{finish, or_dash, printable, table};

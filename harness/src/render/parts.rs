@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anstyle::AnsiColor;
 
 use super::table::{or_dash, printable};
-use crate::schema::{CacheMode, Case, Exit, GpuState, Record};
+use crate::schema::{CacheMode, Case, Exit, GpuState, LeftRunning, Record};
 
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -57,7 +57,19 @@ pub fn shortfalls(case: &Case) -> impl Iterator<Item = (&Case, String)> {
     let traffic = case.system_wide.iter().map(|figures| {
         format!("the whole system read {} ({})", figures.read_bytes_per_second, figures.source)
     });
-    status.chain(bytes).chain(system).chain(traffic).map(move |text| (case, text))
+    let left = left_running(&case.left_running);
+    status.chain(left).chain(bytes).chain(system).chain(traffic).map(move |text| (case, text))
+}
+
+fn left_running(LeftRunning { threads, processes }: &LeftRunning) -> Vec<String> {
+    let mut lines = Vec::new();
+    if *threads > 0 {
+        lines.push(format!("leaves {} running between calls", plural(*threads, "thread")));
+    }
+    if !processes.is_empty() {
+        lines.push(format!("leaves a process running: {}", processes.join(", ")));
+    }
+    lines
 }
 
 /// Where the numbers came from, and the run's warnings.
@@ -100,6 +112,20 @@ fn gpu_line(state: &GpuState) -> String {
 
 /// The one closing line: the outcome, then how many cases got each label, in the order given.
 pub fn closing<'a>(exit: Exit, labels: impl Iterator<Item = &'a str>) -> String {
+    let (word, colour) = match exit {
+        Exit::Pass => ("PASS", AnsiColor::Green),
+        Exit::Regression | Exit::BrokenKernel => ("FAIL", AnsiColor::Red),
+        Exit::CouldNotRun => ("NOTHING CHECKED", AnsiColor::Red),
+        Exit::Inconclusive => ("INCONCLUSIVE", AnsiColor::Yellow),
+    };
+    closing_with(word, colour, labels)
+}
+
+pub fn closing_with<'a>(
+    word: &str,
+    colour: AnsiColor,
+    labels: impl Iterator<Item = &'a str>,
+) -> String {
     let mut counts: Vec<(&str, usize)> = Vec::new();
     for label in labels {
         match counts.iter_mut().find(|count| count.0 == label) {
@@ -107,12 +133,6 @@ pub fn closing<'a>(exit: Exit, labels: impl Iterator<Item = &'a str>) -> String 
             None => counts.push((label, 1)),
         }
     }
-    let (word, colour) = match exit {
-        Exit::Pass => ("PASS", AnsiColor::Green),
-        Exit::Regression | Exit::BrokenKernel => ("FAIL", AnsiColor::Red),
-        Exit::CouldNotRun => ("NOTHING CHECKED", AnsiColor::Red),
-        Exit::Inconclusive => ("INCONCLUSIVE", AnsiColor::Yellow),
-    };
     let style = colour.on_default().bold();
     let counts: Vec<String> =
         counts.iter().map(|(label, count)| format!("{count} {label}")).collect();

@@ -1,15 +1,15 @@
 //! A comparison in words, for Markdown, HTML and JUnit alike.
 
-use super::compare::{baselines, label, worst_first};
-use super::parts::{closing, footer, shortfalls, signed_percent};
+use super::compare::{baselines, closing_line};
+use super::parts::{footer, shortfalls, signed_percent};
 use super::table::or_dash;
-use crate::schema::{ComparedCase, Comparison, Exit, Verdict};
+use crate::schema::{ComparedCase, Comparison, Exit, Fraction, Verdict};
 
 pub const COULD_NOT_RUN: &str = "COULD NOT RUN";
 
 /// The terminal's closing line, as in `FAIL: 1 regressed, 3 same`.
 pub fn outcome(comparison: &Comparison, exit: Exit) -> String {
-    let line = closing(exit, worst_first(&comparison.record.cases).into_iter().map(label));
+    let line = closing_line(comparison, exit);
     anstream::adapter::strip_str(line.trim_end()).to_string()
 }
 
@@ -32,4 +32,18 @@ pub fn bytes(case: &ComparedCase) -> String {
 pub fn provenance(comparison: &Comparison) -> Vec<String> {
     let text = footer(&comparison.record) + &baselines(comparison);
     text.lines().map(|line| line.trim_start_matches("note: ").to_owned()).collect()
+}
+
+/// The comparison, with a line for each case that could hide a slowdown of `rule_out`.
+pub fn with_hidden(comparison: &Comparison, rule_out: Option<Fraction>) -> Comparison {
+    let mut comparison = comparison.clone();
+    for case in &mut comparison.record.cases {
+        if let Some(slowdown) = rule_out.filter(|&slowdown| case.could_hide(slowdown)) {
+            let line = format!("a slowdown of {slowdown} is not ruled out");
+            if !case.explanation.contains(&line) {
+                case.explanation.push(line);
+            }
+        }
+    }
+    comparison
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::schema::{Case, CaseId, GpuState};
+use crate::schema::{Case, CaseId, GpuState, LeftRunning};
 use crate::worker::protocol::{Fault, SubjectId};
 
 pub trait Runner: Send + Sync {
@@ -15,6 +15,9 @@ pub trait Runner: Send + Sync {
     fn check(&self, subject: SubjectId, cases: &[CaseId]) -> Result<Checked>;
 
     fn round(&self) -> Box<dyn Round + '_>;
+
+    /// Whether these would be timed in one process, unless a contest asks for them apart.
+    fn can_share(&self, members: &[SubjectId]) -> bool;
 
     /// The clock that budgets are measured by.
     fn now(&self) -> Instant {
@@ -24,14 +27,21 @@ pub trait Runner: Send + Sync {
 
 /// One sample of each case that it is asked for, from processes that no other round uses.
 pub trait Round {
-    /// Times `members` side by side, each for about `share`. The inner error is a member's own
-    /// fault, and the round can go on without that member.
-    fn time(
-        &mut self,
-        members: &[SubjectId],
-        case: &CaseId,
-        share: Duration,
-    ) -> Result<Result<Timing, Fault>>;
+    /// The inner error is a member's own fault, and the round can go on after it.
+    fn time(&mut self, contest: Contest) -> Result<Result<Timing, Fault>>;
+}
+
+/// Subjects to be timed side by side.
+#[derive(Clone, Copy)]
+pub struct Contest<'a> {
+    pub members: &'a [SubjectId],
+    pub case: &'a CaseId,
+    /// About how long each member is timed for.
+    pub share: Duration,
+    /// Each member gets a process that nothing else has run in.
+    pub apart: bool,
+    /// The member whose slips cost only the runs that they spoil.
+    pub base: Option<SubjectId>,
 }
 
 /// One build of one kernel, with the runner that knows it.
@@ -62,15 +72,35 @@ pub enum Unnamed {
 /// What one round measured of one case.
 #[derive(Debug, Default)]
 pub struct Timing {
-    /// Nanoseconds a call. Equal positions were measured side by side.
-    pub times: BTreeMap<SubjectId, Vec<f64>>,
-    /// Bytes a second.
-    pub ceilings: BTreeMap<SubjectId, Vec<f64>>,
+    pub members: BTreeMap<SubjectId, Readings>,
     pub peaks: Vec<f64>,
     pub elapsed: Duration,
     /// How it was timed, unless the check has said so already.
     pub source: Option<String>,
     pub gpu_state: Option<GpuState>,
+}
+
+/// One member's part of a timing. Equal positions of two members were measured side by side.
+#[derive(Debug, Default)]
+pub struct Readings {
+    /// Nanoseconds: of each call, or of the median call of each turn.
+    pub times: Vec<f64>,
+    /// Where the members took turns of several calls: each turn's mean.
+    pub turn_means: Option<Vec<f64>>,
+    /// Bytes a second.
+    pub ceilings: Vec<f64>,
+    /// On a GPU: the host's nanoseconds a launch.
+    pub launches: Vec<f64>,
+    /// It could not be captured in a graph, so all were timed by plain launches.
+    pub is_uncaptured: bool,
+    pub left_running: LeftRunning,
+}
+
+impl Readings {
+    /// Values that have the mean of all its calls.
+    pub fn means(&self) -> &[f64] {
+        self.turn_means.as_ref().unwrap_or(&self.times)
+    }
 }
 
 /// What a runner knows of each of its subjects.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::contract::{Checked, Registry, Round, Runner, Subject, Timing};
+use super::contract::{Checked, Contest, Readings, Registry, Round, Runner, Subject, Timing};
 use crate::schema::{Backend, Case, CaseId, Status};
 use crate::worker::protocol::{Fault, SubjectId};
 
@@ -18,6 +18,8 @@ pub struct Turn {
     pub process: usize,
     /// How many calls to give times for.
     pub calls: usize,
+    /// It has the process to itself.
+    pub is_alone: bool,
 }
 
 /// Each call's nanoseconds, or the status of a fault.
@@ -72,6 +74,10 @@ impl Runner for FakeRunner {
         Ok(Checked { cases: cases.iter().map(case).collect(), ..Checked::default() })
     }
 
+    fn can_share(&self, _: &[SubjectId]) -> bool {
+        true
+    }
+
     fn round(&self) -> Box<dyn Round + '_> {
         Box::new(self)
     }
@@ -84,9 +90,7 @@ impl Runner for FakeRunner {
 impl Round for &FakeRunner {
     fn time(
         &mut self,
-        members: &[SubjectId],
-        _: &CaseId,
-        share: Duration,
+        Contest { members, share, apart, .. }: Contest,
     ) -> Result<Result<Timing, Fault>> {
         let elapsed = share * members.len() as u32;
         *self.clock.lock().unwrap() += START + elapsed;
@@ -95,10 +99,12 @@ impl Round for &FakeRunner {
         for &subject in members {
             let times = self.scripts.with(subject, |script| {
                 script.processes += 1;
-                (script.time)(&Turn { process: script.processes - 1, calls })
+                (script.time)(&Turn { process: script.processes - 1, calls, is_alone: apart })
             });
             match times {
-                Ok(times) => timing.times.insert(subject, times),
+                Ok(times) => {
+                    timing.members.insert(subject, Readings { times, ..Readings::default() })
+                }
                 Err(status) => {
                     return Ok(Err(Fault { subject, status, detail: "as scripted".into() }));
                 }

@@ -96,6 +96,29 @@ pub struct Standing {
     pub relative_time: f64,
 }
 
+/// The untimed work on one copy of the weights.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Preparation {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pack_ns: Option<Nanos>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub setup_ns: Option<Nanos>,
+}
+
+/// What was still running after a kernel's calls or a command's run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LeftRunning {
+    pub threads: usize,
+    /// By name.
+    pub processes: Vec<String>,
+}
+
+impl LeftRunning {
+    pub fn is_empty(&self) -> bool {
+        self.threads == 0 && self.processes.is_empty()
+    }
+}
+
 /// A case's time over that of the same case in other code, from calls made side by side.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Paired {
@@ -143,6 +166,13 @@ pub struct Case {
     /// Why uProf, which is installed, gave no `system_wide`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub system_wide_note: Option<String>,
+    /// GPU only: the host's time for one call, which a graph's replay leaves out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub launch_ns: Option<Nanos>,
+    #[serde(default, flatten)]
+    pub preparation: Preparation,
+    #[serde(default, skip_serializing_if = "LeftRunning::is_empty")]
+    pub left_running: LeftRunning,
     /// In a record: this case timed side by side with the code of other commits.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub paired: Vec<Paired>,
@@ -174,6 +204,9 @@ impl Case {
             rate: None,
             system_wide: None,
             system_wide_note: None,
+            launch_ns: None,
+            preparation: Preparation::default(),
+            left_running: LeftRunning::default(),
             paired: Vec::new(),
         }
     }

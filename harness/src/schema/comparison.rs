@@ -29,6 +29,18 @@ pub struct Change {
     pub high: f64,
 }
 
+/// What a change in time is of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Statistic {
+    /// The typical call.
+    #[default]
+    Median,
+    Mean,
+    /// On a GPU: the host's cost of a launch and the device's time, together.
+    Launch,
+}
+
 /// How the base's time was obtained.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -76,6 +88,13 @@ pub struct ComparedCase {
     pub verdict: Option<Verdict>,
     pub reasons: Vec<Reason>,
     pub change: Option<Change>,
+    #[serde(default)]
+    pub statistic: Statistic,
+    /// The largest slowdown that the samples leave possible; null where they bound none.
+    pub slowdown_bound: Option<f64>,
+    /// Its code changed, and this machine could not check some of it.
+    #[serde(default)]
+    pub unchecked: bool,
     pub bytes_change: Option<f64>,
     pub method: Method,
     /// The limits that were applied, after any widening.
@@ -95,6 +114,20 @@ impl AsRef<Case> for ComparedCase {
 }
 
 impl ComparedCase {
+    /// Whether it changed, can be timed here, and may be as much as `slowdown` slower unnoticed.
+    pub fn could_hide(&self, slowdown: Fraction) -> bool {
+        let is_unbounded = self.slowdown_bound.is_none_or(|bound| bound >= slowdown.0);
+        match self.verdict {
+            _ if !self.case.is_ok() || !is_unbounded => false,
+            Some(Verdict::Inconclusive) => true,
+            // A slowdown that is accepted is not hidden.
+            Some(Verdict::Same | Verdict::Faster | Verdict::Accepted) => {
+                self.change.is_some() && !self.reasons.contains(&Reason::Time)
+            }
+            _ => false,
+        }
+    }
+
     /// How much worse it is for this reason, where that has a size.
     pub fn size_of(&self, reason: Reason) -> Option<f64> {
         match reason {

@@ -22,8 +22,12 @@ mod verdict;
 
 pub use acceptance::{Acceptance, AcceptedKind};
 pub use bisection::{BisectStep, Bisection, StepResult};
-pub use case::{Backend, BytesRead, Case, CaseId, Paired, Standing, Status, SystemWide};
-pub use comparison::{BaseInfo, Change, ComparedCase, Comparison, Limits, Method, StoredFigures};
+pub use case::{
+    Backend, BytesRead, Case, CaseId, LeftRunning, Preparation, Standing, Status, SystemWide,
+};
+pub use comparison::{
+    BaseInfo, Change, ComparedCase, Comparison, Limits, Method, Statistic, StoredFigures,
+};
 pub use exit::Exit;
 pub use missing::{Measured, Missing};
 pub use rate::Rate;

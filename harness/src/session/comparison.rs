@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use super::base::Remake;
 use super::host::Host;
-use super::notes;
 use super::plan::Plan;
 use super::revision::Revision;
 use super::variant::Variant;
+use super::{doubts, notes};
 use crate::gate::case::Evidence;
+use crate::gate::finding::Finding;
 use crate::gate::time::Judgement;
 use crate::isa::check::{Patch, Side};
 use crate::schema::isa::IsaChanges;
@@ -21,23 +23,62 @@ pub fn compare(
     old: &mut Revision,
     new: &mut Revision,
     accepted: &[Acceptance],
+    remake: Remake,
 ) -> Result<Record<ComparedCase>> {
-    plan.check(old, new, &host.options.require)?;
+    plan.check(old, new, &host.options.require, remake)?;
     let answers = plan.time(old, new)?;
     let mut record = new.record(host, None);
-    record.gpu_state = answers.sampler.gpu_state;
-    record.notes = notes::on_measuring(&record);
+    record.gpu_state.clone_from(&answers.sampler.gpu_state);
+    record.notes = notes::on_measuring(&record, &answers.sampler.groups);
+    record.notes.extend(notes::on_constant_figures(&answers.judgements));
     record.notes.extend(notes::on_drift(&record, plan, old, new));
     record.notes.extend(notes::on_fallbacks(plan, old));
-    let mut isa = BTreeMap::new();
+    let mut kernels = BTreeMap::new();
     for variant in &new.variants {
-        let name = variant.kernel.name.as_str();
-        let base = old.variant(name).map(|base| side(old, base));
-        let patch = Patch { cache: &host.cache, base, new: side(new, variant) };
-        let toolchain = host.toolchain(variant.kernel.config.backend).ok();
-        isa.insert(name, patch.changes(toolchain, plan.isa_reference(old, name))?);
+        kernels.insert(
+            variant.kernel.name.as_str(),
+            KernelEvidence::gather(host, plan, old, new, variant)?,
+        );
     }
-    Ok(record.with_cases(judge(plan, old, new, &answers.judgements, &isa, accepted)))
+    Ok(record.with_cases(judge(plan, old, new, &answers.judgements, &kernels, accepted)))
+}
+
+/// What is known of a kernel without running it.
+#[derive(Default)]
+pub(super) struct KernelEvidence {
+    isa: IsaChanges,
+    findings: Vec<Finding>,
+    has_changed: bool,
+}
+
+impl KernelEvidence {
+    fn gather(
+        host: &Host,
+        plan: &Plan,
+        old: &Revision,
+        new: &Revision,
+        variant: &Variant,
+    ) -> Result<Self> {
+        let (name, cache) = (variant.kernel.name.as_str(), &host.cache);
+        let (mut findings, mut has_changed) = (Vec::new(), true);
+        if let Some(base) = old.variant(name) {
+            let (before, after) = (old.source(base), new.source(variant));
+            findings = doubts::on_kernel(cache, (before, base), (after, variant))?;
+            has_changed = match (base.info(), variant.info()) {
+                _ if plan.kernel(name).is_some_and(|plan| plan.same_code) => false,
+                (Some(old), Some(new)) => old.code != new.code,
+                (None, Some(_)) => true,
+                (_, None) => before.fingerprint(cache)? != after.fingerprint(cache)?,
+            };
+        }
+        let base = old.variant(name).map(|base| side(old, base));
+        let patch = Patch { cache, base, new: side(new, variant), has_changed };
+        let isa = patch.changes(
+            host.toolchain(variant.kernel.config.backend).ok(),
+            plan.isa_reference(old, name),
+        )?;
+        Ok(Self { isa, findings, has_changed })
+    }
 }
 
 fn side<'a>(revision: &'a Revision, variant: &'a Variant) -> Side<'a> {
@@ -50,20 +91,25 @@ pub(super) fn judge(
     old: &Revision,
     new: &Revision,
     times: &BTreeMap<CaseId, Judgement>,
-    isa: &BTreeMap<&str, IsaChanges>,
+    kernels: &BTreeMap<&str, KernelEvidence>,
     accepted: &[Acceptance],
 ) -> Vec<ComparedCase> {
-    let (mut seen, unchanged) = (BTreeSet::new(), IsaChanges::default());
+    let (mut seen, unchanged) = (BTreeSet::new(), KernelEvidence::default());
     let mut cases = Vec::new();
     for id in new.cases().chain(old.cases()).map(|case| &case.id).filter(|id| seen.insert(*id)) {
+        let kernel = kernels.get(id.kernel.as_str()).unwrap_or(&unchanged);
+        let findings: Vec<Finding> =
+            kernel.findings.iter().cloned().chain(plan.other_toolchain(new, id)).collect();
         let evidence = Evidence {
+            findings: &findings,
+            has_changed: kernel.has_changed,
             base: plan.base(old, id),
             new: new.case(id),
             method: plan.kernel(&id.kernel).map_or(Method::Paired, |kernel| kernel.method),
             limits: plan.limits(old, id),
-            time: times.get(id).copied(),
+            time: times.get(id),
             stored: plan.stored_figures(old, id),
-            isa: isa.get(id.kernel.as_str()).unwrap_or(&unchanged),
+            isa: &kernel.isa,
             accepted,
         };
         cases.extend(evidence.judge());

@@ -1,7 +1,9 @@
 //! What every measuring job is made of: this machine, a revision's variants, and the loop that
 //! asks for more rounds while an answer is open.
 
+mod base;
 mod comparison;
+mod doubts;
 mod group;
 mod host;
 mod machine;

@@ -1,24 +1,32 @@
 //! Warnings about a run as a whole. None of them changes a verdict.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::group::Group;
 use super::plan::Plan;
 use super::revision::Revision;
 use crate::gate::bytes;
 use crate::gate::stored::RunNoise;
+use crate::gate::time::Judgement;
 use crate::history::Baselines;
 use crate::schema::{
-    Acceptance, Backend, BuildInfo, CacheMode, Case, ComparedCase, Difference, GpuState, Limits,
-    Method, Record, Verdict,
+    Acceptance, Backend, BuildInfo, CacheMode, Case, CaseId, ComparedCase, Difference, GpuState,
+    Limits, Method, Record, Verdict,
 };
 
-pub fn on_measuring(record: &Record) -> Vec<String> {
+pub fn on_measuring(record: &Record, groups: &[Group]) -> Vec<String> {
     let mut notes = Vec::new();
+    if groups.iter().any(Group::has_collapsed_ceiling) {
+        notes.push(
+            "the read ceiling collapsed under load in some processes, and was not used there"
+                .to_owned(),
+        );
+    }
 
     let too_fast: Vec<&Case> = record.cases.iter().filter(|case| case.is_above_ceiling()).collect();
     if let (Some(first), CacheMode::Cold) = (too_fast.first(), record.cache) {
         notes.push(format!(
-            "{} ({} in all) is above the read ceiling: it reads fewer bytes than expected, or finds them in cache",
+            "{} ({} in all) is above the read ceiling: it reads fewer bytes than expected, or finds them in cache, or load on the machine slowed the read",
             first.id,
             too_fast.len()
         ));
@@ -61,7 +69,7 @@ pub(super) fn on_drift(
         for case in &variant.cases {
             if let Some((record, then)) = kernel.recorded(&case.id)
                 && record.same_inputs
-                && let Some((ratio, what)) = departure(then, case, plan.noise)
+                && let Some((ratio, what)) = departure(then, case, &plan.noise)
             {
                 departures.push((ratio, what, &case.id));
                 differences.extend(since(&record.baseline.record, now, &case.id.kernel, build));
@@ -95,12 +103,24 @@ pub(super) fn on_fallbacks(plan: &Plan, old: &Revision) -> Vec<String> {
             error.first_error()
         ));
     }
-    if old.variants.iter().any(|variant| is_stored(&variant.kernel.name))
-        && !plan.noise.is_measured()
-    {
+    if old.cases().any(|case| {
+        is_stored(&case.id.kernel)
+            && plan
+                .kernel(&case.id.kernel)
+                .is_some_and(|kernel| kernel.recorded(&case.id).is_some())
+            && !plan.noise.is_measured(&case.id)
+    }) {
         notes.push("stored time limits assume this machine's noise; three records of the same code measure it".to_owned());
     }
     notes
+}
+
+/// A real measurement always varies a little.
+pub(super) fn on_constant_figures(judgements: &BTreeMap<CaseId, Judgement>) -> Option<String> {
+    let (id, _) = judgements.iter().find(|(_, judgement)| judgement.is_constant)?;
+    Some(format!(
+        "every run of {id} gave the very same figure on both sides; check that it does not print a cached result"
+    ))
 }
 
 fn listed(lead: &str, items: BTreeSet<String>) -> Option<String> {
@@ -108,7 +128,7 @@ fn listed(lead: &str, items: BTreeSet<String>) -> Option<String> {
 }
 
 /// The ratio of bytes or else of time, where it is more than noise.
-fn departure(then: &Case, now: &Case, noise: RunNoise) -> Option<(f64, &'static str)> {
+fn departure(then: &Case, now: &Case, noise: &RunNoise) -> Option<(f64, &'static str)> {
     if let Some((old, new)) = then.bytes_read.as_ref().zip(now.bytes_read.as_ref())
         && let Some(change) = bytes::compare(old.into(), new.into(), Limits::default().bytes)
         && change.verdict != Verdict::Same
@@ -116,7 +136,7 @@ fn departure(then: &Case, now: &Case, noise: RunNoise) -> Option<(f64, &'static 
         return Some((1.0 + change.size, "bytes"));
     }
     let ratio = now.time_ns?.get() / then.time_ns?.get();
-    (ratio.ln().abs() > noise.widen(Limits::default().time, then).0.ln_1p())
+    (ratio.ln().abs() > (Limits::default().time.0 + noise.allowance(then)).ln_1p())
         .then_some((ratio, "time"))
 }
 
@@ -173,12 +193,13 @@ mod tests {
     #[test]
     fn bandwidth_above_the_ceiling_is_flagged_unless_the_cache_is_hot() {
         let mut record = example();
-        assert_eq!(on_measuring(&record), [""; 0]);
+        assert_eq!(on_measuring(&record, &[]), [""; 0]);
         record.cases[0].ceiling_share = Some(3.0);
         assert!(
-            on_measuring(&record)[0].contains("toy/64x256/t1 (1 in all) is above the read ceiling")
+            on_measuring(&record, &[])[0]
+                .contains("toy/64x256/t1 (1 in all) is above the read ceiling")
         );
         record.cache = CacheMode::Hot;
-        assert_eq!(on_measuring(&record), [""; 0]);
+        assert_eq!(on_measuring(&record, &[]), [""; 0]);
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::history;
-use crate::schema::{Backend, CacheMode};
+use crate::schema::{Backend, CacheMode, Fraction};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Machine")]
@@ -42,6 +42,9 @@ pub struct CompareOptions {
     /// Stop timing after this long, as in 30s or 2m; what is still open is inconclusive
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub budget: Option<Duration>,
+    /// Keep timing a case while it could hide a slowdown this large.
+    #[arg(skip)]
+    pub rule_out: Option<Fraction>,
 }
 
 /// A bare number is seconds.

@@ -1,5 +1,6 @@
 //! A past commit's suite, read from a copy of its tree.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -8,6 +9,7 @@ use git2::Oid;
 use super::host::Host;
 use super::revision::Revision;
 use super::variant::Variant;
+use crate::build::Source;
 use crate::cache::Export;
 use crate::git::{Gap, Repo};
 use crate::progress;
@@ -19,6 +21,7 @@ pub struct PastSuite {
     pub notes: Vec<String>,
     commit: Oid,
     export: Export,
+    is_fresh: Cell<bool>,
 }
 
 impl PastSuite {
@@ -32,12 +35,25 @@ impl PastSuite {
         progress::show(format!("reading commit {commit:.9}"));
         let export = Export::of(&host.cache, repo, commit)?;
         let has_suite = export.suite_root.join(SUITE_FILE).is_file();
-        let (suite, faults) =
-            match Suite::load_what_parses(&export.suite_root, working_root, selection) {
-                Ok(loaded) => loaded,
-                Err(_) if !has_suite => (Suite::default(), Vec::new()),
-                Err(error) => (Suite::unread(&error), vec![error]),
-            };
+        let load = |selection: &Selection| {
+            Suite::load_what_parses(&export.suite_root, working_root, selection)
+        };
+        // A model file is rarely committed, and may have been renamed since.
+        let with_todays_shapes = || {
+            let shapes = Suite::load(working_root, selection).ok()?.shapes().to_vec();
+            load(&Selection { shapes, model: None, ..selection.clone() }).ok()
+        };
+        let (suite, faults) = match load(selection) {
+            Ok(loaded) => loaded,
+            Err(_) if !has_suite => (Suite::default(), Vec::new()),
+            Err(error) => match with_todays_shapes() {
+                Some((suite, mut faults)) => {
+                    faults.push(error.context("the working tree's shapes are used"));
+                    (suite, faults)
+                }
+                None => (Suite::unread(&error), vec![error]),
+            },
+        };
         for gap in &export.gaps {
             // Kernels may live in a submodule, where their absence would make every case new.
             let holds_kernels = matches!(gap, Gap::Submodule(path) if suite.may_find_kernels_in(&export.top.join(path)));
@@ -50,12 +66,19 @@ impl PastSuite {
         if !has_suite {
             notes.push(format!("{commit:.9} has no {SUITE_FILE}, so every case is new"));
         }
-        Ok(Self { suite, notes, commit, export })
+        Ok(Self { suite, notes, commit, export, is_fresh: Cell::new(false) })
     }
 
     pub fn build(&self, host: &Host, repo: &Repo) -> Result<Revision> {
-        let revision = Revision::build(host, self.suite.clone())?;
-        for variant in &revision.variants {
+        let mut revision = Revision::build(host, self.suite.clone())?;
+        for variant in &mut revision.variants {
+            if variant.compile_error().is_some() {
+                *variant = self.remake(
+                    host,
+                    repo,
+                    Source { suite: &self.suite, kernel: &variant.kernel },
+                )?;
+            }
             if variant.compile_error().is_some()
                 && let Some(gap) =
                     self.export.gaps.iter().find(|gap| !gap.is_also_in(repo.workdir()))
@@ -73,6 +96,21 @@ impl PastSuite {
             }
         }
         Ok(revision)
+    }
+
+    /// Builds one of its kernels from a fresh copy of the commit.
+    pub fn remake(
+        &self,
+        host: &Host,
+        repo: &Repo,
+        Source { suite, kernel }: Source,
+    ) -> Result<Variant> {
+        if !self.is_fresh.replace(true) {
+            Export::afresh(&host.cache, repo, self.commit)?;
+        }
+        let mut suite = suite.clone();
+        suite.is_remade = true;
+        Variant::build(host, Source { suite: &suite, kernel })
     }
 
     /// A file of the working tree that this commit's kernel was built from.

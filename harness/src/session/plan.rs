@@ -4,19 +4,22 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::base::{self, Remake};
 use super::options::CompareOptions;
 use super::revision::Revision;
 use super::rounds::{self, Against, Answers, Question};
 use super::variant::Variant;
 use crate::gate::case::Base;
-use crate::gate::stored::RunNoise;
+use crate::gate::finding::Finding;
+use crate::gate::stored::{RunNoise, StoredLimit};
 use crate::history::{Baselines, Candidate};
 use crate::schema::{Backend, BuildInfo, Case, CaseId, Limits, Method, Status, StoredFigures};
+use crate::suite::OutputReader;
 
 pub struct Plan<'a> {
     /// For each kernel of the base.
     kernels: BTreeMap<String, KernelPlan<'a>>,
-    pub(super) noise: RunNoise,
+    pub(super) noise: RunNoise<'a>,
     options: &'a CompareOptions,
 }
 
@@ -35,7 +38,7 @@ impl<'a> KernelPlan<'a> {
         baselines: &'a Baselines,
         stored: bool,
     ) -> Self {
-        let name = &base.kernel.name;
+        let (name, root) = (&base.kernel.name, &new.suite.root);
         let records = baselines.of_kernel(name, |build| old.is_origin(base, build));
         let falls_back = base.compile_error().is_some() && !records.is_empty();
         let method = if stored || falls_back { Method::Stored } else { Method::Paired };
@@ -45,8 +48,12 @@ impl<'a> KernelPlan<'a> {
             (None, _) => false,
             (Some(new), Method::Paired) => base.info().is_some_and(|old| old.code == new.code),
             (Some(new), Method::Stored) => {
-                old.is_origin(base, new)
-                    || records.first().is_some_and(|best| best.build.code == new.code)
+                // A file that the patch removes is in no list of the patch's own.
+                let has_all_files =
+                    |build: &BuildInfo| build.files.iter().all(|file| root.join(file).exists());
+                let best = records.first().map(|best| best.build);
+                (old.is_origin(base, new) && best.is_none_or(has_all_files))
+                    || best.is_some_and(|best| best.code == new.code)
             }
         };
         Self { method, same_code, records }
@@ -82,6 +89,7 @@ impl<'a> Plan<'a> {
         old: &mut Revision,
         new: &mut Revision,
         required: &[Backend],
+        remake: Remake,
     ) -> Result<()> {
         for variant in &mut new.variants {
             let name = &variant.kernel.name;
@@ -92,14 +100,16 @@ impl<'a> Plan<'a> {
             }
         }
         new.check(required)?;
-        for base in &mut old.variants {
+        for index in 0..old.variants.len() {
+            let base = &old.variants[index];
             let plan = &self.kernels[&base.kernel.name];
             let now = new.variants.iter_mut().find(|now| now.kernel.name == base.kernel.name);
             if plan.method == Method::Paired
                 && (!plan.same_code || base.has_more_than(now.as_deref()))
             {
-                base.check(&old.suite.selection)?;
+                base::check(old, index, now.as_deref(), remake)?;
             }
+            let base = &mut old.variants[index];
             // A command that did not run, or that failed, takes its results' names from elsewhere.
             if let (Method::Stored, Some(best)) = (plan.method, plan.records.first()) {
                 let mut recorded = best.baseline.record.cases.clone();
@@ -109,6 +119,7 @@ impl<'a> Plan<'a> {
             if let Some(now) = now {
                 base.adopt_names(&now.cases);
                 now.adopt_names(&base.cases);
+                fail_new_daemons(base, now);
             }
         }
         Ok(())
@@ -121,23 +132,22 @@ impl<'a> Plan<'a> {
             let Some(subject) = variant.subject() else { continue };
             for case in variant.cases.iter().filter(|case| case.is_ok()) {
                 let against = match self.base(old, &case.id) {
-                    Base::Recorded(base) if base.is_ok() => Some(Against::Record(base)),
-                    Base::Rebuilt(base) if base.is_ok() && base.backend == case.backend => old
-                        .variant(&case.id.kernel)
-                        .and_then(Variant::subject)
-                        .map(Against::Subject),
+                    Base::Recorded(base) if base.is_ok() => {
+                        Some(Against::Record(base, self.stored_limit(old, base)))
+                    }
+                    Base::Rebuilt(base) if base.is_ok() && base.backend == case.backend => {
+                        let subject = old.variant(&case.id.kernel).and_then(Variant::subject);
+                        subject.map(|subject| {
+                            Against::Subject(subject, self.limits(old, &case.id).time)
+                        })
+                    }
                     _ => None,
                 };
-                questions.push(Question {
-                    case,
-                    subject,
-                    against,
-                    limit: self.limits(old, &case.id).time,
-                });
+                questions.push(Question { case, subject, against });
             }
         }
         let shards = new.suite.selection.shard.map_or(1, |shard| shard.count as usize);
-        let answers = rounds::answer(&questions, self.options.budget, shards)?;
+        let answers = rounds::answer(&questions, self.options, shards)?;
         old.take_times(&answers.sampler.groups);
         new.take_times(&answers.sampler.groups);
         Ok(answers)
@@ -165,9 +175,26 @@ impl<'a> Plan<'a> {
         if let Some(plan) = self.kernel(&id.kernel)
             && let (Method::Stored, Some((_, recorded))) = (plan.method, plan.recorded(id))
         {
-            limits.time = self.noise.widen(limits.time, recorded);
+            limits.time = self.stored_limit(old, recorded).widened();
         }
         limits
+    }
+
+    fn stored_limit(&self, old: &Revision, recorded: &Case) -> StoredLimit {
+        StoredLimit {
+            own: old.suite.limits(&recorded.id.kernel).time,
+            allowance: self.noise.allowance(recorded),
+        }
+    }
+
+    /// Under `--stored`, another compiler's gain could hide the patch's loss.
+    pub(super) fn other_toolchain(&self, new: &Revision, id: &CaseId) -> Option<Finding> {
+        let plan = self
+            .kernel(&id.kernel)
+            .filter(|plan| plan.method == Method::Stored && !plan.same_code)?;
+        let (then, now) =
+            (&plan.recorded(id)?.0.build.toolchain, &new.variant(&id.kernel)?.info()?.toolchain);
+        (then != now && new.case(id)?.is_ok()).then(|| Finding::doubt(format!("its record was built with {then}, and the patch with {now}; record again, or compare without --stored")))
     }
 
     pub(super) fn stored_figures(&self, old: &Revision, id: &CaseId) -> Option<StoredFigures> {
@@ -201,5 +228,25 @@ impl<'a> Plan<'a> {
                 .is_none_or(|built| record.same_inputs && built.toolchain == record.build.toolchain)
         };
         plan.records.iter().find(fits).map(|record| record.build).or(rebuilt)
+    }
+}
+
+/// A program that starts to hand its work to a process that outlives it has no true wall time.
+fn fail_new_daemons(base: &Variant, now: &mut Variant) {
+    if !now
+        .kernel
+        .command
+        .as_ref()
+        .is_some_and(|command| matches!(command.reader, OutputReader::Wall))
+    {
+        return;
+    }
+    for case in now.cases.iter_mut().filter(|case| !case.left_running.processes.is_empty()) {
+        if base
+            .case(&case.id)
+            .is_some_and(|old| old.is_ok() && old.left_running.processes.is_empty())
+        {
+            case.set_status(Status::Failed, "unlike the base, it leaves work running that its wall time does not cover; make it wait for that");
+        }
     }
 }

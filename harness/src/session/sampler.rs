@@ -1,4 +1,4 @@
-//! Times groups, one round of fresh processes at a time.
+//! Times groups, one round of fresh processes at a time, and settles who is to blame for a fault.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,8 +8,13 @@ use anyhow::{Result, ensure};
 
 use super::group::Group;
 use crate::progress;
-use crate::runner::{Round, Subject};
+use crate::runner::{Contest, Fault, Round, Subject, SubjectId};
 use crate::schema::{Backend, Case, CaseId, GpuState};
+
+/// How often the base is tried alone in one round before it counts as lost.
+const BASE_TRIES: usize = 4;
+/// That many faults beside the other side, and none alone, show that sharing is the cause.
+const FAULTS_TO_CLASH: usize = 3;
 
 #[derive(Default)]
 pub struct Sampler {
@@ -22,10 +27,20 @@ pub struct Sampler {
     contests: BTreeMap<(Backend, CaseId), usize>,
 }
 
+/// How one group is to be timed in a round.
+#[derive(Clone, Copy)]
+pub struct Order {
+    pub group: usize,
+    /// About how long each member is timed for.
+    pub share: Duration,
+    /// For a pair: each side alone, even if the two could share a process.
+    pub apart: bool,
+}
+
 impl Sampler {
     /// Gives the new group's index.
-    pub fn add_group(&mut self, case: &Case, first: &Subject) -> usize {
-        self.groups.push(Group::new(case, first));
+    pub fn add_group(&mut self, case: &Case, first: &Subject, base: Option<SubjectId>) -> usize {
+        self.groups.push(Group::new(case, first, base));
         self.groups.len() - 1
     }
 
@@ -34,30 +49,44 @@ impl Sampler {
         match self.contests.get(&case.contest()) {
             Some(&group) => self.groups[group].members.push(subject.id),
             None => {
-                let group = self.add_group(case, subject);
+                let group = self.add_group(case, subject, None);
                 self.contests.insert(case.contest(), group);
             }
         }
     }
 
     pub fn time_contests(&mut self, share: Duration) -> Result<()> {
-        self.round(self.contests.values().copied().collect(), share)
+        self.round(
+            self.contests.values().map(|&group| Order { group, share, apart: false }).collect(),
+        )
     }
 
-    /// Times these groups once, each member for about `share`.
-    pub fn round(&mut self, mut groups: Vec<usize>, share: Duration) -> Result<()> {
+    pub fn round(&mut self, mut orders: Vec<Order>) -> Result<()> {
+        for order in &mut orders {
+            let Group { pair, runner, members, .. } = &self.groups[order.group];
+            order.apart = pair.as_ref().is_some_and(|pair| {
+                order.apart || pair.clash.is_some() || !runner.can_share(members)
+            });
+        }
         // A worker keeps its weights while the shape stays, and its copies while the members do.
-        groups.sort_by_cached_key(|&index| {
-            let Group { backend, case, members, .. } = &self.groups[index];
-            (*backend, case.shape, members.clone(), case.threads)
+        // A side that is alone keeps its worker for as long as it is not left waiting.
+        orders.sort_by_cached_key(|order| {
+            let Group { backend, case, members, .. } = &self.groups[order.group];
+            (
+                *backend,
+                order.apart.then(|| members.clone()),
+                case.shape,
+                members.clone(),
+                case.threads,
+            )
         });
-        let by_runner = groups.chunk_by(|&a, &b| self.groups[a].backend == self.groups[b].backend);
-        for of_runner in by_runner.collect::<Vec<_>>() {
-            let runner = Arc::clone(&self.groups[of_runner[0]].runner);
+        let backend = |order: &Order| self.groups[order.group].backend;
+        for of_runner in orders.chunk_by(|a, b| backend(a) == backend(b)).collect::<Vec<_>>() {
+            let runner = Arc::clone(&self.groups[of_runner[0].group].runner);
             let started = runner.now();
             let mut round = runner.round();
-            for &index in of_runner {
-                self.time(index, &mut *round, share)?;
+            for &order in of_runner {
+                self.time(order, &mut *round)?;
             }
             drop(round);
             self.spent += runner.now() - started;
@@ -65,30 +94,103 @@ impl Sampler {
         Ok(())
     }
 
-    fn time(&mut self, index: usize, round: &mut dyn Round, share: Duration) -> Result<()> {
-        let group = &mut self.groups[index];
+    fn time(&mut self, order: Order, round: &mut dyn Round) -> Result<()> {
+        let group = &self.groups[order.group];
         let CaseId { shape, threads, .. } = group.case;
         progress::show(format!("timing {shape}/t{threads}, process {}", group.timings.len() + 1));
-        while !group.members.is_empty() {
-            match round.time(&group.members, &group.case, share)? {
-                Ok(mut timing) => {
-                    if self.gpu_state.as_ref().is_none_or(|worst| worst.throttled_by.is_none()) {
-                        self.gpu_state = timing.gpu_state.take().or(self.gpu_state.take());
-                    }
-                    group.timings.push(timing);
-                    break;
+        match (&group.pair, order.apart) {
+            (Some(_), true) => self.time_apart(order, round).map(drop),
+            (Some(_), false) => self.time_together(order, round),
+            (None, _) => {
+                while !self.groups[order.group].members.is_empty()
+                    && let Some(fault) = self.attempt(order, round)?
+                {
+                    self.groups[order.group].drop_out(fault);
                 }
-                Err(fault) => {
-                    // A kernel timed earlier in that process is not this case's to fail.
-                    ensure!(
-                        group.members.contains(&fault.subject),
-                        "a kernel timed before {}: {fault}",
-                        group.case
-                    );
-                    group.drop_out(fault);
+                Ok(())
+            }
+        }
+    }
+
+    /// Whichever side a fault strikes in a shared process, the other may have caused it.
+    fn time_together(&mut self, order: Order, round: &mut dyn Round) -> Result<()> {
+        let Some(first) = self.attempt(order, round)? else { return Ok(()) };
+        if !self.time_apart(Order { apart: true, ..order }, round)? {
+            return Ok(());
+        }
+        let mut faults = vec![first];
+        while faults.len() < FAULTS_TO_CLASH
+            && let Some(fault) = self.attempt(order, round)?
+        {
+            faults.push(fault);
+        }
+        let group = &mut self.groups[order.group];
+        let Some(pair) = &mut group.pair else { return Ok(()) };
+        let of_patch = faults.iter().position(|fault| fault.subject == pair.new);
+        match of_patch {
+            // It comes and goes, as a race does, so it is the patch's own.
+            Some(index) if faults.len() < FAULTS_TO_CLASH => {
+                group.drop_out(faults.swap_remove(index))
+            }
+            _ => {
+                pair.base_slips += faults.len();
+                if pair.base_slips >= FAULTS_TO_CLASH {
+                    pair.clash = faults.pop();
                 }
             }
         }
         Ok(())
+    }
+
+    /// Whether both sides ran.
+    fn time_apart(&mut self, order: Order, round: &mut dyn Round) -> Result<bool> {
+        for tries in 1..=BASE_TRIES {
+            let Some(fault) = self.attempt(order, round)? else { return Ok(true) };
+            let group = &mut self.groups[order.group];
+            match &mut group.pair {
+                Some(pair) if fault.subject == pair.base => {
+                    pair.base_failure = (tries == BASE_TRIES).then_some(fault)
+                }
+                _ => {
+                    group.drop_out(fault);
+                    break;
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Adds one timing to the group, or gives the fault that prevented it.
+    fn attempt(
+        &mut self,
+        Order { group, share, apart }: Order,
+        round: &mut dyn Round,
+    ) -> Result<Option<Fault>> {
+        let group = &mut self.groups[group];
+        let base = group.pair.as_ref().map(|pair| pair.base);
+        match round.time(Contest {
+            members: &group.members,
+            case: &group.case,
+            share,
+            apart,
+            base,
+        })? {
+            Ok(mut timing) => {
+                if self.gpu_state.as_ref().is_none_or(|worst| worst.throttled_by.is_none()) {
+                    self.gpu_state = timing.gpu_state.take().or(self.gpu_state.take());
+                }
+                group.add(timing, apart);
+                Ok(None)
+            }
+            Err(fault) => {
+                // A kernel timed earlier in that process is not this case's to fail.
+                ensure!(
+                    group.members.contains(&fault.subject),
+                    "a kernel timed before {}: {fault}",
+                    group.case
+                );
+                Ok(Some(fault))
+            }
+        }
     }
 }

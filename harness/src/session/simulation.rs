@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
 
+use super::CompareOptions;
 use super::rounds::{self, Against, Question};
 use crate::gate::time::Judgement;
 use crate::runner::fake::{FakeRunner, Script};
@@ -54,9 +55,9 @@ fn run(rng: &mut Rng, cases: usize, truth: f64, noise: Noise) -> Judgement {
     }));
     let id = CaseId::new("k", "8x8".parse().unwrap(), 1);
     let case = &Case::unmeasured(id, Backend::Cpu, Status::Ok, None);
-    let against = Some(Against::Subject(&base));
-    let question = Question { case, subject: &new, against, limit: Fraction(0.02) };
-    let mut answers = rounds::answer(&[question], None, cases).unwrap();
+    let against = Some(Against::Subject(&base, Fraction(0.02)));
+    let question = Question { case, subject: &new, against };
+    let mut answers = rounds::answer(&[question], &CompareOptions::default(), cases).unwrap();
     *rng = shared.lock().unwrap().clone();
     answers.judgements.remove(&case.id).unwrap()
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::variant::{Built, State};
-use super::{CompareOptions, Plan, Revision, comparison};
+use super::{CompareOptions, Plan, Revision, Variant, comparison};
 use crate::history::{Baseline, Baselines};
 use crate::runner::fake::{FakeRunner, Script};
 use crate::schema::{BuildInfo, ComparedCase, Method, Status, Verdict};
@@ -62,7 +62,10 @@ impl Trial {
 
     fn cases(&mut self) -> Vec<ComparedCase> {
         let plan = Plan::new(&self.old, &self.new, &self.baselines, &self.options);
-        plan.check(&mut self.old, &mut self.new, &[]).unwrap();
+        plan.check(&mut self.old, &mut self.new, &[], &|source| {
+            Ok(Variant::new(source, State::Unbuilt))
+        })
+        .unwrap();
         let times = plan.time(&mut self.old, &mut self.new).unwrap().judgements;
         comparison::judge(&plan, &self.old, &self.new, &times, &BTreeMap::new(), &[])
     }
@@ -91,9 +94,12 @@ fn erratic() -> Script {
 
 #[test]
 fn a_case_gets_only_the_processes_that_its_answer_needs() {
-    for (micros, verdict, processes) in
-        [(100.0, Verdict::Same, 4), (110.0, Verdict::Regressed, 7), (90.0, Verdict::Faster, 7)]
-    {
+    for (micros, verdict, processes) in [
+        (100.0, Verdict::Same, 5),
+        (110.0, Verdict::Regressed, 8),
+        (90.0, Verdict::Faster, 8),
+        (900.0, Verdict::Regressed, 4),
+    ] {
         let mut trial = Trial::edit(steady(100.0), steady(micros));
         let case = trial.case();
         assert_eq!((case.verdict, trial.work()), (Some(verdict), [(1, processes); 2]));
@@ -103,8 +109,8 @@ fn a_case_gets_only_the_processes_that_its_answer_needs() {
 }
 
 #[test]
-fn an_open_case_stops_at_forty_processes_or_at_the_budget() {
-    for (budget, processes) in [(None, 40), (Some(Duration::from_millis(400)), 5)] {
+fn an_open_case_stops_at_the_most_processes_or_at_the_budget() {
+    for (budget, processes) in [(None, 41), (Some(Duration::from_millis(400)), 5)] {
         let mut trial = Trial::edit(steady(100.0), erratic());
         trial.options.budget = budget;
         assert_eq!(trial.case().verdict, Some(Verdict::Inconclusive));
@@ -118,7 +124,7 @@ fn a_settled_case_does_not_wait_for_an_open_one() {
     let mut trial = Trial::of(old, vec![("a", "2", steady(100.0)), ("b", "2", erratic())]);
     let processes =
         Vec::from_iter(trial.cases().iter().map(|case| case.case.process_times_ns.len()));
-    assert_eq!(processes, [4, 40]);
+    assert_eq!(processes, [5, 40]);
 }
 
 #[test]
@@ -154,7 +160,9 @@ fn a_patch_that_fails_its_check_or_faults_later_has_no_time() {
 /// The record has `toy` at 1 us, from the inputs `i`.
 fn against_record(new: Script) -> Trial {
     let mut trial = Trial::of(vec![("toy", "i", steady(1.0))], vec![("toy", "after", new)]);
-    let record = crate::history::file::tests::example();
+    let mut record = crate::history::file::tests::example();
+    record.cases[0].time_source = Some("script".into());
+    record.builds.values_mut().for_each(|build| build.toolchain.clear());
     trial.baselines.candidates.push(Baseline {
         file: "r.json".into(),
         commits_back: Some(0),
@@ -173,6 +181,95 @@ fn under_stored_the_record_stands_for_the_base_and_the_limit_is_wider() {
         assert_eq!(
             (case.verdict, case.method, trial.work()[0]),
             (Some(verdict), Method::Stored, (0, 0))
+        );
+    }
+}
+
+#[test]
+fn a_far_slowdown_is_confirmed_past_the_budget() {
+    let mut trial = Trial::edit(steady(100.0), steady(1000.0));
+    trial.options.budget = Some(Duration::from_millis(1));
+    assert_eq!(trial.case().verdict, Some(Verdict::Regressed));
+}
+
+#[test]
+fn sides_that_share_state_are_judged_apart() {
+    for (together, alone, verdict) in
+        [(100.0, 540.0, Verdict::Regressed), (200.0, 100.0, Verdict::Same)]
+    {
+        let new = Script::of(move |turn| {
+            Ok(vec![if turn.is_alone { alone } else { together } * MICROS; turn.calls])
+        });
+        let case = Trial::edit(steady(100.0), new).case();
+        assert_eq!(
+            (case.verdict, case.case.time_ns.unwrap().get()),
+            (Some(verdict), alone * MICROS)
+        );
+        assert!(case.explanation[0].starts_with("judged apart"), "{:?}", case.explanation);
+    }
+}
+
+#[test]
+fn a_base_that_faults_only_beside_the_patch_is_still_compared() {
+    let base =
+        Script::of(
+            |turn| if turn.is_alone { Ok(vec![1e5; turn.calls]) } else { Err(Status::Failed) },
+        );
+    let case = Trial::edit(base, steady(200.0)).case();
+    assert_eq!(case.verdict, Some(Verdict::Regressed));
+    assert!(case.explanation.concat().contains("the base fails only beside"));
+}
+
+#[test]
+fn only_a_base_that_fails_every_check_makes_a_case_new() {
+    for (failures, status, verdict) in [
+        (1, Status::Failed, Verdict::Regressed),
+        (2, Status::Wrong, Verdict::Regressed),
+        (2, Status::Skipped, Verdict::Regressed),
+        (3, Status::Skipped, Verdict::Inconclusive),
+        (3, Status::Failed, Verdict::New),
+    ] {
+        let mut statuses = std::iter::repeat_n(status, failures);
+        let base = Script {
+            check: Box::new(move || statuses.next().unwrap_or(Status::Ok)),
+            ..steady(100.0)
+        };
+        assert_eq!(
+            Trial::edit(base, steady(600.0)).case().verdict,
+            Some(verdict),
+            "{failures} x {status:?}"
+        );
+    }
+}
+
+#[test]
+fn a_base_that_faults_while_timed_is_tried_again_and_never_makes_a_case_new() {
+    for (faulty, verdict) in [(2..3, Verdict::Regressed), (2..usize::MAX, Verdict::Inconclusive)] {
+        let base = Script::of(move |turn| {
+            if faulty.contains(&turn.process) {
+                Err(Status::Failed)
+            } else {
+                Ok(vec![1e5; turn.calls])
+            }
+        });
+        assert_eq!(Trial::edit(base, steady(120.0)).case().verdict, Some(verdict));
+    }
+}
+
+#[test]
+fn slow_calls_count_however_few_or_many_they_are() {
+    for (slow, of, factor) in [(2, 3, 2.0), (1, 3, 1.9), (1, 10, 6.0), (1, 30, 10.0)] {
+        let new = Script::of(move |turn| {
+            Ok(Vec::from_iter(
+                (0..turn.calls).map(|call| if call % of < slow { factor * 1e5 } else { 1e5 }),
+            ))
+        });
+        let case = Trial::edit(steady(100.0), new).case();
+        assert_eq!(
+            case.verdict,
+            Some(Verdict::Regressed),
+            "{slow} of {of}: {:?}",
+            case.explanation
         );
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::host::Host;
 use crate::build::{Build, CompileError, CompileTarget, Failure, Source};
@@ -54,10 +54,10 @@ impl Variant {
     pub fn build(host: &Host, source: Source) -> Result<Self> {
         progress::show(format!("building {}", source.kernel.name));
         let built = match &source.kernel.command {
-            Some(config) => Self::of_command(host, source, config)?,
-            None => Self::of_library(host, source)?,
+            Some(config) => Self::of_command(host, source, config),
+            None => Self::of_library(host, source),
         };
-        Ok(match built {
+        Ok(match built.with_context(|| format!("cannot build {}", source.kernel.name))? {
             Ok(variant) => variant,
             Err(Failure::Unavailable(missing)) => Self::new(source, State::Unavailable)
                 .with_status(Status::Skipped, &missing.to_string()),
@@ -153,6 +153,23 @@ impl Variant {
 
     pub fn case(&self, id: &CaseId) -> Option<&Case> {
         self.cases.iter().find(|case| case.id == *id)
+    }
+
+    /// Its cases at the shape and thread count of `id`. Only a command has several.
+    pub fn cases_of_run(&self, id: &CaseId) -> impl Iterator<Item = &Case> {
+        let run = id.run();
+        self.cases.iter().filter(move |case| case.id.run() == run)
+    }
+
+    /// Takes over the cases that worked in an earlier check, and did not in this one.
+    pub fn keep_working_cases(&mut self, earlier: &Self) {
+        for case in earlier.cases.iter().filter(|case| case.is_ok()) {
+            if !self.case(&case.id).is_some_and(Case::is_ok) {
+                let stand_in = self.unnamed.remove_entry(&case.id.run()).map(|(id, _)| id);
+                self.cases.retain(|own| own.id != case.id && Some(&own.id) != stand_in.as_ref());
+                self.cases.push(case.clone());
+            }
+        }
     }
 
     /// Whether it has a case that `other` lacks.

@@ -21,6 +21,8 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(600);
 #[derive(Clone, Debug)]
 pub struct Kernel {
     pub name: String,
+    /// The name that `-k` matches, which a sweep's variants share.
+    pub(super) listed_as: String,
     /// From the suite's root.
     pub folder: PathBuf,
     pub config: KernelConfig,
@@ -39,6 +41,9 @@ pub struct KernelConfig {
     pub sources: Vec<PathBuf>,
     #[serde(default)]
     pub flags: Vec<String>,
+    /// Files outside its folder that it reads as it runs.
+    #[serde(default)]
+    pub inputs: Vec<String>,
     pub description: Option<String>,
     #[serde(default)]
     weights: WeightKind,
@@ -142,10 +147,14 @@ impl KernelConfig {
 }
 
 impl Kernel {
+    pub fn new(name: String, folder: PathBuf, config: KernelConfig) -> Self {
+        Self { listed_as: name.clone(), name, folder, config, command: None }
+    }
+
     pub(super) fn load(root: &Path, name: String, folder: PathBuf) -> Result<Self> {
         let file = folder.join("kernel.toml");
         let config = toml_file::read(root, &file)?;
-        let mut kernel = Self { name, folder, config, command: None };
+        let mut kernel = Self::new(name, folder, config);
         kernel.complete(root, &|key: &str| toml_file::place(root, &file, key))?;
         Ok(kernel)
     }
@@ -240,8 +249,18 @@ impl Kernel {
         serde_json::json!([weights, output, scales, private_weights, self.config.env]).to_string()
     }
 
-    /// The name that `-k` matches, which a sweep's variants share.
-    pub(super) fn folder_name(&self) -> &str {
-        self.folder.file_name().and_then(|name| name.to_str()).unwrap_or(&self.name)
+    pub(super) fn renamed(&self, name: &str) -> Self {
+        Self { name: name.to_owned(), listed_as: name.to_owned(), ..self.clone() }
+    }
+
+    /// For a past revision's kernel that goes by a later name.
+    pub fn former_name(&self) -> Option<&str> {
+        self.folder.file_name()?.to_str().filter(|name| *name != self.listed_as)
+    }
+
+    /// The words of its own commands, and the values of its variables.
+    pub fn run_words(&self) -> impl Iterator<Item = &String> {
+        let lines = self.config.build.iter().chain(&self.config.run);
+        lines.flat_map(Words::iter).chain(self.config.env.values())
     }
 }

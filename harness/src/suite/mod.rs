@@ -7,6 +7,7 @@ mod gguf;
 mod kernel;
 mod limits;
 mod model;
+mod renames;
 mod selection;
 pub mod toml_file;
 pub mod words;
@@ -50,6 +51,8 @@ pub struct Suite {
     pub model: Option<Model>,
     /// Files that git does not track are left out of the users' own builds.
     pub is_committed_only: bool,
+    /// For a past revision: its builds are not taken from the cache.
+    pub is_remade: bool,
     pub selection: Selection,
     /// For a past revision: why its suite file does not load, and why each of its kernels does not.
     unread: Option<String>,
@@ -109,6 +112,7 @@ impl Suite {
             kernels: Vec::new(),
             model,
             is_committed_only: false,
+            is_remade: false,
             unread: None,
             unread_kernels: BTreeMap::new(),
             patterns: config.kernels.clone(),
@@ -144,6 +148,24 @@ impl Suite {
         Self { unread: Some(format!("{error:#}")), ..Self::default() }
     }
 
+    /// Gives this past revision's kernels the names that they have in the working tree, as well.
+    pub fn follow_renames(&mut self) {
+        // A selection may leave out the former name.
+        let all = Selection { shapes: self.shapes.clone(), ..Selection::default() };
+        let load =
+            |root| Self::load_what_parses(root, &self.checkout, &all).ok().map(|(suite, _)| suite);
+        let Some((old, new)) = load(&self.root).zip(load(&self.checkout)) else { return };
+        for kernel in renames::renamed(&old, &new) {
+            if !self.cases(&kernel).is_empty() {
+                self.kernels.push(kernel);
+            }
+        }
+    }
+
+    pub fn shapes(&self) -> &[Shape] {
+        &self.shapes
+    }
+
     /// Why it is not known whether the revision has this kernel's cases.
     pub fn why_unread(&self, kernel: &str) -> Option<&str> {
         self.unread.as_ref().or(self.unread_kernels.get(kernel)).map(String::as_str)
@@ -166,7 +188,7 @@ impl Suite {
         let of_shape = |&shape: &Shape| {
             threads.iter().map(move |&threads| CaseId::new(&kernel.name, shape, threads))
         };
-        let picked = |case: &CaseId| self.selection.picks(kernel.folder_name(), case);
+        let picked = |case: &CaseId| self.selection.picks(&kernel.listed_as, case);
         shapes.iter().flat_map(of_shape).filter(picked).collect()
     }
 

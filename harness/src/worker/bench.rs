@@ -9,17 +9,30 @@ use super::context::Context;
 use super::kernel::Kernel;
 use super::operands::Operands;
 use super::prepared::Prepared;
-use super::protocol::{Reply, Samples};
+use super::protocol::{Samples, SubjectId};
 use super::ring::{Arena, Ring};
 use super::workload::Workloads;
 use crate::operation::{Draw, Input};
-use crate::schema::Shape;
+use crate::schema::{GpuState, Shape};
+
+pub const STALE: &str = " on new activations while it was being timed; is an answer cached?";
+
+/// How a timing was done.
+pub struct Ending {
+    pub source: String,
+    pub gpu_state: Option<GpuState>,
+}
 
 pub trait Stopwatch {
+    /// The kernels that could not be captured in a graph.
+    fn uncaptured(&self) -> Vec<SubjectId> {
+        Vec::new()
+    }
+
     fn slice(&mut self, duration: Duration, rows: usize) -> Result<Samples>;
 
     /// Checks each kernel's output once more, with other inputs.
-    fn finish(self: Box<Self>) -> Result<Reply>;
+    fn finish(self: Box<Self>) -> Result<Ending>;
 }
 
 pub struct Contestant {

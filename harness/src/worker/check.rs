@@ -13,7 +13,7 @@ use super::protocol::{CheckedCase, Threading};
 use super::touched;
 use super::workload::{Workload, Workloads};
 use crate::operation::Draw;
-use crate::schema::{Bytes, Shape};
+use crate::schema::{Bytes, Nanos, Preparation, Shape};
 
 /// One copy of a workload, with every buffer between guards.
 struct Guarded {
@@ -55,9 +55,16 @@ impl Guarded {
         let Some(bytes) = operands.verify(" on a repeated call", measure)? else {
             return Ok(Err("too many pages to watch; raise vm.max_map_count".to_owned()));
         };
-        let is_too_few =
-            buffers.cold.iter().zip(&bytes).any(|(spec, &read)| read < spec.least_read as u64);
-        if is_too_few || kernel.operation.reads_private_copy() {
+        // A kernel that says it has its own copy, and reads this one all the same, is counted.
+        let is_private = kernel.operation.reads_private_copy();
+        let least = |index: usize| {
+            buffers.cold[index].least_read.max(if is_private {
+                buffers.cold[index].bytes / 2
+            } else {
+                0
+            })
+        };
+        if (0..buffers.cold.len()).any(|index| bytes[index] < least(index) as u64) {
             return Ok(Err(
                 "it reads a private copy of the weights, which only a counter can see".to_owned()
             ));
@@ -71,32 +78,27 @@ pub fn check(kernel: &Rc<Kernel>, workloads: &mut Workloads, shape: Shape) -> Re
     let first = Guarded::tried(&workload, Draw::First)?;
     let bytes_touched = first.touched()?;
     // The first copy is still alive, so the second lies at another address.
-    Guarded::tried(&workloads.get(kernel, shape, Draw::Second)?, Draw::Second)?;
-    Ok(CheckedCase {
-        bytes_expected: workload.bytes_expected(),
-        bytes_touched,
-        threading: threading(kernel),
-        code_path: kernel.functions.describe(),
-    })
-}
-
-fn threading(kernel: &Kernel) -> Threading {
-    match (&kernel.context.device, &kernel.openmp) {
-        (Device::Cpu, Some(runtime)) => Threading::OpenMp(runtime.clone()),
-        (Device::Cpu, None) if has_more_threads_than(1 + kernel.context.pool.helper_count()) => {
-            Threading::Own
+    let second = Guarded::tried(&workloads.get(kernel, shape, Draw::Second)?, Draw::Second)?;
+    let least = |one: Duration, other: Duration| Nanos::new(one.min(other).as_nanos() as f64);
+    let preparation = Preparation {
+        pack_ns: least(workload.pack_time, second.operands.workload.pack_time),
+        setup_ns: least(first.copy.setup_time, second.copy.setup_time),
+    };
+    let left_running = kernel.context.left_running();
+    let threading = match (&kernel.context.device, &kernel.openmp) {
+        (Device::Cpu, Some(runtime)) if left_running.threads == 0 => {
+            Threading::OpenMp(runtime.clone())
         }
+        _ if !left_running.is_empty() => Threading::Own,
         _ => Threading::Lent,
-    }
-}
-
-fn has_more_threads_than(ours: usize) -> bool {
-    // A thread that has been joined is still listed for a moment.
-    for _ in 0..5 {
-        if !std::fs::read_dir("/proc/self/task").is_ok_and(|tasks| tasks.count() > ours) {
-            return false;
-        }
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    true
+    };
+    let (bytes_expected, code_path) = (workload.bytes_expected(), kernel.functions.describe());
+    Ok(CheckedCase {
+        bytes_expected,
+        bytes_touched,
+        preparation,
+        left_running,
+        threading,
+        code_path,
+    })
 }

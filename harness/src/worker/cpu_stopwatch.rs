@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::bench::{Bench, Stopwatch};
+use super::bench::{Bench, Ending, STALE, Stopwatch};
 use super::ceiling::Ceiling;
-use super::protocol::{Reply, Samples};
+use super::protocol::Samples;
+use crate::operation::Input;
 
 /// Enough that starting the threads is a small part of a read.
 const MIN_READ_BYTES_A_THREAD: usize = 2 << 20;
@@ -14,6 +15,8 @@ const MIN_READ_BYTES_A_THREAD: usize = 2 << 20;
 const KERNEL_TIME_PARTS: u32 = 4;
 /// A race shows only now and then, so one row in this many is checked too.
 const ROWS_A_CHECK: usize = 32;
+/// One row in this many has a few of its answers checked, with no poison to give the check away.
+const ROWS_A_SPOT_CHECK: usize = 8;
 
 pub struct CpuStopwatch {
     bench: Bench,
@@ -45,8 +48,15 @@ impl CpuStopwatch {
         Ok(watch)
     }
 
-    fn call(&self, index: usize, group: usize, is_checked: bool) -> Result<Duration> {
+    /// Every call has activations that the one before it did not have.
+    fn call(&self, index: usize, group: usize, row: usize, seed: u64) -> Result<Duration> {
         let (pool, contestant) = (&self.bench.context.pool, &self.bench.contestants[index]);
+        let is_checked = (row + 1).is_multiple_of(ROWS_A_CHECK);
+        if is_checked {
+            contestant.operands.set_input(Input::First)?
+        } else {
+            contestant.operands.refresh(seed)?
+        }
         if self.uses_pool[index] {
             pool.wake()
         } else {
@@ -91,12 +101,17 @@ impl Stopwatch for CpuStopwatch {
         // Row 0 is not kept: it wakes the threads, and brings code and activations back to cache.
         for row in (0..).take_while(|&row| row <= rows || started.elapsed() < duration) {
             fastrand::shuffle(&mut order);
-            let group = self.advance(1);
+            let (group, seed) = (self.advance(1), fastrand::u64(..));
             for &index in &order {
-                let elapsed = self.call(index, group, (row + 1) % ROWS_A_CHECK == 0)?;
+                let elapsed = self.call(index, group, row, seed)?;
                 if row > 0 {
                     in_kernels += elapsed;
                     times[index].push(elapsed.as_nanos().max(1) as f64);
+                }
+            }
+            if row % ROWS_A_SPOT_CHECK == 1 {
+                for contestant in &self.bench.contestants {
+                    contestant.operands.judge(STALE)?;
                 }
             }
             if in_ceiling * KERNEL_TIME_PARTS < in_kernels {
@@ -105,15 +120,15 @@ impl Stopwatch for CpuStopwatch {
                 rates.push(rate);
             }
         }
-        Ok(Samples { ceilings: vec![rates; times.len()], times, peaks: Vec::new() })
+        Ok(Samples { ceilings: vec![rates; times.len()], times, ..Samples::default() })
     }
 
-    fn finish(self: Box<Self>) -> Result<Reply> {
+    fn finish(self: Box<Self>) -> Result<Ending> {
         let last = self.cursor.saturating_sub(1).min(self.bench.ring.groups - 1);
         for contestant in &self.bench.contestants {
             contestant.check_after_timing(last)?;
         }
         let source = format!("host clock, {}", self.bench.context.platform.cache.name());
-        Ok(Reply::Ended { source, gpu_state: None })
+        Ok(Ending { source, gpu_state: None })
     }
 }

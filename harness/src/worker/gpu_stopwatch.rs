@@ -7,10 +7,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::bench::{Bench, Stopwatch};
+use super::bench::{Bench, Ending, STALE, Stopwatch};
 use super::ceiling::Ceiling;
 use super::device::{Event, Gpu, Graph, Span};
-use super::protocol::{Reply, Samples};
+use super::operands::Operands;
+use super::protocol::{Samples, SubjectId};
+use crate::operation::Input;
 use crate::schema::{CacheMode, GpuState, Status};
 
 /// A replay goes round the ring until it has this many launches or bytes.
@@ -18,6 +20,12 @@ const ENOUGH_LAUNCHES: usize = 256;
 const ENOUGH_BYTES: usize = 1 << 30;
 /// An idle GPU takes about this long to reach its working clocks.
 const WARM_UP: Duration = Duration::from_millis(150);
+/// The launches of a replay take turns on this many sets of activations, all rewritten between
+/// replays. More would not stay in cache, as a real token's activations do.
+const OPERAND_SETS: usize = 4;
+/// Plain launches in each row, whose time on the host is taken. So few never fill the queue.
+const TIMED_LAUNCHES: u32 = 16;
+const LAUNCH_ROWS: usize = 5;
 const ESCAPED: &str = " when replayed; does every launch go to a->stream?";
 
 static IS_WARM: AtomicBool = AtomicBool::new(false);
@@ -51,15 +59,30 @@ pub struct GpuStopwatch {
     bench: Bench,
     ceiling: Ceiling,
     gpu: Rc<Gpu>,
+    /// For each contestant, the sets besides its own.
+    other_operands: Vec<Vec<Operands>>,
     uses_graphs: bool,
+    uncaptured: Vec<SubjectId>,
     state: Option<GpuState>,
 }
 
 impl GpuStopwatch {
-    pub fn new(bench: Bench, ceiling: Ceiling, gpu: &Rc<Gpu>) -> Result<Self> {
-        let gpu = Rc::clone(gpu);
-        let mut watch =
-            Self { batches: Vec::new(), bench, ceiling, gpu, uses_graphs: true, state: None };
+    pub fn new(bench: Bench, ceiling: Ceiling, gpu: &Rc<Gpu>, uses_graphs: bool) -> Result<Self> {
+        let mut other_operands = Vec::new();
+        for contestant in &bench.contestants {
+            let sets = (1..OPERAND_SETS).map(|_| Operands::new(&contestant.operands.workload));
+            other_operands.push(sets.collect::<Result<_>>()?);
+        }
+        let mut watch = Self {
+            batches: Vec::new(),
+            bench,
+            ceiling,
+            gpu: Rc::clone(gpu),
+            other_operands,
+            uses_graphs,
+            uncaptured: Vec::new(),
+            state: None,
+        };
         let indices = 0..watch.bench.contestants.len();
         for contestant in &watch.bench.contestants {
             contestant.checked_call(0, " in a fresh process")?;
@@ -68,8 +91,15 @@ impl GpuStopwatch {
             .clone()
             .map(|index| watch.batch(Work::Kernel { index }))
             .collect::<Result<_>>()?;
+        for (contestant, batch) in watch.bench.contestants.iter().zip(&batches) {
+            if uses_graphs && batch.graph.is_none() {
+                watch.uncaptured.push(contestant.kernel().subject);
+                // A kernel with its own copy of the runtime finds the capture's error there, once.
+                let _ = contestant.call(0);
+            }
+        }
         // Sides timed in different ways could not be compared, so one failure decides for all.
-        if batches.iter().any(|batch| batch.graph.is_none()) {
+        if !watch.uncaptured.is_empty() {
             watch.uses_graphs = false;
             batches.iter_mut().for_each(|batch| batch.graph = None);
         }
@@ -134,15 +164,47 @@ impl GpuStopwatch {
     }
 
     fn launch(&self, work: Work) -> Result<()> {
-        for group in (0..self.bench.ring.groups).cycle().take(self.launches(work)) {
+        let groups = self.bench.ring.groups;
+        for launch in 0..self.launches(work) {
+            let (lap, group) = (launch / groups, launch % groups);
             match work {
-                Work::Kernel { index } => drop(self.bench.contestants[index].call(group)?),
+                Work::Kernel { index } => {
+                    // Neither neighbouring launches nor two laps over one copy get the same set.
+                    let (contestant, set) =
+                        (&self.bench.contestants[index], (group + lap) % OPERAND_SETS);
+                    let operands = set
+                        .checked_sub(1)
+                        .map_or(&contestant.operands, |set| &self.other_operands[index][set]);
+                    contestant.copies[group].call(operands)?;
+                }
                 Work::Ceiling { variant, .. } | Work::Peak { variant } => {
                     self.ceiling.read(&self.span(work, group), variant)?
                 }
             }
         }
         Ok(())
+    }
+
+    fn refresh(&self) -> Result<()> {
+        let seed = fastrand::u64(..);
+        for (contestant, others) in self.bench.contestants.iter().zip(&self.other_operands) {
+            for (set, operands) in (0..).zip([&contestant.operands].into_iter().chain(others)) {
+                operands.refresh(seed ^ set)?;
+            }
+        }
+        self.gpu.synchronize()
+    }
+
+    /// The host's nanoseconds for one plain launch. They all read the copy that a replay ends on,
+    /// so the next replay finds nothing more in cache.
+    fn launch_cost(&self, index: usize) -> Result<f64> {
+        let contestant = &self.bench.contestants[index];
+        let call = || contestant.call(self.bench.ring.groups - 1);
+        // The first one also wakes the driver.
+        call()?;
+        let total: Duration = (0..TIMED_LAUNCHES).map(|_| call()).sum::<Result<_>>()?;
+        contestant.kernel().finish()?;
+        Ok((total / TIMED_LAUNCHES).as_nanos().max(1) as f64)
     }
 
     fn enqueue(&self, batch: &Batch) -> Result<()> {
@@ -174,13 +236,23 @@ impl GpuStopwatch {
 }
 
 impl Stopwatch for GpuStopwatch {
+    fn uncaptured(&self) -> Vec<SubjectId> {
+        self.uncaptured.clone()
+    }
+
     fn slice(&mut self, duration: Duration, rows: usize) -> Result<Samples> {
         let empty = vec![Vec::new(); self.bench.contestants.len()];
-        let mut samples = Samples { times: empty.clone(), ceilings: empty, peaks: Vec::new() };
+        let mut samples = Samples {
+            times: empty.clone(),
+            launches: empty.clone(),
+            ceilings: empty,
+            peaks: Vec::new(),
+        };
         let mut order: Vec<&Batch> = self.batches.iter().collect();
         let started = Instant::now();
         for _ in (0..).take_while(|&row| row < rows || started.elapsed() < duration) {
             fastrand::shuffle(&mut order);
+            self.refresh()?;
             // The first batch of a queue also pays for starting it, so an extra one goes first.
             let queue: Vec<&Batch> =
                 self.batches.last().into_iter().chain(order.iter().copied()).collect();
@@ -192,13 +264,25 @@ impl Stopwatch for GpuStopwatch {
                     Work::Peak { .. } => samples.peaks.push(rate),
                 }
             }
+            for contestant in &self.bench.contestants {
+                contestant.operands.judge(STALE)?;
+            }
+        }
+        // Between replays, plain launches would add 0.17 us to each launch of a graph on an H200.
+        let mut indices: Vec<usize> = (0..samples.times.len()).collect();
+        for _ in 0..samples.times[0].len().min(LAUNCH_ROWS) {
+            fastrand::shuffle(&mut indices);
+            for &index in &indices {
+                samples.launches[index].push(self.launch_cost(index)?);
+            }
         }
         self.state = self.gpu.state();
         Ok(samples)
     }
 
-    fn finish(self: Box<Self>) -> Result<Reply> {
+    fn finish(self: Box<Self>) -> Result<Ending> {
         for (contestant, batch) in self.bench.contestants.iter().zip(&self.batches) {
+            contestant.operands.set_input(Input::First)?;
             contestant.operands.verify(ESCAPED, || self.enqueue(batch))?;
             contestant.check_after_timing(0)?;
         }
@@ -206,6 +290,6 @@ impl Stopwatch for GpuStopwatch {
             if self.uses_graphs { "graph replay" } else { "plain launches (capture failed)" };
         let source =
             format!("device events, {method}, {}", self.bench.context.platform.cache.name());
-        Ok(Reply::Ended { source, gpu_state: self.state })
+        Ok(Ending { source, gpu_state: self.state })
     }
 }

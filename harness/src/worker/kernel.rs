@@ -1,10 +1,11 @@
 //! A kernel's library, loaded, and the blame for what goes wrong in it.
 
 use std::ffi::c_int;
+use std::fs::File;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 
 use super::context::Context;
 use super::heartbeat::Phase;
@@ -22,11 +23,17 @@ pub struct Kernel {
     pub context: Rc<Context>,
     /// The OpenMP runtime that it links, if any.
     pub openmp: Option<PathBuf>,
+    folder: Rc<File>,
 }
 
 impl Kernel {
     pub fn load(context: &Rc<Context>, subject: SubjectId, spec: &KernelSpec) -> Result<Self> {
         let failed = |detail| Fault { subject, status: Status::Failed, detail };
+        let folder = Rc::new(
+            File::open(&spec.folder)
+                .with_context(|| format!("cannot open {}", spec.folder.display()))?,
+        );
+        context.enter(&folder);
         let library =
             (context.heartbeat.during(subject, Phase::Load, || SharedLibrary::open(&spec.library)))
                 .map_err(|error| failed(format!("its library does not load: {error:#}")))?;
@@ -42,7 +49,7 @@ impl Kernel {
             openmp = Some(path);
         }
         let (spec, context) = (spec.operation.clone(), Rc::clone(context));
-        Ok(Self { subject, spec, operation, functions, context, openmp })
+        Ok(Self { subject, spec, operation, functions, context, openmp, folder })
     }
 
     pub fn fault(&self, status: Status, detail: impl Into<String>) -> anyhow::Error {
@@ -51,6 +58,7 @@ impl Kernel {
 
     /// Runs `kernel_code` so that a crash or a hang in it is blamed on this kernel.
     pub fn during<T>(&self, step: Phase, kernel_code: impl FnOnce() -> T) -> T {
+        self.context.enter(&self.folder);
         self.context.heartbeat.during(self.subject, step, kernel_code)
     }
 

@@ -52,6 +52,21 @@ impl Operands {
             .try_for_each(|(buffer, bytes)| buffer.set_input(&bytes))
     }
 
+    /// Puts inputs there that no call has seen. They are left writable: changing a page's access
+    /// would disturb every thread.
+    pub fn refresh(&self, seed: u64) -> Result<()> {
+        let values = self.workload.problem.inputs(Input::Fresh(seed));
+        let was_fresh = matches!(self.input.replace(Input::Fresh(seed)), Input::Fresh(_));
+        self.scalars.replace(values.scalars);
+        for (buffer, bytes) in self.inputs.iter().zip(values.buffers) {
+            if !was_fresh {
+                buffer.make_writable();
+            }
+            buffer.span().write(&bytes)?;
+        }
+        Ok(())
+    }
+
     /// Lends `job` the arguments of `call` with these operands added.
     pub fn complete<T>(&self, call: Call, job: impl FnOnce(&Call) -> T) -> T {
         let (inputs, outputs) = self.addresses.split_at(self.inputs.len());
@@ -67,9 +82,14 @@ impl Operands {
         kernel.finish()?;
         let result = call()?;
         kernel.finish()?;
+        self.judge(occasion).map(|()| result)
+    }
+
+    /// Judges the outputs as they are.
+    pub fn judge(&self, occasion: &str) -> Result<()> {
         match self.mistake()? {
-            Some(mistake) => Err(kernel.fault(Status::Wrong, mistake + occasion)),
-            None => Ok(result),
+            Some(mistake) => Err(self.workload.kernel.fault(Status::Wrong, mistake + occasion)),
+            None => Ok(()),
         }
     }
 

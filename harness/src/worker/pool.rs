@@ -3,7 +3,7 @@
 //! Its threads spin between calls, since waking a sleeper costs as much as a small GEMV. Where a
 //! kernel links OpenMP the pool runs on that runtime instead, so that only one set of threads spins.
 
-use std::cell::{RefCell, UnsafeCell};
+use std::cell::{Cell, RefCell, UnsafeCell};
 use std::ffi::{CStr, c_int, c_uint, c_void};
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -75,6 +75,8 @@ unsafe impl Send for Shared {}
 pub struct Pool {
     shared: Arc<Shared>,
     helpers: RefCell<Vec<JoinHandle<()>>>,
+    /// OpenMP keeps the threads of its largest team.
+    most_threads: Cell<u32>,
 }
 
 impl Pool {
@@ -91,7 +93,7 @@ impl Pool {
             helpers: Mutex::default(),
             openmp: OnceLock::new(),
         };
-        Self { shared: Arc::new(shared), helpers: RefCell::default() }
+        Self { shared: Arc::new(shared), helpers: RefCell::default(), most_threads: Cell::new(1) }
     }
 
     pub fn handle(&self) -> *mut c_void {
@@ -102,15 +104,19 @@ impl Pool {
         self.shared.threads.load(Relaxed)
     }
 
-    pub fn helper_count(&self) -> usize {
-        self.helpers.borrow().len()
+    /// How many threads the process has for the pool's sake, the caller's among them.
+    pub fn own_threads(&self) -> usize {
+        let of_openmp =
+            self.shared.openmp.get().map_or(0, |_| self.most_threads.get() as usize - 1);
+        1 + self.helpers.borrow().len() + of_openmp
     }
 
     pub fn run_on(&self, openmp: OpenMp) {
         let _ = self.shared.openmp.set(openmp);
     }
 
-    pub fn resize(&self, threads: u32) {
+    pub fn resize(&self, threads: u32) -> std::io::Result<()> {
+        self.most_threads.set(self.most_threads.get().max(threads));
         self.shared.threads.store(threads, Relaxed);
         let mut wanted = threads as usize - 1;
         if let Some(openmp) = self.shared.openmp.get() {
@@ -118,8 +124,8 @@ impl Pool {
             unsafe { (openmp.set_threads)(threads as c_int) };
             wanted = 0;
         }
-        if wanted == self.helper_count() {
-            return;
+        if wanted == self.helpers.borrow().len() {
+            return Ok(());
         }
         self.rest();
         self.shared.quit.store(true, Release);
@@ -130,11 +136,12 @@ impl Pool {
         self.shared.quit.store(false, Release);
         let spawn = |_| {
             let shared = Arc::clone(&self.shared);
-            std::thread::spawn(move || shared.help())
+            std::thread::Builder::new().spawn(move || shared.help())
         };
-        let helpers: Vec<JoinHandle<()>> = (0..wanted).map(spawn).collect();
+        let helpers: Vec<JoinHandle<()>> = (0..wanted).map(spawn).collect::<Result<_, _>>()?;
         *self.shared.helpers() = helpers.iter().map(|helper| helper.thread().clone()).collect();
         self.helpers.replace(helpers);
+        Ok(())
     }
 
     /// Returns once every helper is spinning.
@@ -270,7 +277,7 @@ mod tests {
     fn every_index_runs_exactly_once_at_any_size() {
         let pool = Pool::new();
         for threads in [1, 3, 2, 1] {
-            pool.resize(threads);
+            pool.resize(threads).unwrap();
             for tasks in 0..40 {
                 let counters: Vec<_> = (0..40).map(|_| AtomicU32::new(0)).collect();
                 // SAFETY: the pool is live, and the counters cover every index.

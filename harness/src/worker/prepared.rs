@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -18,6 +18,7 @@ pub struct Prepared {
     pub cold: Vec<Span>,
     addresses: Vec<*mut u8>,
     state: *mut c_void,
+    pub setup_time: Duration,
 }
 
 impl Prepared {
@@ -26,10 +27,17 @@ impl Prepared {
         assert!(cold.iter().map(Span::length).eq(workload.cold().map(<[u8]>::len)));
         let (kernel, addresses) = (&workload.kernel, Vec::from_iter(cold.iter().map(Span::start)));
         let call = arguments(workload, &addresses, std::ptr::null_mut());
+        let started = Instant::now();
         // SAFETY: the spans have the right sizes, and live until `drop` has torn the kernel down.
         let state = (kernel.during(Phase::Setup, || unsafe { kernel.functions.set_up(&call) }))
             .map_err(|code| kernel.refusal(Phase::Setup, code))?;
-        Ok(Self { workload: Rc::clone(workload), cold, addresses, state })
+        Ok(Self {
+            workload: Rc::clone(workload),
+            cold,
+            addresses,
+            state,
+            setup_time: started.elapsed(),
+        })
     }
 
     /// Calls the kernel, and gives the time until it returned.

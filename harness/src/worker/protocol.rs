@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::operation::OperationSpec;
-use crate::schema::{Bytes, CacheMode, GpuState, Shape, Status};
+use crate::schema::{Bytes, CacheMode, GpuState, LeftRunning, Preparation, Shape, Status};
 
 /// Names one build of one kernel, for as long as the harness runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -48,6 +48,8 @@ pub struct GpuInfo {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KernelSpec {
     pub library: PathBuf,
+    /// Its revision's root, which is the working folder whenever it runs.
+    pub folder: PathBuf,
     pub operation: OperationSpec,
 }
 
@@ -89,6 +91,8 @@ pub enum Request {
         subjects: Vec<SubjectId>,
         shape: Shape,
         threads: u32,
+        /// On a GPU: replay graphs where they can be captured.
+        graphs: bool,
     },
     /// Calls every kernel once a row, in random order, for this long and at least this many rows.
     Slice {
@@ -104,10 +108,14 @@ pub enum Reply {
     Done,
     Gpu(GpuInfo),
     Checked(CheckedCase),
+    Begun {
+        uncaptured: Vec<SubjectId>,
+    },
     Slice(Samples),
     Ended {
         source: String,
         gpu_state: Option<GpuState>,
+        left_running: LeftRunning,
     },
     Fault(Fault),
     /// The harness or the machine is to blame, not a kernel.
@@ -119,6 +127,8 @@ pub struct CheckedCase {
     pub bytes_expected: Bytes,
     /// The error says why they could not be measured.
     pub bytes_touched: Result<Bytes, String>,
+    pub preparation: Preparation,
+    pub left_running: LeftRunning,
     pub threading: Threading,
     pub code_path: Option<String>,
 }
@@ -131,6 +141,8 @@ pub struct Samples {
     /// Bytes a second.
     pub ceilings: Vec<Vec<f64>>,
     pub peaks: Vec<f64>,
+    /// On a GPU: the host's nanoseconds a launch, one for each row.
+    pub launches: Vec<Vec<f64>>,
 }
 
 /// A kernel's own failure, or its refusal of a shape.

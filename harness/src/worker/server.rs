@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::{Context as _, Result, bail};
 
-use super::bench::{Bench, Stopwatch};
+use super::bench::{Bench, Ending, Stopwatch};
 use super::ceiling::Ceiling;
 use super::check;
 use super::context::Context;
@@ -31,8 +31,13 @@ pub struct Server {
 
 impl Server {
     pub fn new(platform: Platform, heartbeat: Rc<Heartbeat>) -> Result<Self> {
+        let context = Rc::new(Context::new(platform, heartbeat)?);
+        // If the harness's own library does not load, no kernel is to blame for not loading.
+        Ceiling::load(&context).context(
+            "cannot load what was built; is the cache on a noexec mount? HARNESS_CACHE moves it",
+        )?;
         Ok(Self {
-            context: Rc::new(Context::new(platform, heartbeat)?),
+            context,
             kernels: HashMap::new(),
             workloads: Workloads::default(),
             arena: Arena::default(),
@@ -55,24 +60,40 @@ impl Server {
                 Ok(Reply::Done)
             }
             Request::Check { subject, shape, threads } => {
-                self.context.pool.resize(threads);
+                self.context.pool.resize(threads).context("cannot start a thread")?;
                 check::check(&self.kernel(subject)?, &mut self.workloads, shape).map(Reply::Checked)
             }
-            Request::Begin { subjects, shape, threads } => {
+            Request::Begin { subjects, shape, threads, graphs } => {
+                self.stopwatch = None;
                 let bench = self.bench(&subjects, shape, threads)?;
-                self.stopwatch = Some(self.stopwatch_for(bench, threads)?);
-                Ok(Reply::Done)
+                let stopwatch = self.stopwatch_for(bench, threads, graphs)?;
+                Ok(Reply::Begun { uncaptured: self.stopwatch.insert(stopwatch).uncaptured() })
             }
             Request::Slice { duration, rows } => {
                 let stopwatch = self.stopwatch.as_mut().context("not begun")?;
                 stopwatch.slice(duration, rows).map(Reply::Slice)
             }
-            Request::End => self.stopwatch.take().context("not begun")?.finish(),
+            Request::End => {
+                let Ending { source, gpu_state } =
+                    self.stopwatch.take().context("not begun")?.finish()?;
+                // Among several kernels there is no telling whose they are.
+                let left_running = if self.kernels.len() == 1 {
+                    self.context.left_running()
+                } else {
+                    Default::default()
+                };
+                Ok(Reply::Ended { source, gpu_state, left_running })
+            }
             Request::ProbeGpu(_) | Request::Start(_) => bail!("started twice"),
         }
     }
 
-    fn stopwatch_for(&mut self, bench: Bench, threads: u32) -> Result<Box<dyn Stopwatch>> {
+    fn stopwatch_for(
+        &mut self,
+        bench: Bench,
+        threads: u32,
+        graphs: bool,
+    ) -> Result<Box<dyn Stopwatch>> {
         let ceiling = Ceiling::load(&self.context)?;
         Ok(match &self.context.device {
             Device::Cpu => {
@@ -81,12 +102,12 @@ impl Server {
                 self.read_variants.insert(threads, watch.variant);
                 Box::new(watch)
             }
-            Device::Gpu(gpu) => Box::new(GpuStopwatch::new(bench, ceiling, gpu)?),
+            Device::Gpu(gpu) => Box::new(GpuStopwatch::new(bench, ceiling, gpu, graphs)?),
         })
     }
 
     pub fn bench(&mut self, subjects: &[SubjectId], shape: Shape, threads: u32) -> Result<Bench> {
-        self.context.pool.resize(threads);
+        self.context.pool.resize(threads).context("cannot start a thread")?;
         let kernels: Vec<_> = subjects.iter().map(|&id| self.kernel(id)).collect::<Result<_>>()?;
         Bench::new(&self.context, &kernels, &mut self.workloads, &mut self.arena, shape)
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -21,6 +22,8 @@ pub struct Workload {
     pub shape: Shape,
     pub buffers: Buffers,
     pub problem: Rc<dyn Problem>,
+    /// Zero for a kernel that packs nothing.
+    pub pack_time: Duration,
     /// On the host, for each cold buffer that the kernel packs.
     packed: Vec<Option<Buffer>>,
 }
@@ -77,12 +80,20 @@ impl Workloads {
             None => kernel.operation.problem(shape, draw)?,
         };
         self.problems.insert(key, Rc::clone(&problem));
-        let mut packed = Vec::new();
+        let (mut packed, started) = (Vec::new(), Instant::now());
         for size in sizes {
             packed.push(size.map(|size| pack(kernel, shape, &*problem, size)).transpose()?);
         }
-        let workload =
-            Rc::new(Workload { kernel: Rc::clone(kernel), shape, buffers, problem, packed });
+        let pack_time =
+            if packed.iter().any(Option::is_some) { started.elapsed() } else { Duration::ZERO };
+        let workload = Rc::new(Workload {
+            kernel: Rc::clone(kernel),
+            shape,
+            buffers,
+            problem,
+            pack_time,
+            packed,
+        });
         self.by_subject.insert((kernel.subject, draw), Rc::clone(&workload));
         Ok(workload)
     }

@@ -114,7 +114,7 @@ fn a_skip_is_listed_unless_the_patch_causes_it() {
     project.run("run").exits(2).says("skipped").says("no GPU");
     project.run("run --require command").exits(2).says("--require command");
     project.write("bench.sh", "echo 'a: 2 us'");
-    assert_eq!(project.json("compare").exits(0).case("bench")["verdict"], "new");
+    assert_eq!(project.json("compare").exits(0).case("bench")["verdict"], "inconclusive");
     project.write("kernels/other/kernel.toml", "backend = 'command'\nrun = 'echo b: 1 s'\n");
     project.append("kernels/other/kernel.toml", PATTERN);
     project.commit("Run it");

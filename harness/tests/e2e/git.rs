@@ -167,7 +167,7 @@ fn a_base_from_before_the_suite_makes_every_case_new() {
 fn renaming_every_case_is_no_way_through() {
     let project = Project::new();
     project.git("mv kernels/toy kernels/renamed");
-    project.json("compare").exits(1).finds("toy", "missing").finds("renamed", "new");
+    project.json("compare").exits(1).finds("toy", "missing").finds("renamed", "same-code");
 }
 
 #[test]

@@ -116,3 +116,29 @@ fn without_a_gpu_a_required_backend_is_an_error() {
     }
     Project::new().run("compare --require hip").exits(2).says("--require hip");
 }
+
+#[test]
+fn work_on_the_host_in_a_launcher_is_gated() {
+    let Some(machine) = Machine::new() else { return };
+    machine.source("");
+    machine.project.commit("Say nothing");
+    machine.source("#include <unistd.h>\n#define LAUNCHER usleep(500)");
+    machine.json("compare --cache hot --no-counters", "").exits(1).says("a launch takes");
+}
+
+#[test]
+fn a_launcher_that_waits_on_its_stream_is_timed_by_plain_launches() {
+    let Some(machine) = Machine::new() else { return };
+    machine.source("#define LAUNCHER if (int code = hipStreamSynchronize(a->stream)) return code");
+    let outcome = machine.json("run --cache hot --no-counters --processes 1", "").exits(0);
+    assert!(outcome.case("gpu")["time_source"].as_str().unwrap().contains("plain launches"));
+}
+
+#[test]
+fn a_patch_cannot_take_its_kernel_out_of_the_build() {
+    let Some(machine) = Machine::new() else { return };
+    machine.project.write("kernels/gpu/gemv.hip", TOY);
+    machine.project.commit("Need no runtime");
+    machine.project.append("kernels/gpu/kernel.toml", "sdks = ['CK']\n");
+    machine.project.json("compare").exits(1).finds("gpu", "missing");
+}

@@ -7,6 +7,7 @@ mod command;
 mod compare;
 mod config;
 mod doctor;
+mod earned;
 mod faults;
 mod git;
 mod gpu;

@@ -115,12 +115,13 @@ fn compare_of_native_kernels() {
     project.kernel("wrong", "#define AFTER a->y[3] = 0");
     project.kernel("declines", "#define PADDING (-size_t{64 * 256})");
     std::fs::remove_dir_all(project.root.join("kernels/gone")).unwrap();
-    project.write("kernels/added/kernel.toml", "backend = 'cpu'\nsources = ['../toy/gemv.cpp']\n");
+    project.write("kernels/added/kernel.toml", "backend = 'cpu'\nsources = ['wrap.cpp']\n");
+    project.write("kernels/added/wrap.cpp", "#include \"../toy/gemv.cpp\"");
     let mut outcome = project.json("compare main --machine box --no-counters");
     // The table is of times; what follows it is not.
     outcome.text = outcome.text.rsplit("\n\n").next().unwrap().to_owned();
     let of_clock = ["time_ns", "bytes_per_second", "ceiling_bytes_per_second", "ceiling_share"];
-    let of_compiler = ["code", "toolchain", "change", "slowdown_bound"];
+    let of_compiler = ["code", "toolchain", "change", "slowdown_bound", "pack_ns", "setup_ns"];
     assert_snapshot!(shown(outcome, &[&OF_MACHINE[..], &of_clock, &of_compiler].concat()));
 }
 

@@ -68,9 +68,9 @@ pub fn hold_patch(arch: &str, base: Held, new: Held) -> IsaChanges {
     inherited.retain(|breach| !is_old(breach));
     let advice = " (the base's rule: loosen it in a patch of its own, or use `harness accept`)";
     IsaChanges {
-        regressions: Vec::new(),
         violations: [lines(arch, &fresh, ""), lines(arch, &inherited, advice)].concat(),
         changes: lines(arch, &standing, " (the base fails this too)"),
+        ..IsaChanges::default()
     }
 }
 

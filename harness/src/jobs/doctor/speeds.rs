@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::history::Baselines;
 use crate::schema::diagnosis::Speed;
 use crate::schema::{Backend, ComparedCase};
-use crate::session::{self, CompareOptions, Host, Plan, Revision};
+use crate::session::{self, CompareOptions, Host, Plan, Revision, Variant};
 use crate::stats::sum_of_squares;
 use crate::suite::{SUITE_FILE, Selection, Suite, example};
 
@@ -45,7 +45,10 @@ pub fn measure(host: &Host, budget: Duration) -> Result<SpeedTrial> {
     let baselines = Baselines::default();
     let options = CompareOptions { budget: Some(budget), ..Default::default() };
     let plan = Plan::new(&old, &new, &baselines, &options);
-    let cases = session::compare(host, &plan, &mut old, &mut new, &[])?.cases;
+    let cases = session::compare(host, &plan, &mut old, &mut new, &[], &|source| {
+        Variant::build(host, source)
+    })?
+    .cases;
 
     let mut trial = SpeedTrial::default();
     for variant in &new.variants {

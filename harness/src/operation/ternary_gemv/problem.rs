@@ -16,6 +16,9 @@ use crate::schema::Shape;
 use crate::suite::{OutputType, WeightKind};
 
 const SEED: u64 = 158;
+const X_SCALE: f32 = 3.0 / 128.0;
+/// The whole answer to each new x would cost more than the call that is being timed.
+const FRESH_ROWS_CHECKED: usize = 4;
 const MINUS: u8 = -1i8 as u8;
 
 /// The cold buffers, by index.
@@ -28,8 +31,8 @@ pub struct GemvProblem {
     output: OutputType,
     weights: Mapping,
     row_scales: Mapping,
-    /// By input.
-    sums: [OnceCell<Vec<i32>>; 3],
+    /// By fixed input.
+    sums: [OnceCell<Vec<(usize, i32)>>; 3],
 }
 
 impl GemvProblem {
@@ -61,26 +64,44 @@ impl GemvProblem {
         f32::from_ne_bytes(self.row_scales.bytes().as_chunks().0[row])
     }
 
-    /// x and its scale. No activation is zero, so that every weight counts.
+    /// x and its scale. No fixed activation is zero, so that every weight counts.
     fn activations(&self, input: Input) -> (Vec<u8>, f32) {
         let cols = self.shape.cols as usize;
-        let mut rng = Rng::with_seed(SEED + 3 + input as u64);
-        let mut x: Vec<u8> = (0..cols).map(|_| rng.u8(1..)).collect();
         let (lowest, highest) = (i8::MIN as u8, i8::MAX as u8);
+        let between = |seed, first, last| {
+            let mut rng = Rng::with_seed(SEED + seed);
+            let mut x: Vec<u8> = (0..cols).map(|_| rng.u8(1..)).collect();
+            (x[cols - 1], x[0]) = (last, first);
+            x
+        };
         match input {
-            Input::First => (x[cols - 1], x[0]) = (highest, lowest),
-            Input::Second => (x[cols - 1], x[0]) = (lowest, highest),
+            Input::First => (between(3, lowest, highest), X_SCALE),
+            Input::Second => (between(4, highest, lowest), 1.0 / 32.0),
             // This overflows a 16-bit partial sum.
-            Input::Extreme => x.fill(lowest),
+            Input::Extreme => (vec![lowest; cols], 1.0 / 64.0),
+            Input::Fresh(seed) => {
+                let mut x = vec![0; cols];
+                Rng::with_seed(seed).fill(&mut x);
+                (x, X_SCALE)
+            }
         }
-        (x, [3.0 / 128.0, 1.0 / 32.0, 1.0 / 64.0][input as usize])
     }
 
-    fn sums(&self, input: Input) -> &[i32] {
-        self.sums[input as usize].get_or_init(|| {
-            let x: Vec<i16> = self.activations(input).0.iter().map(|&x| (x as i8).into()).collect();
-            self.cold(WEIGHTS).chunks_exact(x.len()).map(|row| dot(row, &x)).collect()
-        })
+    /// The rows to check, each with its sum.
+    fn sums(&self, input: Input) -> Vec<(usize, i32)> {
+        let x: Vec<i16> = self.activations(input).0.iter().map(|&x| (x as i8).into()).collect();
+        let sum = |row: usize| (row, dot(&self.cold(WEIGHTS)[row * x.len()..][..x.len()], &x));
+        let rows = self.shape.rows as usize;
+        let known = match input {
+            Input::First => &self.sums[0],
+            Input::Second => &self.sums[1],
+            Input::Extreme => &self.sums[2],
+            Input::Fresh(seed) => {
+                let mut rng = Rng::with_seed(!seed);
+                return (0..FRESH_ROWS_CHECKED).map(|_| sum(rng.usize(..rows))).collect();
+            }
+        };
+        known.get_or_init(|| (0..rows).map(sum).collect()).clone()
     }
 }
 
@@ -99,7 +120,8 @@ impl Problem for GemvProblem {
 
     fn mistake(&self, input: Input, outputs: &[Vec<u8>]) -> Option<String> {
         let (y, output, x_scale) = (&outputs[0], self.output, self.activations(input).1);
-        let mut wrong = (0..).zip(self.sums(input)).filter_map(|(row, &sum)| {
+        let sums = self.sums(input);
+        let mut wrong = sums.iter().filter_map(|&(row, sum)| {
             let step = f64::from(x_scale) * f64::from(self.row_scale(row));
             let (expected, actual) = (step * f64::from(sum), output.value(y, row));
             // The floor, far below one weight's worth, is for sums that cancel to almost nothing.
@@ -113,7 +135,7 @@ impl Problem for GemvProblem {
         let count = 1 + wrong.count();
         Some(format!(
             "y[{row}] {found}, expected {expected} ({count} of {} rows wrong)",
-            self.shape.rows
+            sums.len()
         ))
     }
 }
@@ -236,6 +258,6 @@ mod tests {
                 .chain([scale])
                 .all(|s| f16::from_f32(s).to_f32() == s)
         );
-        assert_eq!(problem.sums(Input::Extreme)[3..5], [128 * 300, -128 * 300]);
+        assert_eq!(problem.sums(Input::Extreme)[3..5], [(3, 128 * 300), (4, -128 * 300)]);
     }
 }

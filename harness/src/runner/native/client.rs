@@ -17,6 +17,7 @@ use rustix::process::{Pid, Signal};
 
 use super::library::{Environment, KernelLibrary};
 use crate::os::child::anonymous_file;
+use crate::os::processes;
 use crate::schema::Status;
 use crate::worker;
 use crate::worker::heartbeat::{Beat, Heartbeat, Phase};
@@ -51,11 +52,14 @@ impl Worker {
         command.arg0("harness").arg(worker::COMMAND).process_group(0);
         command.stdin(OwnedFd::from(theirs)).stdout(heartbeat_file).stderr(Stdio::piped());
         environment.apply(&mut command)?;
+        command.env(processes::MARKER, fastrand::u64(..).to_string());
         let mut child = command.spawn().context("cannot start a worker process")?;
         let stderr = child.stderr.take().context("the worker has no stderr")?;
         let output = Arc::default();
         let kept = Arc::clone(&output);
-        let output_reader = std::thread::spawn(move || keep_tail(stderr, &kept));
+        let output_reader = std::thread::Builder::new()
+            .spawn(move || keep_tail(stderr, &kept))
+            .context("cannot start a thread")?;
         let channel = BufReader::new(ours);
         Ok(Self { child, channel, heartbeat, output, output_reader, loaded: HashMap::new() })
     }

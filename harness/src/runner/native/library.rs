@@ -26,6 +26,7 @@ pub struct KernelLibrary {
 pub struct Environment {
     pub folder: PathBuf,
     library_path: Vec<PathBuf>,
+    redirected: Vec<(String, OsString)>,
     pub needs: Needs,
 }
 
@@ -45,11 +46,13 @@ impl KernelLibrary {
         Self {
             spec: KernelSpec {
                 library: build.library.path.clone(),
+                folder: build.root.clone(),
                 operation: OperationSpec::of(kernel),
             },
             environment: Environment {
                 folder: build.root.clone(),
                 library_path: build.library_path.clone(),
+                redirected: build.redirected.clone(),
                 needs: Needs { variables: build.env.clone(), private_libraries, sdk_libraries },
             },
             timeout: kernel.timeout(),
@@ -61,18 +64,25 @@ impl KernelLibrary {
 impl Environment {
     /// For a worker that loads no kernel.
     pub fn bare() -> Self {
-        Self { folder: "/".into(), library_path: Vec::new(), needs: Needs::default() }
+        Self {
+            folder: "/".into(),
+            library_path: Vec::new(),
+            redirected: Vec::new(),
+            needs: Needs::default(),
+        }
     }
 
     /// A later one overrides an earlier one of the same name.
     pub fn variables(&self) -> Result<Vec<(String, OsString)>> {
-        let own = &self.needs.variables;
-        let mut variables: Vec<_> =
-            own.iter().map(|(name, value)| (name.clone(), value.into())).collect();
+        let mut variables = self.redirected.clone();
+        variables
+            .extend(self.needs.variables.iter().map(|(name, value)| (name.clone(), value.into())));
         if !self.library_path.is_empty() {
-            let inherited: OsString = (own.get("LD_LIBRARY_PATH").map(Into::into))
-                .or_else(|| std::env::var_os("LD_LIBRARY_PATH"))
-                .unwrap_or_default();
+            let own = variables
+                .iter()
+                .rfind(|(name, _)| name == "LD_LIBRARY_PATH")
+                .map(|(_, value)| value.clone());
+            let inherited = own.or_else(|| std::env::var_os("LD_LIBRARY_PATH")).unwrap_or_default();
             let rest = std::env::split_paths(&inherited).filter(|path| *path != PathBuf::new());
             let folders = self.library_path.iter().cloned().chain(rest);
             variables.push(("LD_LIBRARY_PATH".to_owned(), std::env::join_paths(folders)?));

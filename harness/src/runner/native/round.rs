@@ -13,7 +13,7 @@ use rustix::process::Signal;
 
 use super::client::{Worker, fault_apart};
 use super::library::{KernelLibrary, Needs};
-use crate::runner::contract::{Registry, Round, Timing};
+use crate::runner::contract::{Contest, Registry, Round, Timing};
 use crate::schema::CaseId;
 use crate::stats::median;
 use crate::worker::protocol::{Fault, Platform, Reply, Request, Samples, SubjectId, Threading};
@@ -25,7 +25,7 @@ const MIN_ROWS_A_TURN: usize = 3;
 
 /// Which process a kernel runs in.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Process {
+pub enum Process {
     Shared(Needs, Threading),
     Alone(SubjectId),
 }
@@ -43,11 +43,14 @@ pub struct NativeRound<'a> {
 impl Round for NativeRound<'_> {
     fn time(
         &mut self,
-        members: &[SubjectId],
-        case: &CaseId,
-        share: Duration,
+        Contest { members, case, share, apart, .. }: Contest,
     ) -> Result<Result<Timing, Fault>> {
-        let timing = self.take_turns(&self.teams(members), case, share * members.len() as u32);
+        let teams = teams(self.libraries, members, apart);
+        // Each process holds a ring, and one that has a single kernel is of no use to the others.
+        self.workers.retain(|process, _| {
+            matches!(process, Process::Shared(..)) || teams.iter().any(|team| team.0 == *process)
+        });
+        let timing = self.take_turns(&teams, case, share * members.len() as u32);
         if timing.is_err() {
             self.workers.clear();
             self.running = None;
@@ -56,55 +59,77 @@ impl Round for NativeRound<'_> {
     }
 }
 
+pub fn teams(libraries: &Registry<KernelLibrary>, members: &[SubjectId], apart: bool) -> Vec<Team> {
+    let mut teams: HashMap<Process, Vec<SubjectId>> = HashMap::new();
+    for &member in members {
+        let KernelLibrary { environment, threading, .. } = libraries.get(member);
+        let process = if apart || threading == Threading::Own {
+            Process::Alone(member)
+        } else {
+            Process::Shared(environment.needs, threading)
+        };
+        teams.entry(process).or_default().push(member);
+    }
+    teams.into_iter().collect()
+}
+
 impl<'a> NativeRound<'a> {
     pub fn new(platform: &'a Platform, libraries: &'a Registry<KernelLibrary>) -> Self {
         Self { platform, libraries, workers: HashMap::new(), running: None }
     }
 
-    fn teams(&self, members: &[SubjectId]) -> Vec<Team> {
-        let mut teams: HashMap<Process, Vec<SubjectId>> = HashMap::new();
-        for &member in members {
-            let KernelLibrary { environment, threading, .. } = self.libraries.get(member);
-            let process = match threading {
-                Threading::Own => Process::Alone(member),
-                _ => Process::Shared(environment.needs, threading),
-            };
-            teams.entry(process).or_default().push(member);
-        }
-        teams.into_iter().collect()
-    }
-
     fn take_turns(&mut self, teams: &[Team], case: &CaseId, duration: Duration) -> Result<Timing> {
-        for team in teams {
-            self.begin(team, case)?;
-        }
         let mut timing = Timing::default();
-        let started = Instant::now();
-        if let [team] = teams {
-            add(&mut timing, team, self.slice(team, duration, MIN_ROWS)?);
-        } else {
-            let mut order: Vec<&Team> = teams.iter().collect();
-            for _ in (0..).take_while(|&turn| turn < MIN_ROWS || started.elapsed() < duration) {
-                fastrand::shuffle(&mut order);
-                for team in &order {
-                    let mut samples = self.slice(team, TURN, MIN_ROWS_A_TURN)?;
-                    for times in &mut samples.times {
-                        *times = median(times).into_iter().collect();
-                    }
-                    add(&mut timing, team, samples);
-                }
+        for team in teams {
+            for member in self.begin(team, case, true)? {
+                timing.members.entry(member).or_default().is_uncaptured = true;
             }
+        }
+        // Sides timed in different ways could not be compared.
+        if teams.len() > 1 && !timing.members.is_empty() {
+            for team in teams {
+                self.begin(team, case, false)?;
+            }
+        }
+        let started = Instant::now();
+        match teams {
+            [team] => add(&mut timing, team, self.slice(team, duration, MIN_ROWS)?, false),
+            _ => self.alternate(teams, duration, &mut timing)?,
         }
         timing.elapsed = started.elapsed();
         for team in teams {
-            if let Reply::Ended { source, gpu_state } = self.switch_to(team)?.ask(&Request::End)? {
+            if let Reply::Ended { source, gpu_state, left_running } =
+                self.switch_to(team)?.ask(&Request::End)?
+            {
                 (timing.source, timing.gpu_state) = (Some(source), gpu_state);
+                timing.members.entry(team.1[0]).or_default().left_running = left_running;
             }
         }
         Ok(timing)
     }
 
-    fn begin(&mut self, team: &Team, case: &CaseId) -> Result<()> {
+    fn alternate(&mut self, teams: &[Team], duration: Duration, timing: &mut Timing) -> Result<()> {
+        let started = Instant::now();
+        let mut order: Vec<&Team> = teams.iter().collect();
+        // The first turns show how many rows the slowest team fits into one.
+        let mut rows = usize::MAX;
+        for team in teams {
+            rows = rows.min(self.slice(team, TURN, MIN_ROWS_A_TURN)?.times[0].len());
+        }
+        for _ in (0..).take_while(|&turn| turn < MIN_ROWS || started.elapsed() < duration) {
+            fastrand::shuffle(&mut order);
+            // A count, since a slow call would end a timed turn early and so weigh more. It varies
+            // so that it cannot keep step with a kernel's own period.
+            let rows = rows + fastrand::usize(..2);
+            for team in &order {
+                add(timing, team, self.slice(team, Duration::ZERO, rows)?, true);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the members that could not be captured in a graph.
+    fn begin(&mut self, team: &Team, case: &CaseId, graphs: bool) -> Result<Vec<SubjectId>> {
         let (libraries, subjects) = (self.libraries, team.1.clone());
         // The order of loading decides where code lies, which must not favour one side.
         let mut shuffled = team.clone();
@@ -113,7 +138,15 @@ impl<'a> NativeRound<'a> {
         for member in shuffled.1 {
             worker.load(member, &libraries.get(member))?;
         }
-        worker.ask(&Request::Begin { subjects, shape: case.shape, threads: case.threads }).map(drop)
+        match worker.ask(&Request::Begin {
+            subjects,
+            shape: case.shape,
+            threads: case.threads,
+            graphs,
+        })? {
+            Reply::Begun { uncaptured } => Ok(uncaptured),
+            other => bail!("the worker began with {other:?}"),
+        }
     }
 
     fn slice(&mut self, team: &Team, duration: Duration, rows: usize) -> Result<Samples> {
@@ -141,10 +174,21 @@ impl<'a> NativeRound<'a> {
     }
 }
 
-fn add(timing: &mut Timing, (_, members): &Team, samples: Samples) {
-    for ((&member, times), ceilings) in members.iter().zip(samples.times).zip(samples.ceilings) {
-        timing.times.entry(member).or_default().extend(times);
-        timing.ceilings.entry(member).or_default().extend(ceilings);
+/// The calls of a turn cannot be paired with another process's, so a turn counts as one.
+fn add(timing: &mut Timing, (_, members): &Team, samples: Samples, is_turn: bool) {
+    for (index, &member) in members.iter().enumerate() {
+        let (readings, times) = (timing.members.entry(member).or_default(), &samples.times[index]);
+        if is_turn {
+            readings.times.extend(median(times));
+            readings
+                .turn_means
+                .get_or_insert_default()
+                .push(times.iter().sum::<f64>() / times.len() as f64);
+        } else {
+            readings.times.extend(times);
+        }
+        readings.ceilings.extend(&samples.ceilings[index]);
+        readings.launches.extend(samples.launches.get(index).into_iter().flatten());
     }
     timing.peaks.extend(samples.peaks);
 }

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::client::{Worker, fault_apart};
 use super::counters::{Counters, Counting};
 use super::library::KernelLibrary;
-use super::round::NativeRound;
+use super::round::{self, NativeRound};
 use crate::build::Build;
 use crate::profilers::Target;
 use crate::progress;
@@ -75,6 +75,8 @@ impl Runner for NativeRunner {
             match fault_apart(self.check_case(&mut worker, subject, id))? {
                 Ok(checked) => {
                     case.bytes_expected = Some(checked.bytes_expected);
+                    (case.preparation, case.left_running) =
+                        (checked.preparation, checked.left_running);
                     match checked.bytes_touched {
                         Ok(value) => {
                             case.bytes_read =
@@ -101,6 +103,10 @@ impl Runner for NativeRunner {
         drop(worker);
         self.counters.count(&self.libraries.get(subject), &mut all.cases)?;
         Ok(all)
+    }
+
+    fn can_share(&self, members: &[SubjectId]) -> bool {
+        round::teams(&self.libraries, members, false).len() == 1
     }
 
     fn round(&self) -> Box<dyn Round + '_> {

@@ -2,18 +2,21 @@
 
 use std::fs::File;
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use crate::build::Workspace;
-use crate::os::child::{self, End};
+use crate::os::child::{self, End, ProcessGroup};
 use crate::reported::{self, Figure, NamedResult, Reading};
 use crate::schema::{CaseId, Nanos, Status};
 use crate::suite::{CommandConfig, OutputReader, words};
 
 const LINES_SHOWN: usize = 12;
+/// How long a wall time waits for what the program left running.
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+const RUNS_AFTER_A_PAUSE: usize = 3;
 
 /// One revision's build of a command.
 pub struct Program {
@@ -31,8 +34,16 @@ impl Program {
         self.workspace.command(&self.config.run, &values)
     }
 
-    pub(super) fn launch(&self, run: &CaseId) -> Result<Launch> {
-        launch(self.command(run), &self.config, self.timeout)
+    /// With `waits`, a wall time includes the work that the program left running in the background.
+    pub(super) fn launch(&self, run: &CaseId, waits: bool) -> Result<Launch> {
+        let once = || launch(self.command(run), &self.config, self.timeout, waits);
+        let mut launched = once()?;
+        for _ in 0..RUNS_AFTER_A_PAUSE {
+            if matches!(launched, Launch::Read { is_spoiled: true, .. }) {
+                launched = once()?;
+            }
+        }
+        Ok(launched)
     }
 }
 
@@ -40,6 +51,10 @@ pub enum Launch {
     Read {
         readings: Vec<Reading>,
         outcomes: Vec<NamedResult>,
+        /// The names of the processes that outlived it.
+        left_running: Vec<String>,
+        /// Its wall time includes a pause of the harness.
+        is_spoiled: bool,
     },
     /// It gave no results, by its own doing.
     Ended(Status, String),
@@ -57,7 +72,12 @@ pub fn source(reader: &OutputReader) -> &'static str {
     }
 }
 
-fn launch(mut command: Command, config: &CommandConfig, timeout: Duration) -> Result<Launch> {
+fn launch(
+    mut command: Command,
+    config: &CommandConfig,
+    timeout: Duration,
+    waits: bool,
+) -> Result<Launch> {
     let [stdout, stderr] = [child::anonymous_file()?, child::anonymous_file()?];
     let mut _history = None;
     match config.reader {
@@ -72,8 +92,14 @@ fn launch(mut command: Command, config: &CommandConfig, timeout: Duration) -> Re
         _ => {}
     }
     let failed = |cause: String| Ok(Launch::Ended(Status::Failed, cause));
-    let (status, wall) = match child::run(&mut command, [&stdout, &stderr], timeout) {
-        Ok(End::Exited { status, wall }) => (status, wall),
+    let group = ProcessGroup::new().context("cannot start a process")?;
+    let (status, mut wall, was_paused) = match child::run_in(
+        &group,
+        &mut command,
+        [&stdout, &stderr],
+        timeout,
+    ) {
+        Ok(End::Exited { status, wall, was_paused }) => (status, wall, was_paused),
         Ok(End::OutOfTime) => {
             let limit: humantime::Duration = timeout.into();
             return failed(format!(
@@ -81,6 +107,9 @@ fn launch(mut command: Command, config: &CommandConfig, timeout: Duration) -> Re
             ));
         }
         Ok(End::TooMuchOutput) => return failed(child::TOO_MUCH_OUTPUT.to_owned()),
+        Err(error) if child::is_shortage(&error) => {
+            return Err(error).context("cannot start a process");
+        }
         Err(error) => {
             return Ok(Launch::Unreadable(format!(
                 "cannot start {:?}: {error}{}. It runs in a copy of the revision without the files \
@@ -90,6 +119,17 @@ fn launch(mut command: Command, config: &CommandConfig, timeout: Duration) -> Re
             )));
         }
     };
+    let is_wall = matches!(config.reader, OutputReader::Wall);
+    let exited = Instant::now();
+    let mut left_running = group.left_running();
+    if is_wall && waits && status.success() && !left_running.is_empty() {
+        while !left_running.is_empty() && exited.elapsed() < LONGEST_WAIT {
+            std::thread::sleep(Duration::from_millis(1));
+            left_running = group.left_running();
+        }
+        wall += exited.elapsed();
+    }
+    drop(group);
     let read =
         |file: &File| child::tail(file, child::MAX_OUTPUT_BYTES).map(|text| reported::plain(&text));
     let output = [read(&stdout)?, read(&stderr)?].join("\n");
@@ -113,7 +153,9 @@ fn launch(mut command: Command, config: &CommandConfig, timeout: Duration) -> Re
         return failed(format!("ended with {status}{}{last_words}", config.run.shell_advice()));
     }
     Ok(match results(&config.reader, &output, wall) {
-        Ok((readings, outcomes)) if !readings.is_empty() => Launch::Read { readings, outcomes },
+        Ok((readings, outcomes)) if !readings.is_empty() => {
+            Launch::Read { readings, outcomes, left_running, is_spoiled: is_wall && was_paused }
+        }
         Ok(_) => {
             unreadable("no result matched in its output; check `parse` and `pattern`", &output)
         }

@@ -28,7 +28,8 @@ impl ProgramRunner {
 
     /// `gpu` is present for a program whose GPU kernels are cases too.
     pub fn add(self: &Arc<Self>, program: Program, gpu: Option<GpuProfiling>) -> Subject {
-        let known = Known { program: Arc::new(program), gpu, traced: Arc::default() };
+        let known =
+            Known { program: Arc::new(program), gpu, traced: Arc::default(), leaves_daemon: false };
         Subject { id: self.programs.add(known), runner: self.clone() }
     }
 }
@@ -38,18 +39,22 @@ impl Runner for ProgramRunner {
     fn check(&self, subject: SubjectId, runs: &[CaseId]) -> Result<Checked> {
         let Known { program, gpu, .. } = self.programs.get(subject);
         let (mut checked, mut traced) = (Checked::default(), Vec::new());
+        let mut leaves_daemon = false;
         for run in runs {
             progress::show(format!("running {run}"));
-            let launch = program.launch(run)?;
+            let launch = program.launch(run, !leaves_daemon)?;
             if self.explains {
                 explain(run, &program.command(run), &launch);
             }
             let (status, cause) = match launch {
-                Launch::Read { outcomes, .. } => {
+                Launch::Read { outcomes, left_running, .. } => {
                     let source = launch::source(&program.config.reader);
-                    checked
-                        .cases
-                        .extend(outcomes.into_iter().map(|outcome| case_of(run, outcome, source)));
+                    leaves_daemon |= !left_running.is_empty();
+                    for outcome in outcomes {
+                        let mut case = case_of(run, outcome, source);
+                        case.left_running.processes.clone_from(&left_running);
+                        checked.cases.push(case);
+                    }
                     if let Some(gpu) = &gpu {
                         traced.extend(gpu.add_cases(&program, run, &mut checked)?);
                     }
@@ -69,8 +74,14 @@ impl Runner for ProgramRunner {
             ));
             checked.unnamed.insert(run.clone(), Unnamed::AllResults);
         }
-        self.programs.with(subject, |known| known.traced = Arc::new(traced));
+        self.programs.with(subject, |known| {
+            (known.traced, known.leaves_daemon) = (Arc::new(traced), leaves_daemon)
+        });
         Ok(checked)
+    }
+
+    fn can_share(&self, _: &[SubjectId]) -> bool {
+        false
     }
 
     fn round(&self) -> Box<dyn Round + '_> {

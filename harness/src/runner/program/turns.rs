@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::gpu::GpuProfiling;
 use super::launch::{Launch, Program};
 use crate::reported::{NamedResult, Statement};
-use crate::runner::contract::{Registry, Round, Timing};
+use crate::runner::contract::{Contest, Registry, Round, Timing};
 use crate::schema::{CaseId, Nanos, Status};
 use crate::worker::protocol::{Fault, SubjectId};
 
@@ -23,6 +23,8 @@ pub struct Known {
     pub gpu: Option<GpuProfiling>,
     /// The cases whose times come from the GPU profiler.
     pub traced: Arc<Vec<CaseId>>,
+    /// It leaves a process that does not end by itself, so there is no use in waiting.
+    pub leaves_daemon: bool,
 }
 
 /// One run's times by name.
@@ -45,9 +47,7 @@ pub struct Turns<'a> {
 impl Round for Turns<'_> {
     fn time(
         &mut self,
-        members: &[SubjectId],
-        case: &CaseId,
-        _: Duration,
+        Contest { members, case, base, .. }: Contest,
     ) -> Result<Result<Timing, Fault>> {
         let is_traced = members
             .iter()
@@ -61,23 +61,52 @@ impl Round for Turns<'_> {
         if index == self.done.len() {
             self.done.push(self.take_turns(members, case, is_traced)?);
         }
-        Ok(self.done[index].timing(members, case))
+        let timing = self.done[index].timing(members, case, base);
+        // The base gets another try, which must not find these runs again.
+        if timing.as_ref().is_err_and(|fault| Some(fault.subject) == base) {
+            self.done.remove(index);
+        }
+        Ok(timing)
     }
 }
 
 impl Runs {
-    fn timing(&self, members: &[SubjectId], case: &CaseId) -> Result<Timing, Fault> {
+    /// A turn in which only `base` gave no time is left out, unless all are so.
+    fn timing(
+        &self,
+        members: &[SubjectId],
+        case: &CaseId,
+        base: Option<SubjectId>,
+    ) -> Result<Timing, Fault> {
         let mut timing = Timing { elapsed: self.elapsed, ..Timing::default() };
-        for &subject in members {
-            for results in &self.results[&subject] {
-                let Some(time) = results.as_ref().map_err(Clone::clone)?.get(&case.name) else {
-                    let detail = "its first run gave this result, and a later one did not".into();
-                    return Err(Fault { subject, status: Status::Failed, detail });
-                };
-                timing.times.entry(subject).or_default().push(time.clone()?.get());
+        let mut slip = None;
+        for turn in 0..self.results[&members[0]].len() {
+            let mut times = Vec::new();
+            for &member in members {
+                match self.time(member, turn, case) {
+                    Ok(time) => times.push((member, time.get())),
+                    Err(fault) if Some(member) == base => slip = Some(fault),
+                    Err(fault) => return Err(fault),
+                }
+            }
+            if times.len() == members.len() {
+                for (member, time) in times {
+                    timing.members.entry(member).or_default().times.push(time);
+                }
             }
         }
-        Ok(timing)
+        match slip {
+            Some(fault) if timing.members.is_empty() => Err(fault),
+            _ => Ok(timing),
+        }
+    }
+
+    fn time(&self, subject: SubjectId, turn: usize, case: &CaseId) -> Result<Nanos, Fault> {
+        let results = self.results[&subject][turn].as_ref().map_err(Clone::clone)?;
+        results.get(&case.name).cloned().unwrap_or_else(|| {
+            let detail = "its first run gave this result, and a later one did not".to_owned();
+            Err(Fault { subject, status: Status::Failed, detail })
+        })
     }
 }
 
@@ -101,7 +130,7 @@ impl<'a> Turns<'a> {
     }
 
     fn run(&self, subject: SubjectId, case: &CaseId, is_traced: bool) -> Result<Results> {
-        let Known { program, gpu, .. } = self.programs.get(subject);
+        let Known { program, gpu, leaves_daemon, .. } = self.programs.get(subject);
         let fault = |status, detail| Fault { subject, status, detail };
         if let (true, Some(gpu)) = (is_traced, gpu) {
             return Ok(match gpu.times(&program, case) {
@@ -116,7 +145,7 @@ impl<'a> Turns<'a> {
             Statement::Skipped(why) => (name, Err(fault(Status::Skipped, why))),
             Statement::Failed(why) => (name, Err(fault(Status::Failed, why))),
         };
-        Ok(match program.launch(case)? {
+        Ok(match program.launch(case, !leaves_daemon)? {
             Launch::Read { outcomes, .. } => Ok(outcomes.into_iter().map(result).collect()),
             Launch::Ended(status, cause) => Err(fault(status, cause)),
             Launch::Unreadable(cause) => Err(fault(Status::Failed, cause)),

@@ -112,6 +112,8 @@ pub struct IsaChanges {
     pub violations: Vec<String>,
     /// Shown, never gated.
     pub changes: Vec<String>,
+    /// What changed and could not be checked here, and why.
+    pub unchecked: Vec<String>,
 }
 
 impl IsaChanges {
@@ -119,6 +121,7 @@ impl IsaChanges {
         self.regressions.extend(other.regressions);
         self.violations.extend(other.violations);
         self.changes.extend(other.changes);
+        self.unchecked.extend(other.unchecked);
     }
 
     pub fn of_change(text: String) -> Self {

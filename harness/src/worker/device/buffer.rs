@@ -39,6 +39,10 @@ impl Buffer {
         Ok(())
     }
 
+    pub fn make_writable(&self) {
+        self.memory.set_read_only(false);
+    }
+
     /// Starts on a page.
     pub fn span(&self) -> &Span {
         &self.span

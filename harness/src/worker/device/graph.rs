@@ -54,11 +54,14 @@ impl Graph {
     /// The work that `launch` sends to the stream, or `None` where it cannot be captured, as when
     /// it allocates or waits. It has been run once outside a capture, so failing here is no fault.
     pub fn capture(gpu: &Rc<Gpu>, launch: impl FnOnce() -> Result<()>) -> Option<Self> {
-        let mut graph =
-            Self { gpu: Rc::clone(gpu), source: null_mut(), executable: null_mut(), nodes: 0 };
+        let unfilled =
+            || Self { gpu: Rc::clone(gpu), source: null_mut(), executable: null_mut(), nodes: 0 };
+        let mut graph = unfilled();
         if graph.fill(launch).is_ok() {
             return Some(graph);
         }
+        // ROCm up to 7.2 leaves the stream invalidated until a capture on it has ended well.
+        let _ = unfilled().fill(|| Ok(()));
         // The failure is remembered for each thread, and a kernel's next check would find it.
         // SAFETY: takes nothing.
         let _ = unsafe { hip!(gpu, hipGetLastError()) };

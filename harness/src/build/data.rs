@@ -1,0 +1,109 @@
+//! The files that a kernel may read as it runs, which count as its code.
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use glob::Pattern;
+
+use super::inputs;
+use crate::cache::listing::Listing;
+use crate::cache::{Cache, hash};
+use crate::suite::{Kernel, Suite};
+
+/// The files in a kernel's folder and those that its `inputs` name, but for its kernel.toml.
+pub struct DataFiles {
+    /// From the suite's root.
+    pub files: BTreeSet<PathBuf>,
+}
+
+impl DataFiles {
+    pub fn of(cache: &Cache, suite: &Suite, kernel: &Kernel) -> Result<Self> {
+        let listing = cache.listing(suite)?;
+        let folder = plain(&listing.prefix.join(&kernel.folder));
+        let mut files: BTreeSet<&PathBuf> = listing.under(&folder).collect();
+        files.remove(&folder.join("kernel.toml"));
+        for pattern in &kernel.config.inputs {
+            let place = || format!("{}/kernel.toml: inputs: {pattern:?}", kernel.folder.display());
+            let mut found = matching(&listing, &folder, pattern).with_context(place)?;
+            if found.is_empty() {
+                found = matching(&listing, &listing.prefix, pattern)?;
+            }
+            // The past cannot be mended.
+            ensure!(
+                !found.is_empty() || suite.root != suite.checkout,
+                "{} names no file that git tracks; name it from the kernel's folder, and commit it",
+                place()
+            );
+            files.extend(found);
+        }
+        let up: PathBuf = listing.prefix.components().map(|_| Component::ParentDir).collect();
+        let from_root = |file: &PathBuf| {
+            file.strip_prefix(&listing.prefix).map_or_else(|_| up.join(file), Path::to_owned)
+        };
+        Ok(Self { files: files.into_iter().map(from_root).collect() })
+    }
+
+    /// What the compiler read shows in the library, where a changed comment does not.
+    pub fn without(mut self, compiled: &BTreeSet<PathBuf>) -> Self {
+        for file in compiled {
+            self.files.remove(&plain(file));
+        }
+        self
+    }
+
+    /// Adds the sources, and every header in the tree that any branch of them includes.
+    pub fn with_sources(mut self, root: &Path, kernel: &Kernel) -> Self {
+        let searched = inputs::searched_folders(root, &kernel.config.flags);
+        let (mut queue, mut seen) = (kernel.sources(), BTreeSet::new());
+        while let Some(file) = queue.pop().map(|file| plain(&file)) {
+            if file.is_relative() && root.join(&file).is_file() && seen.insert(file.clone()) {
+                for name in inputs::included_names(&root.join(&file)) {
+                    let folders =
+                        file.parent().into_iter().chain(searched.iter().map(PathBuf::as_path));
+                    queue.extend(folders.map(|folder| folder.join(&name)));
+                }
+            }
+        }
+        self.files.append(&mut seen);
+        self
+    }
+
+    /// `None` where there are none. It does not depend on the name of the kernel's folder.
+    pub fn hash(&self, root: &Path, kernel: &Kernel) -> Option<String> {
+        let entry = |file: &PathBuf| {
+            let name = file.strip_prefix(&kernel.folder).unwrap_or(file);
+            format!(
+                "{}\0{}\0",
+                name.display(),
+                hash::file(&root.join(file)).map(hash::short).unwrap_or_default()
+            )
+        };
+        (!self.files.is_empty())
+            .then(|| hash::text(&String::from_iter(self.files.iter().map(entry))))
+    }
+}
+
+/// A pattern may name files, or folders that hold them.
+fn matching<'a>(listing: &'a Listing, start: &Path, pattern: &str) -> Result<Vec<&'a PathBuf>> {
+    let start = PathBuf::from(Pattern::escape(&start.to_string_lossy()));
+    let glob = Pattern::new(&plain(&start.join(pattern)).to_string_lossy())?;
+    Ok(listing
+        .files
+        .iter()
+        .filter(|file| file.ancestors().any(|path| glob.matches_path(path)))
+        .collect())
+}
+
+/// Without `.`, and without `..` where it undoes a name.
+pub fn plain(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components().filter(|&part| part != Component::CurDir) {
+        if part == Component::ParentDir && plain.file_name().is_some() {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    plain
+}

@@ -1,0 +1,62 @@
+//! Which files a revision has.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::{Shelf, Store};
+use crate::git::Repo;
+use crate::suite::Suite;
+
+/// Of the whole repository, since a suite in a subfolder may use what lies beside it.
+pub struct Listing {
+    pub top: PathBuf,
+    /// The suite's root, from the top.
+    pub prefix: PathBuf,
+    /// From the top. None that git ignores.
+    pub files: BTreeSet<PathBuf>,
+}
+
+impl Listing {
+    pub(super) fn of(store: &Store, suite: &Suite) -> Result<Self> {
+        let trees = store.shelf(Shelf::Trees);
+        let is_cached = |path: &Path| path.starts_with(store.root());
+        let exported =
+            suite.root.ancestors().find(|folder| folder.ancestors().nth(2) == Some(&trees));
+        let (top, files) = match (exported, Repo::open(&suite.root)) {
+            (Some(top), _) => (top.to_owned(), walk(top, |_| false)?),
+            (None, _) if is_cached(&suite.root) => {
+                (suite.root.clone(), walk(&suite.root, |_| false)?)
+            }
+            (None, Ok(repo)) => {
+                (repo.workdir().to_owned(), repo.working_files(!suite.is_committed_only)?)
+            }
+            (None, Err(_)) => (suite.root.clone(), walk(&suite.root, is_cached)?),
+        };
+        Ok(Self { prefix: suite.root.strip_prefix(&top)?.to_owned(), top, files })
+    }
+
+    /// The files at or below `path`, which is named from the top.
+    pub fn under<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a PathBuf> {
+        self.files.range(path.to_owned()..).take_while(move |file| file.starts_with(path))
+    }
+
+    /// The top of the working tree, for the suite that this lists.
+    pub fn working_top<'a>(&self, suite: &'a Suite) -> &'a Path {
+        suite.checkout.ancestors().nth(self.prefix.components().count()).unwrap_or(&suite.checkout)
+    }
+}
+
+/// The files and links under `top`, but for those in folders that `is_left` out.
+pub fn walk(top: &Path, is_left: impl Fn(&Path) -> bool) -> Result<BTreeSet<PathBuf>> {
+    let mut files = BTreeSet::new();
+    let entries = walkdir::WalkDir::new(top).min_depth(1).into_iter();
+    for entry in entries.filter_entry(|entry| !is_left(entry.path())) {
+        let entry = entry?;
+        if !entry.file_type().is_dir() {
+            files.insert(entry.path().strip_prefix(top)?.to_owned());
+        }
+    }
+    Ok(files)
+}
