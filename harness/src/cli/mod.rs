@@ -16,6 +16,7 @@ mod list;
 mod merge;
 
 mod output;
+mod plot;
 mod profile;
 mod record;
 mod report;
@@ -51,6 +52,7 @@ enum Command {
     List(list::Args),
     Record(record::Args),
     Report(report::Args),
+    Plot(plot::Args),
     Merge(merge::Args),
     Accept(accept::Args),
     Diff(diff::Args),
@@ -81,6 +83,7 @@ pub fn main() -> ExitCode {
         Command::List(args) => list::run(&args),
         Command::Record(args) => record::run(&args),
         Command::Report(args) => report::run(&args),
+        Command::Plot(args) => plot::run(&args),
         Command::Merge(args) => merge::run(&args),
         Command::Accept(args) => accept::run(&args),
         Command::Diff(args) => diff::run(&args),

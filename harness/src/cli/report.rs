@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::output::{self, Json};
 use super::shared;
@@ -32,11 +32,18 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
+    let ending = args.output.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    ensure!(
+        !["svg", "png", "jpg", "jpeg", "pdf"].contains(&ending.as_str()),
+        "-o {}: the report is an HTML page; name a .html file, or draw one chart with \
+         `harness plot history -o FILE.svg` (or .png)",
+        printable(&args.output.display().to_string())
+    );
     let root = shared::suite_root()?;
     let report = report::report(&root, &args.options)?;
     write::file(&args.output, render::html::report(&report)?.as_bytes())?;
     output::write_if(&args.markdown, || Ok(render::markdown::report(&report)))?;
-    output::write_if(&args.csv, || render::csv::history(&report.timeline))?;
+    output::write_if(&args.csv, || render::csv::history(&report))?;
     args.json.write(&render::report::json(&report))?;
     let page = &args.output;
     output::print(&render::report::summary(&report));

@@ -8,14 +8,27 @@ use anyhow::{Context, Result};
 
 use super::file;
 use crate::os::{cpuinfo, parallel};
-use crate::schema::timeline::{Column, Point, PointBytes, Run, Series, Track};
-use crate::schema::{BuildInfo, BytesRead, CacheMode, Case, CaseId, Nanos, Record};
+use crate::schema::timeline::{Column, Point, PointBytes, PointPair, Run, Series, Track};
+use crate::schema::{BuildInfo, BytesRead, CacheMode, Case, CaseId, Nanos, Paired, Record};
 use crate::stats::Estimate;
+use crate::suite::Suite;
+
+/// No two codes differ by more, and no error is larger.
+const MOST_RATIO: f64 = 1e6;
 
 /// A record at a tenth of its size. Its points do not yet know their column.
 pub struct Digest {
     pub run: Run,
     points: Vec<(Arc<CaseId>, Point)>,
+    /// The first case with an entry of `paired` that was left out.
+    impossible: Option<CaseId>,
+}
+
+impl Digest {
+    /// The commits that its cases were timed beside.
+    pub fn partners(&self) -> impl Iterator<Item = &str> {
+        self.points.iter().flat_map(|(_, point)| &point.paired).map(|pair| &*pair.commit)
+    }
 }
 
 /// The names of the machines' folders.
@@ -46,7 +59,7 @@ fn names_in(folder: &Path) -> Result<Vec<String>> {
     Ok(names)
 }
 
-/// Reads on every core. Also gives why each unreadable file is so, with no local path in it.
+/// Reads on every core. Also gives what is wrong with each damaged file, with no local path in it.
 pub fn digest(root: &Path, files: &[String]) -> (Vec<Digest>, Vec<String>) {
     let read_all = |files: &[String]| -> Vec<Result<Digest>> {
         let mut shared = Shared::default();
@@ -56,7 +69,16 @@ pub fn digest(root: &Path, files: &[String]) -> (Vec<Digest>, Vec<String>) {
     let shares = files.chunks(files.len().div_ceil(cpuinfo::usable_cores()).max(1));
     for read in parallel::map(shares, read_all).into_iter().flatten() {
         match read {
-            Ok(digest) => digests.push(digest),
+            Ok(digest) => {
+                if let Some(case) = &digest.impossible {
+                    damaged.push(format!(
+                        "{}: an impossible ratio or error in `paired` of {case} is left out; \
+                         restore the file from git, or remove it",
+                        digest.run.file
+                    ));
+                }
+                digests.push(digest);
+            }
             Err(error) => {
                 damaged.push(format!("{error:#}").replace(&format!("{}/", root.display()), ""))
             }
@@ -93,8 +115,24 @@ impl Shared {
         let builds: BTreeMap<Arc<str>, Arc<BuildInfo>> =
             builds.into_iter().map(|(name, build)| (self.word(&name), self.build(build))).collect();
         let mut points = Vec::with_capacity(cases.len());
+        let mut impossible = None;
         for case in cases {
             let Some(time) = case.time_ns.filter(|_| case.is_ok()) else { continue };
+            let build = builds.get(case.id.kernel.as_str()).cloned();
+            let mut paired = Vec::with_capacity(case.paired.len());
+            for pair in &case.paired {
+                if is_possible(pair, build.as_deref()) {
+                    paired.push(PointPair {
+                        commit: self.word(&pair.commit),
+                        code: self.word(&pair.code),
+                        log: pair.ratio.ln(),
+                        error: pair.error,
+                        processes: pair.processes,
+                    });
+                } else {
+                    impossible.get_or_insert_with(|| case.id.clone());
+                }
+            }
             let point = Point {
                 column: 0,
                 run: 0,
@@ -107,7 +145,8 @@ impl Shared {
                     source: self.word(&source),
                     noise,
                 }),
-                build: builds.get(case.id.kernel.as_str()).cloned(),
+                build,
+                paired: paired.into(),
             };
             let known = self.ids.get(&case.id).cloned();
             points.push((known.unwrap_or_else(|| keep(&mut self.ids, Arc::new(case.id))), point));
@@ -115,8 +154,16 @@ impl Shared {
         Digest {
             run: Run { file: name.to_owned(), commit, created, machine, cache, builds },
             points,
+            impossible,
         }
     }
+}
+
+/// Other code takes two processes to have an error.
+fn is_possible(pair: &Paired, own: Option<&BuildInfo>) -> bool {
+    (1.0 / MOST_RATIO..=MOST_RATIO).contains(&pair.ratio)
+        && (0.0..=MOST_RATIO.ln()).contains(&pair.error)
+        && (pair.processes > 1 || own.is_some_and(|own| own.code == pair.code))
 }
 
 fn keep<T: ?Sized + Eq + std::hash::Hash>(set: &mut HashSet<Arc<T>>, value: Arc<T>) -> Arc<T> {
@@ -130,16 +177,16 @@ fn spread(times: &[Nanos]) -> f64 {
 }
 
 /// Sorts records, each with its commit's position, into a track for each machine and cache mode.
-pub fn tracks(root: &Path, placed: Vec<(usize, Digest)>) -> Result<Vec<Track>> {
+pub fn tracks(root: &Path, suite: &Suite, placed: Vec<(usize, Digest)>) -> Result<Vec<Track>> {
     let mut groups: BTreeMap<(String, bool), Vec<(usize, Digest)>> = BTreeMap::new();
     for (position, digest) in placed {
         let key = (digest.run.machine.name.clone(), digest.run.cache == CacheMode::Hot);
         groups.entry(key).or_default().push((position, digest));
     }
-    groups.into_values().map(|placed| track(root, placed)).collect()
+    groups.into_values().map(|placed| track(root, suite, placed)).collect()
 }
 
-fn track(root: &Path, mut placed: Vec<(usize, Digest)>) -> Result<Track> {
+fn track(root: &Path, suite: &Suite, mut placed: Vec<(usize, Digest)>) -> Result<Track> {
     placed.sort_by_key(|(position, digest)| (*position, digest.run.created));
     let (mut runs, mut columns): (Vec<Run>, Vec<Column>) = Default::default();
     let mut by_case: HashMap<Arc<CaseId>, Vec<Point>> = HashMap::new();
@@ -168,7 +215,8 @@ fn track(root: &Path, mut placed: Vec<(usize, Digest)>) -> Result<Track> {
         for latest in read(run)?.cases.into_iter().filter(Case::is_ok) {
             if by_case.get(&latest.id).and_then(|all| all.last()).is_some_and(|p| p.run == run) {
                 let points: Vec<Point> = by_case.remove(&latest.id).unwrap_or_default();
-                series.push(Series { latest, points });
+                let limits = suite.limits(&latest.id.kernel);
+                series.push(Series { latest, points, limits });
             }
         }
     }

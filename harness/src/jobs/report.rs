@@ -1,6 +1,6 @@
 //! From the records under `baselines/` and the first-parent line to a report.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -11,8 +11,10 @@ use jiff::{SignedDuration, Timestamp};
 use crate::git::Repo;
 use crate::history::timeline::{self};
 use crate::history::{accepted, trend};
+use crate::schema::Shape;
 use crate::schema::report::{Period, Report};
 use crate::schema::timeline::{LineCommit, Timeline};
+use crate::suite::{Selection, Suite, Threads};
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct ReportOptions {
@@ -58,14 +60,17 @@ pub fn report(root: &Path, options: &ReportOptions) -> Result<Report> {
         "this shallow clone lacks commits that have records; deepen it: git fetch --unshallow"
     );
 
-    // Nothing is read of the commits before the first record.
-    let oldest = placed.iter().map(|(position, _)| *position).fold(period.first, usize::min);
-    let oldest = oldest.min(line.len() - 1);
+    // Nothing is read of the commits before the first that was timed.
+    let partners: HashSet<&str> = placed.iter().flat_map(|(_, digest)| digest.partners()).collect();
+    let timed = partners.into_iter().filter_map(|commit| positions.get(commit));
+    let timed = timed.chain(placed.iter().map(|(position, _)| position));
+    let oldest = timed.copied().fold(period.first, usize::min).min(line.len() - 1);
     placed.iter_mut().for_each(|(position, _)| *position -= oldest);
     period.first -= oldest;
     timeline.line =
         line[oldest..].iter().map(|(id, _)| describe(&repo, *id)).collect::<Result<_>>()?;
-    timeline.tracks = timeline::tracks(root, placed)?;
+    let suite = limits(root, &mut timeline.damaged);
+    timeline.tracks = timeline::tracks(root, &suite, placed)?;
 
     let pin = pin.map(|after| after.saturating_sub(oldest + 1));
     let trends = trend::of(&timeline, period, pin);
@@ -78,6 +83,20 @@ pub fn report(root: &Path, options: &ReportOptions) -> Result<Report> {
         trends,
         timeline,
     })
+}
+
+/// The suite, for its limits alone. A fault in it is told of, and does not stop the report.
+fn limits(root: &Path, damaged: &mut Vec<String>) -> Suite {
+    // With a shape of its own, the suite needs no model file.
+    let shapes = vec![Shape { rows: 1, cols: 1 }];
+    let selection = Selection { shapes, threads: vec![Threads::Count(1)], ..Selection::default() };
+    let (suite, faults) = Suite::load_what_parses(root, root, &selection)
+        .unwrap_or_else(|fault| (Suite::default(), vec![fault]));
+    for fault in faults {
+        let fault = format!("{fault:#}").replace(&format!("{}/", root.display()), "");
+        damaged.push(format!("limits could not be read, so the defaults stand in: {fault}"));
+    }
+    suite
 }
 
 fn files(root: &Path, wanted: &[String]) -> Result<Vec<String>> {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::printable;
-use crate::schema::timeline::{LineCommit, Timeline};
+use crate::schema::report::Report;
 use crate::schema::{CacheMode, Case, CaseId, Commit, ComparedCase, Record, Shape};
 
 const PLACE: [&str; 9] =
@@ -97,13 +97,14 @@ pub fn comparison(record: &Record<ComparedCase>) -> Result<String> {
     write(&[&PLACE, &TIME_AND_BYTES, &OF_CASE, &OF_VERDICT], record.cases.iter().map(row))
 }
 
-pub fn history(timeline: &Timeline) -> Result<String> {
-    let series =
-        timeline.tracks.iter().flat_map(|t| t.series.iter().map(move |series| (t, series)));
-    let rows = series.flat_map(|(track, series)| {
-        series.points.iter().map(move |point| {
+pub fn history(report: &Report) -> Result<String> {
+    let of_tracks = report.tracks().flat_map(|(track, trend)| {
+        track.series.iter().zip(&trend.series).map(move |(series, trend)| (track, series, trend))
+    });
+    let rows = of_tracks.flat_map(|(track, series, trend)| {
+        series.points.iter().zip(&trend.points).map(move |(point, trend)| {
             let run = &track.runs[point.run];
-            let LineCommit { commit, .. } = &timeline.line[track.position_of(point)];
+            let commit = &report.timeline.line[track.position_of(point)].commit;
             let mut row =
                 place((&run.machine.name, run.cache), Some(commit), run.created, &series.latest.id);
             row.extend([
@@ -111,9 +112,11 @@ pub fn history(timeline: &Timeline) -> Result<String> {
                 text(&point.time_source),
                 cell(point.bytes.as_ref().map(|read| read.value.0)),
                 cell(point.bytes.as_ref().map(|read| text(&read.source))),
+                cell(trend.paired.map(|time| time.log.exp())),
+                cell(trend.paired.map(|time| time.error)),
             ]);
             row
         })
     });
-    write(&[&PLACE, &TIME_AND_BYTES], rows)
+    write(&[&PLACE, &TIME_AND_BYTES, &["paired_time_ns", "paired_error"]], rows)
 }

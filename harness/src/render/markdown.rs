@@ -1,6 +1,7 @@
 //! Results for a pull request or a step summary: worst first, and never too long to post.
 
 use super::compare::{interval, label_with_reasons, worst_first};
+use super::headline::{self, Headline, Scope};
 use super::parts::{percent, plural};
 use super::table::or_dash;
 use super::{printable, report as words, verdict};
@@ -98,20 +99,20 @@ pub fn failure(message: &str) -> String {
 }
 
 pub fn report(report: &Report) -> String {
-    let words::Headline { title, detail, .. } = words::headline(report);
+    let Headline { title, detail, .. } = headline::of(report, Scope::default());
     let mut head =
         format!("### {}\n\n{}\n\n{}\n\n", text(&title), text(detail.trim()), words::period(report));
     if !report.events.is_empty() {
         head += "| Size | Cause | Largest in | Steps | Machine |\n|---|---|---|--:|---|\n";
     }
     let row = |event: &Event| -> String {
-        let (size, direction) = words::size(event);
+        let (size, direction) = words::size(event, &event.steps[0]);
         let suspects = event.suspects.iter().take(MAX_LIST_ITEMS).map(commit);
         let cause: Vec<String> = words::cause(event).into_iter().chain(suspects).collect();
         let (name, machine) = (code(&event.steps[0].name), text(&event.machine));
         let count = event.steps.len();
         format!("| {size} {direction} | {} | {name} | {count} | {machine} |\n", cause.join("<br>"))
     };
-    let foot = list("Warning", report.warnings.iter().map(String::as_str));
+    let foot = list("Warning", report.warnings.iter().map(|warning| &*warning.text));
     fitted(head, report.events.iter().map(row).collect(), &foot)
 }

@@ -5,11 +5,12 @@ pub mod capture;
 pub mod compare;
 pub mod csv;
 pub mod doctor;
+mod headline;
 pub mod html;
-
 pub mod junit;
 pub mod markdown;
 mod parts;
+pub mod plots;
 pub mod profile;
 pub mod report;
 pub mod run;

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Acceptance, BuildInfo, Bytes, CacheMode, Case, Commit, Machine, Nanos, Record};
+use super::{
+    Acceptance, BuildInfo, Bytes, CacheMode, Case, Commit, Limits, Machine, Nanos, Record,
+};
 
 /// A commit of the first-parent line. Its index there, oldest first, is its position.
 #[derive(Clone, Debug)]
@@ -50,6 +52,18 @@ pub struct Point {
     pub processes: u32,
     pub bytes: Option<PointBytes>,
     pub build: Option<Arc<BuildInfo>>,
+    pub paired: Box<[PointPair]>,
+}
+
+/// An entry of a case's `paired` that a measurement could have given.
+#[derive(Clone, Debug)]
+pub struct PointPair {
+    pub commit: Arc<str>,
+    pub code: Arc<str>,
+    /// Of the ratio, with its standard error.
+    pub log: f64,
+    pub error: f64,
+    pub processes: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -65,6 +79,8 @@ pub struct Series {
     pub latest: Case,
     /// Never empty.
     pub points: Vec<Point>,
+    /// As today's suite has them.
+    pub limits: Limits,
 }
 
 /// One machine in one cache mode. Nothing is ever compared across two of these.
@@ -84,11 +100,15 @@ pub struct Timeline {
     pub tracks: Vec<Track>,
     /// Records of commits that are not on the line.
     pub strays: Vec<Run>,
-    /// Why each unreadable record is so.
+    /// What is wrong with each damaged file.
     pub damaged: Vec<String>,
 }
 
 impl Point {
+    pub fn log_time(&self) -> f64 {
+        self.time.get().ln()
+    }
+
     pub fn code(&self) -> Option<&str> {
         self.build.as_ref().map(|build| build.code.as_str())
     }

@@ -3,23 +3,30 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::steps::{FoundStep, of_bytes, of_isa, of_time};
-use super::{software_differences, toolchain_difference};
-use crate::schema::report::{Cause, Effect, Event, Step, TrackTrend};
+use super::shifts::{software_differences, toolchain_difference};
+use super::steps::{Basis, FoundStep, of_bytes, of_isa, of_pairs, of_recorded_time};
+use crate::schema::report::{Cause, Effect, Event, Link, Step, TrackTrend};
 use crate::schema::timeline::{LineCommit, Timeline, Track};
-use crate::schema::{Acceptance, BuildInfo, CaseId, Reason, Verdict};
+use crate::schema::{Acceptance, BuildInfo, CaseId, Verdict};
 
 /// Worst first.
 pub fn events(timeline: &Timeline, trends: &[TrackTrend]) -> Vec<Event> {
     let mut events = Vec::new();
+    let mut told_isa = BTreeSet::new();
     for (index, (track, trend)) in timeline.tracks.iter().zip(trends).enumerate() {
         let mut found = of_isa(track);
+        // Every machine that builds a kernel sees the same machine code.
+        found.retain(|step| {
+            step.sides[1].column >= trend.first_column
+                && told_isa.insert((step.kernel, step.sides[1].position, step.detail.clone()))
+        });
         for (series, of_series) in track.series.iter().zip(&trend.series) {
-            found.extend(of_time(track, series, &of_series.levels, trend.first_column));
-            found.extend(of_bytes(series));
+            found.extend(of_series.steps.iter().map(|step| of_pairs(track, series, step)));
+            found.extend(of_recorded_time(track, series, of_series, trend.first_column));
+            found.extend(of_bytes(track, series));
         }
         let mut grouped = BTreeMap::new();
-        for found in found.into_iter().filter(|found| found.sides[1].0 >= trend.first_column) {
+        for found in found.into_iter().filter(|found| found.sides[1].column >= trend.first_column) {
             let mut event = attribute(&timeline.line, index, track, found);
             let shared = match event.cause {
                 Cause::Commit | Cause::Unclear => {
@@ -28,7 +35,7 @@ pub fn events(timeline: &Timeline, trends: &[TrackTrend]) -> Vec<Event> {
                 Cause::Gradual => Vec::new(),
                 Cause::Toolchain | Cause::Machine => event.circumstances.clone(),
             };
-            (grouped.entry((event.effect, event.cause, shared)))
+            (grouped.entry((event.effect, event.cause, event.is_unpaired(), shared)))
                 .and_modify(|known: &mut Event| known.steps.append(&mut event.steps))
                 .or_insert(event);
         }
@@ -38,7 +45,8 @@ pub fn events(timeline: &Timeline, trends: &[TrackTrend]) -> Vec<Event> {
         event.steps.sort_by(|a, b| a.measure.cmp(&b.measure).then(b.size().total_cmp(&a.size())));
     }
     let rank = |event: &Event| {
-        (!event.cause.is_of_code(), event.effect, event.steps[0].measure, event.cause)
+        let measure = event.steps[0].measure;
+        (!event.cause.is_of_code(), event.effect, event.is_unpaired(), measure, event.cause)
     };
     events.sort_by(|a, b| {
         rank(a).cmp(&rank(b)).then(b.steps[0].size().total_cmp(&a.steps[0].size()))
@@ -48,27 +56,32 @@ pub fn events(timeline: &Timeline, trends: &[TrackTrend]) -> Vec<Event> {
 
 /// An event of this one step.
 fn attribute(line: &[LineCommit], index: usize, track: &Track, mut found: FoundStep) -> Event {
-    let [old, new] = found.sides.map(|(_, run)| &track.runs[run]);
-    let [from, to] = found.sides.map(|(column, _)| track.columns[column].position);
+    let [old, new] = found.sides.map(|side| &track.runs[side.run]);
+    let [from, to] = found.sides.map(|side| side.position);
     let between = &line[from + 1..=to];
     let builds = (old.builds.get(found.kernel))
         .zip(new.builds.get(found.kernel))
         .map(|(old, new)| [&**old, &**new]);
     let suspects = suspects(between, &found, builds);
     let toolchain = toolchain_difference(old, new, found.kernel);
-    let is_timed = found.measure == Reason::Time;
-    let software = if is_timed { software_differences(old, new) } else { BTreeSet::new() };
-    let echo = (found.control.zip(found.finding.size))
-        .filter(|(control, change)| control / change.ln_1p() > 0.5)
-        .map(|(control, _)| control.exp_m1());
-
-    let cause = match builds {
-        Some([old, new]) if old.code == new.code => Cause::Machine,
-        Some([old, new]) if old.inputs == new.inputs && toolchain.is_some() => Cause::Toolchain,
-        _ if suspects.is_empty() => Cause::Toolchain,
-        _ if found.is_slope => Cause::Gradual,
-        _ if toolchain.is_some() || echo.is_some() => Cause::Unclear,
-        _ if !software.is_empty() && found.control.is_none() => Cause::Unclear,
+    let (mut software, mut echo) = (BTreeSet::new(), None);
+    if let Basis::Recorded { control, .. } = found.basis {
+        software = software_differences(old, new);
+        echo = (control.zip(found.finding.size))
+            .filter(|(control, change)| control / change.ln_1p() > 0.5)
+            .map(|(control, _)| control.exp_m1());
+    }
+    let same_sources = builds.is_some_and(|[old, new]| old.inputs == new.inputs);
+    let cause = match found.basis {
+        Basis::Recorded { link: Link::Rebuilt, .. } if toolchain.is_some() => Cause::Toolchain,
+        Basis::Recorded { link: Link::Known | Link::Rebuilt, .. } => Cause::Machine,
+        Basis::Exact if builds.is_some_and(|[old, new]| old.code == new.code) => Cause::Machine,
+        Basis::Paired { is_rebuild: true, .. } => Cause::Toolchain,
+        _ if suspects.is_empty() || (same_sources && toolchain.is_some()) => Cause::Toolchain,
+        _ if found.is_gradual => Cause::Gradual,
+        // Times from different minutes convict nobody.
+        Basis::Recorded { .. } => Cause::Unclear,
+        _ if toolchain.is_some() => Cause::Unclear,
         _ => Cause::Commit,
     };
     let echo = echo.filter(|_| cause == Cause::Unclear).map(|change| {
@@ -103,10 +116,14 @@ fn attribute(line: &[LineCommit], index: usize, track: &Track, mut found: FoundS
             case,
             measure: found.measure,
             change: found.finding.size,
+            error: match found.basis {
+                Basis::Paired { error, .. } => Some(error),
+                _ => None,
+            },
             detail: found.detail,
             last_before: line[from].commit.id.clone(),
             first_after: line[to].commit.id.clone(),
-            unconfirmed: found.unconfirmed,
+            unconfirmed: matches!(found.basis, Basis::Recorded { unconfirmed: true, .. }),
             accepted: accepted.map(|acceptance| acceptance.why.clone()),
         }],
     }
@@ -119,7 +136,9 @@ fn suspects<'a>(
     found: &FoundStep,
     builds: Option<[&BuildInfo; 2]>,
 ) -> Vec<&'a LineCommit> {
-    let known = builds.filter(|[old, new]| old.inputs != new.inputs && !new.files.is_empty());
+    let is_one_record = found.sides[0].run == found.sides[1].run;
+    let known = builds
+        .filter(|[old, new]| (is_one_record || old.inputs != new.inputs) && !new.files.is_empty());
     let settings = Path::new(found.kernel).join("kernel.toml");
     let is_input = |path: &PathBuf| {
         // A submodule shows as a change to its folder.

@@ -11,8 +11,6 @@ use crate::stats::{median, t_quantile};
 
 /// The chance that a report on flat series shows any step.
 const FALSE_ALARMS: f64 = 0.004;
-/// The gate's default limit. Smaller steps are left to add up as drift.
-pub const LEAST_STEP: f64 = 0.02;
 const LEAST_NOISE: f64 = 0.001;
 /// In standard errors: low enough to propose all that could pass.
 const PROPOSE_FROM: f64 = 3.5;
@@ -47,6 +45,8 @@ pub struct Prior {
     /// The machine's noise between records of the same code, and the freedom that it is worth.
     pub machine_noise: f64,
     pub machine_freedom: usize,
+    /// The case's limit. Smaller steps are left to add up as drift.
+    pub least_step: f64,
     /// A step too large for noise, even on a machine that has not shown its own.
     pub plain_step: f64,
     /// How many series share the false alarms.
@@ -217,7 +217,7 @@ impl<'a> Search<'a> {
         if has_cause && self.samples.len() + self.prior.machine_freedom < ENOUGH_RECORDS {
             needed = needed.min(self.prior.plain_step.max(PLAIN_ERRORS * error));
         }
-        needed.max(LEAST_STEP.ln_1p())
+        needed.max(self.prior.least_step)
     }
 
     /// At least 1 for a boundary that counts. `at` holds it between its neighbours.

@@ -1,12 +1,18 @@
-//! Step detection on seeded series.
+//! Step detection on seeded series of unpaired times.
 
 use super::levels::{LogTime, Prior, fit};
 use crate::schema::report::Onset;
 
 const TRIALS: usize = 1000;
 /// Nothing is known but the series, and it has the whole budget to itself.
-const ALONE: Prior =
-    Prior { least_noise: 0.0, machine_noise: 0.0, machine_freedom: 0, plain_step: 0.22, series: 1 };
+const ALONE: Prior = Prior {
+    least_noise: 0.0,
+    machine_noise: 0.0,
+    machine_freedom: 0,
+    least_step: 0.0198,
+    plain_step: 0.22,
+    series: 1,
+};
 
 fn series(seed: usize, count: usize, has_cause: bool, mean: impl Fn(usize) -> f64) -> Vec<LogTime> {
     let mut random = fastrand::Rng::with_seed(seed as u64);

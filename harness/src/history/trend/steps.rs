@@ -3,32 +3,60 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::levels::LEAST_STEP;
-use super::{log, median_of};
 use crate::gate::bytes::{self, Count};
 use crate::gate::finding::Finding;
-use crate::schema::report::{Level, Onset};
+use crate::schema::report::{Link, Onset, PairedStep, SeriesTrend};
 use crate::schema::timeline::{Point, PointBytes, Series, Track};
-use crate::schema::{Backend, BuildInfo, Bytes, Limits, Nanos, Rate, Reason, Verdict};
+use crate::schema::{Backend, BuildInfo, Bytes, Nanos, Rate, Reason, Verdict};
 use crate::stats::median;
 
 /// How many records on each side of a step unchanged kernels are held against.
 const CONTROL_RECORDS: usize = 5;
 
-/// A step, and the records on its two sides, by column and run.
 pub struct FoundStep<'a> {
     pub kernel: &'a str,
     pub series: Option<&'a Series>,
     pub measure: Reason,
     pub finding: Finding,
     pub detail: String,
-    pub sides: [(usize, usize); 2],
+    pub sides: [Side; 2],
     /// It got worse, and is now as it was.
     pub is_undone: bool,
-    pub is_slope: bool,
-    pub unconfirmed: bool,
-    /// How far the kernels whose code stayed the same moved there, as a logarithm.
-    pub control: Option<f64>,
+    pub is_gradual: bool,
+    pub basis: Basis,
+}
+
+/// A commit on one side of a step, and the record that tells of it.
+#[derive(Clone, Copy)]
+pub struct Side {
+    pub position: usize,
+    pub column: usize,
+    pub run: usize,
+}
+
+/// What a step was seen in.
+#[derive(Clone, Copy)]
+pub enum Basis {
+    /// Bytes or machine code, which repeat.
+    Exact,
+    Paired {
+        error: f64,
+        is_rebuild: bool,
+    },
+    /// Times from different minutes.
+    Recorded {
+        link: Link,
+        /// It stands on one record on either side.
+        unconfirmed: bool,
+        /// How far the kernels whose code stayed the same moved there, as a logarithm.
+        control: Option<f64>,
+    },
+}
+
+impl Side {
+    fn of(track: &Track, point: &Point) -> Self {
+        Self { position: track.position_of(point), column: point.column, run: point.run }
+    }
 }
 
 fn finding(measure: Reason, change: f64) -> Finding {
@@ -41,62 +69,92 @@ fn is_undone(before: f64, after: f64, now: f64, limit: f64) -> bool {
     after > before && now - before < limit.max((after - before) / 4.0).min((after - before) / 2.0)
 }
 
-pub fn of_time<'a>(
-    track: &Track,
-    series: &'a Series,
-    levels: &[Level],
-    from: usize,
-) -> Vec<FoundStep<'a>> {
-    let points = &series.points;
+/// From what to what, given two logarithms of time.
+fn figures(series: &Series, old: f64, new: f64) -> Option<String> {
     let figure = |log: f64| -> Option<String> {
         let time = Nanos::new(log.exp())?;
         let rate = series.latest.rate.as_ref().map(|rate| Rate::of(time, rate.unit.clone()));
         Some(rate.map_or_else(|| time.to_string(), |rate| rate.to_string()))
     };
+    Some(format!("{} → {}", figure(old)?, figure(new)?))
+}
+
+pub fn of_pairs<'a>(track: &Track, series: &'a Series, step: &PairedStep) -> FoundStep<'a> {
+    let before = step.after - step.log;
+    let side = |end: usize| Side {
+        position: step.positions[end],
+        ..Side::of(track, &series.points[step.points[end]])
+    };
+    FoundStep {
+        kernel: &series.latest.id.kernel,
+        series: Some(series),
+        measure: Reason::Time,
+        finding: finding(Reason::Time, step.log.exp_m1()),
+        detail: figures(series, before, step.after).unwrap_or_default(),
+        sides: [side(0), side(1)],
+        is_undone: is_undone(before, step.after, step.now, series.limits.time.0),
+        is_gradual: step.changes > 1,
+        basis: Basis::Paired { error: step.error, is_rebuild: step.is_rebuild },
+    }
+}
+
+pub fn of_recorded_time<'a>(
+    track: &Track,
+    series: &'a Series,
+    trend: &SeriesTrend,
+    from: usize,
+) -> Vec<FoundStep<'a>> {
+    let (points, levels) = (&series.points, &trend.levels);
     let step = |index: usize| -> Option<FoundStep<'a>> {
         let (old, new) = (&levels[index - 1], &levels[index]);
         let at = new.points.start;
         if new.onset == Onset::Fresh || points[at].column < from {
             return None;
         }
-        let later = levels[index..].iter().take_while(|level| level.onset != Onset::Fresh);
-        let is_slope = new.onset == Onset::Slope;
-        let [before, after] = match is_slope {
-            true => [&points[old.points.start], &points[new.points.end - 1]],
-            false => [&points[at - 1], &points[at]],
-        };
+        let now = levels[index..].iter().take_while(|level| level.onset != Onset::Fresh).last()?;
+        let is_gradual = new.onset == Onset::Slope;
+        let [before, after] =
+            if is_gradual { [old.points.start, new.points.end - 1] } else { [at - 1, at] };
         let first = &points[at.saturating_sub(CONTROL_RECORDS).max(old.points.start)];
         let last = &points[(at + CONTROL_RECORDS).min(new.points.end) - 1];
         let window = first.column..last.column + 1;
+        let explained = trend.points[at].explained;
+        let means = figures(series, old.centre + explained, new.centre + explained)?;
         Some(FoundStep {
             kernel: &series.latest.id.kernel,
             series: Some(series),
             measure: Reason::Time,
             finding: finding(Reason::Time, (new.centre - old.centre).exp_m1()),
-            detail: format!("{} → {}", figure(old.centre)?, figure(new.centre)?),
-            sides: [before, after].map(|point| (point.column, point.run)),
-            is_undone: is_undone(old.centre, new.centre, later.last()?.centre, LEAST_STEP),
-            is_slope,
-            unconfirmed: old.points.len().min(new.points.len()) == 1,
-            control: control(track, series.latest.backend, window, points[at].column),
+            detail: format!("{means} on average"),
+            sides: [before, after].map(|point| Side::of(track, &points[point])),
+            is_undone: is_undone(old.centre, new.centre, now.centre, series.limits.time.0),
+            is_gradual,
+            basis: Basis::Recorded {
+                link: trend.points[before + 1..=after].iter().map(|point| point.link).max()?,
+                unconfirmed: old.points.len().min(new.points.len()) == 1,
+                control: control(track, series.latest.backend, window, points[at].column),
+            },
         })
     };
     (1..levels.len()).filter_map(step).collect()
 }
 
 fn control(track: &Track, backend: Backend, window: Range<usize>, at: usize) -> Option<f64> {
+    let typical = |points: &[Point]| median(&Vec::from_iter(points.iter().map(Point::log_time)));
     let shift = |other: &Series| -> Option<f64> {
         let all = other.within(window.clone());
-        let is_unchanged = all.iter().all(|point| point.code() == all[0].code());
+        if all.iter().any(|point| point.code() != all[0].code()) {
+            return None;
+        }
         let (before, after) = all.split_at(all.partition_point(|point| point.column < at));
-        is_unchanged.then(|| Some(median_of(after, log)? - median_of(before, log)?))?
+        Some(typical(after)? - typical(before)?)
     };
     let peers = track.series.iter().filter(|other| other.latest.backend == backend);
     median(&peers.filter_map(shift).collect::<Vec<f64>>())
 }
 
 /// Bytes repeat, so as in the gate each code is held against the one before it.
-pub fn of_bytes(series: &Series) -> Vec<FoundStep<'_>> {
+pub fn of_bytes<'a>(track: &Track, series: &'a Series) -> Vec<FoundStep<'a>> {
     type Reading<'a> = (&'a Point, &'a PointBytes);
     let readings: Vec<Reading> =
         series.points.iter().filter_map(|point| Some((point, point.bytes.as_ref()?))).collect();
@@ -113,7 +171,7 @@ pub fn of_bytes(series: &Series) -> Vec<FoundStep<'_>> {
             source: &read.source,
             noise: read.noise,
         });
-        let change = bytes::compare(then, now, Limits::default().bytes)
+        let change = bytes::compare(then, now, series.limits.bytes)
             .filter(|change| change.verdict != Verdict::Same)?;
         let now = level(codes.iter().rfind(|code| code[0].1.source == after.1.source)?)?;
         Some(FoundStep {
@@ -122,11 +180,10 @@ pub fn of_bytes(series: &Series) -> Vec<FoundStep<'_>> {
             measure: Reason::Bytes,
             finding: finding(Reason::Bytes, change.size),
             detail: format!("{} → {} ({})", Bytes(old as u64), Bytes(new as u64), after.1.source),
-            sides: [before.0, after.0].map(|point| (point.column, point.run)),
+            sides: [before.0, after.0].map(|point| Side::of(track, point)),
             is_undone: is_undone(old.ln(), new.ln(), now.ln(), change.limit.0),
-            is_slope: false,
-            unconfirmed: false,
-            control: None,
+            is_gradual: false,
+            basis: Basis::Exact,
         })
     };
     (1..codes.len()).filter_map(step).collect()
@@ -135,7 +192,7 @@ pub fn of_bytes(series: &Series) -> Vec<FoundStep<'_>> {
 /// What the ISA gate would have failed, for kernels that were built but not run. As in the gate,
 /// where there is a time, the time decides.
 pub fn of_isa(track: &Track) -> Vec<FoundStep<'_>> {
-    let mut last_seen: BTreeMap<&str, ((usize, usize), &BuildInfo)> = BTreeMap::new();
+    let mut last_seen: BTreeMap<&str, (Side, &BuildInfo)> = BTreeMap::new();
     let mut found = Vec::new();
     let places = track.columns.iter().enumerate();
     let is_timed = |kernel: &str, column: usize| {
@@ -145,8 +202,9 @@ pub fn of_isa(track: &Track) -> Vec<FoundStep<'_>> {
             .any(|s| s.latest.id.kernel == kernel && !s.within(column..column + 1).is_empty())
     };
     for (column, run) in places.flat_map(|(at, column)| column.runs.clone().map(move |r| (at, r))) {
+        let here = Side { position: track.columns[column].position, column, run };
         for (kernel, new) in track.runs[run].builds.iter().filter(|(_, new)| !new.isa.is_empty()) {
-            let earlier = last_seen.insert(kernel, ((column, run), new));
+            let earlier = last_seen.insert(kernel, (here, new));
             let Some((side, old)) = earlier.filter(|(_, old)| old.code != new.code) else {
                 continue;
             };
@@ -157,11 +215,10 @@ pub fn of_isa(track: &Track) -> Vec<FoundStep<'_>> {
                 measure: Reason::Isa,
                 finding: Finding::new(Reason::Isa, Verdict::Regressed, None),
                 detail: regressions.join("; "),
-                sides: [side, (column, run)],
+                sides: [side, here],
                 is_undone: false,
-                is_slope: false,
-                unconfirmed: false,
-                control: None,
+                is_gradual: false,
+                basis: Basis::Exact,
             };
             if !regressions.is_empty() && !is_timed(kernel, column) {
                 found.push((step, old));

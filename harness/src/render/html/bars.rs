@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::elements::{Facets, View, setting};
+use super::chart::BAND;
+use super::elements::{Facets, View, setting, shares};
+use crate::render::headline::Tone;
 use crate::render::parts::{percent, signed_percent};
-use crate::render::report::Tone;
 use crate::render::table::or_dash;
 use crate::schema::report::Drift;
 use crate::schema::timeline::Series;
@@ -31,6 +32,8 @@ pub struct Row {
     pub value: String,
     pub aside: String,
     pub hover: String,
+    /// Further figures, under the bar.
+    pub note: Option<String>,
     /// What the tone means.
     pub flag: Option<String>,
 }
@@ -38,7 +41,18 @@ pub struct Row {
 impl Row {
     fn new(id: &CaseId, to: f64, value: String, aside: String) -> Self {
         let (facets, label, hover) = (Facets::of(id), setting(id), id.to_string());
-        Self { facets, label, from: 0.0, to, tone: None, value, aside, hover, flag: None }
+        Self {
+            facets,
+            label,
+            from: 0.0,
+            to,
+            tone: None,
+            value,
+            aside,
+            hover,
+            note: None,
+            flag: None,
+        }
     }
 }
 
@@ -54,31 +68,39 @@ fn largest(values: impl Iterator<Item = f64>, at_least: f64) -> f64 {
 }
 
 pub fn drift(view: View) -> Vec<Group> {
-    let of_series = |(index, series): (usize, &'_ Series)| {
-        Some((series.latest.id.clone(), view.trend.series[index].drift.as_ref()?))
-    };
-    let drifts: Vec<(CaseId, &Drift)> = view.current().filter_map(of_series).collect();
+    let drifts: Vec<(&Case, &Drift)> = (view.current())
+        .filter_map(|(index, series)| {
+            Some((&series.latest, view.trend.series[index].drift.as_ref()?))
+        })
+        .collect();
     let scale = largest(drifts.iter().map(|(_, drift)| drift.change.ln_1p().abs()), 0.1);
     let pin = |drift: &Drift| view.commit_at(drift.position).short_id();
-    let row = |(id, drift): &(CaseId, &Drift)| -> Row {
+    let row = |&(case, drift): &(&Case, &Drift)| -> Row {
         let end = 50.0 + 50.0 * drift.change.ln_1p() / scale;
-        let (tone, flag) = match (drift.is_beyond_noise, drift.same_code) {
-            (false, _) => (Tone::Quiet, None),
-            (true, true) => (Tone::Warn, Some("the same code: the machine moved")),
-            (true, false) if drift.change > 0.0 => (Tone::Bad, Some("slower beyond the noise")),
-            (true, false) => (Tone::Good, Some("faster beyond the noise")),
+        let (tone, flag) = match drift.error {
+            _ if !drift.is_beyond_noise => (Tone::Quiet, None),
+            _ if drift.same_code => (Tone::Warn, Some("the same code: the machine moved")),
+            None => (Tone::Warn, Some("beyond the noise, but the machine may have moved")),
+            Some(_) if drift.change > 0.0 => (Tone::Bad, Some("slower beyond the noise")),
+            Some(_) => (Tone::Good, Some("faster beyond the noise")),
         };
+        let aside = match drift.error {
+            None => "unpaired".to_owned(),
+            Some(_) if drift.same_code => "same code".to_owned(),
+            Some(error) => format!("±{:.1}%", 100.0 * BAND * error),
+        };
+        let (change, now) = (signed_percent(drift.change), or_dash(case.figure()));
         Row {
             from: end.min(50.0),
             tone: Some(tone),
-            hover: format!("{id}: {} at {}, and now {}", drift.then, pin(drift), drift.now),
+            hover: format!("{}: {change} in time since {}, and now {now}", case.id, pin(drift)),
             flag: flag.map(str::to_owned),
-            ..Row::new(id, end.max(50.0), signed_percent(drift.change), drift.now.to_string())
+            ..Row::new(&case.id, end.max(50.0), change, aside)
         }
     };
     let mut groups = by_kernel(drifts.iter().map(row), 50.0);
     for group in &mut groups {
-        let own = drifts.iter().filter(|(id, _)| id.kernel == group.title);
+        let own = drifts.iter().filter(|(case, _)| case.id.kernel == group.title);
         let mut pins: Vec<&str> = own.map(|(_, drift)| pin(drift)).collect();
         pins.sort_unstable();
         pins.dedup();
@@ -87,6 +109,7 @@ pub fn drift(view: View) -> Vec<Group> {
     groups
 }
 
+/// One for each shape and thread count, however few kernels ran it.
 pub fn variants(view: View) -> Vec<Group> {
     let mut contests: BTreeMap<(Backend, CaseId, Option<&str>), Vec<&Series>> = BTreeMap::new();
     for (_, series) in view.current() {
@@ -130,32 +153,42 @@ pub fn variants(view: View) -> Vec<Group> {
             rows: rivals.iter().enumerate().map(row).collect(),
         }
     };
-    contests.into_iter().filter(|(_, rivals)| rivals.len() > 1).map(group).collect()
+    contests.into_iter().map(group).collect()
 }
 
 pub fn ceiling(view: View) -> Vec<Group> {
-    let shares = || {
+    let cases = || {
         view.current()
             .filter_map(|(_, series)| Some((&series.latest, series.latest.ceiling_share?)))
     };
-    let scale = largest(shares().map(|(_, share)| share), 1.0).min(1.5);
+    let scale = largest(cases().map(|(_, share)| share), 1.0).min(1.5);
     let is_cold = view.track.last_run().cache == CacheMode::Cold;
     let row = |(case, share): (&Case, f64)| -> Row {
         let is_too_fast = is_cold && case.is_above_ceiling();
         let flag = "above the ceiling: it reads fewer bytes than expected, or finds them in cache";
         let rate = or_dash(case.bytes_per_second);
+        let named: Vec<String> = shares(case)
+            .iter()
+            .map(|(name, share)| format!("{} {name}", percent(Some(*share))))
+            .collect();
+        let peak: String = case
+            .peak_bytes_per_second
+            .iter()
+            .map(|peak| format!(", and the peak {peak}"))
+            .collect();
         Row {
+            note: (named.len() > 1).then(|| named.join(" · ")),
             tone: is_too_fast.then_some(Tone::Warn),
             flag: is_too_fast.then(|| flag.to_owned()),
             hover: format!(
-                "{}: {rate} under a ceiling of {}",
+                "{}: {rate}; a same-size read makes {}{peak}",
                 case.id,
                 or_dash(case.ceiling_bytes_per_second)
             ),
             ..Row::new(&case.id, 100.0 * (share / scale).min(1.0), percent(Some(share)), rate)
         }
     };
-    by_kernel(shares().map(row), 100.0 / scale)
+    by_kernel(cases().map(row), 100.0 / scale)
 }
 
 pub fn bytes(view: View) -> Vec<Group> {

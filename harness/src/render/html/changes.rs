@@ -1,11 +1,12 @@
 //! The first section: a card for each cause of change in the period.
 
+use super::chart::BAND;
 use super::elements::{Facets, Link, View};
 use super::history::{Figure, History};
+use crate::render::headline::{Tone, date};
 use crate::render::parts::signed_percent;
 use crate::render::report as words;
-use crate::render::report::Tone;
-use crate::schema::report::{Event, Report, Step};
+use crate::schema::report::{Cause, Event, Report, Step};
 use crate::schema::timeline::LineCommit;
 use crate::schema::{Acceptance, Commit, Reason};
 
@@ -14,16 +15,14 @@ const MOST_CHARTS: usize = 20;
 const MOST_SUSPECTS: usize = 8;
 
 pub struct Card {
-    pub machine: String,
+    /// `None` for machine code, which is the same on every machine.
+    pub machine: Option<String>,
     pub tone: Tone,
-    pub size: String,
-    pub direction: String,
     pub cause: Option<String>,
     /// Each with its subject and date.
     pub suspects: Vec<(Link, String, String)>,
     pub further_suspects: usize,
     pub remarks: Vec<String>,
-    pub command: Option<String>,
     pub rows: Vec<Row>,
     /// Of the largest step, with its case's name.
     pub chart: Option<(Facets, String, Figure)>,
@@ -35,6 +34,10 @@ pub struct Row {
     pub anchor: Option<String>,
     pub detail: String,
     pub change: String,
+    /// What its card shows while it is the first row that the filters leave.
+    pub size: String,
+    pub direction: String,
+    pub command: String,
 }
 
 pub struct Accepted {
@@ -55,19 +58,14 @@ pub fn cards(report: &Report, views: &[View], histories: &[&History]) -> Vec<Car
                 let figure = if is_bytes { card.bytes.as_ref()? } else { &card.time };
                 Some((card.facets.clone(), rows[0].name.clone(), figure.clone()))
             });
-        let suspect =
-            |c: &Commit| (Link::to(report, &c.id), c.subject.clone(), words::date(c.time));
-        let (size, direction) = words::size(event);
+        let suspect = |c: &Commit| (Link::to(report, &c.id), c.subject.clone(), date(c.time));
         Card {
-            machine: event.machine.clone(),
+            machine: (!event.is_of_any_machine()).then(|| event.machine.clone()),
             tone: Tone::of(event),
-            size,
-            direction,
             cause: words::cause(event),
             suspects: event.suspects.iter().take(MOST_SUSPECTS).map(suspect).collect(),
             further_suspects: event.suspects.len().saturating_sub(MOST_SUSPECTS),
             remarks: remarks(event),
-            command: words::next_step(event),
             rows,
             chart,
         }
@@ -84,7 +82,7 @@ fn remarks(event: &Event) -> Vec<String> {
     remarks.sort();
     remarks.dedup();
     remarks.extend(event.circumstances.iter().map(|what| format!("At the same place, {what}")));
-    if !event.cause.is_of_code() && event.circumstances.is_empty() {
+    if event.cause == Cause::Machine && event.circumstances.is_empty() {
         remarks.push("No recorded software differs, so look at load, heat or power.".to_owned());
     }
     if event.steps.iter().all(|step| step.unconfirmed) {
@@ -100,7 +98,13 @@ fn row(view: View, event: &Event, step: &Step) -> Row {
         (true, true) => format!(", at {:.9}", step.first_after),
         (true, false) => format!(", {:.9}..{:.9}", step.last_before, step.first_after),
     };
+    let margin: String =
+        step.error.iter().map(|error| format!(" ±{:.1}%", 100.0 * BAND * error)).collect();
+    let (size, direction) = words::size(event, step);
     Row {
+        size,
+        direction,
+        command: words::next_step(event, step).unwrap_or_default(),
         facets: step
             .case
             .as_ref()
@@ -108,7 +112,7 @@ fn row(view: View, event: &Event, step: &Step) -> Row {
         name: step.name.clone(),
         anchor: step.case.as_ref().and_then(index).map(|index| view.anchor(index)),
         detail: format!("{}{place}", step.detail),
-        change: step.change.map(signed_percent).unwrap_or_default(),
+        change: step.change.map(signed_percent).unwrap_or_default() + &margin,
     }
 }
 

@@ -1,9 +1,10 @@
 //! One quantity over commits, as SVG.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use anyhow::Result;
-use plotters::prelude::{ChartBuilder, Circle, Color, Cross, PathElement, Rectangle};
+use plotters::prelude::{ChartBuilder, Circle, Color, Cross, PathElement, Polygon, Rectangle};
 use plotters::style::text_anchor::HPos;
 
 use super::plot::{
@@ -12,13 +13,14 @@ use super::plot::{
 
 pub const TALL: u32 = 250;
 pub const SHORT: u32 = 76;
-/// The band's half width, in standard deviations.
-const BAND: f64 = 2.0;
+/// A band's half width, in standard errors or deviations.
+pub const BAND: f64 = 2.0;
 /// An axis spans at least this ratio, so that a flat series looks flat.
 const LEAST_SPAN: f64 = 1.1;
 const MOST_DOTS: usize = 70;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Mark {
     Up,
     Down,
@@ -26,18 +28,56 @@ pub enum Mark {
     Toolchain,
 }
 
+#[derive(Clone, Copy)]
+pub struct Value {
+    pub height: f64,
+    /// The standard error of its logarithm.
+    pub error: f64,
+    /// The same for values that can be held against each other; `None` for an unpaired time.
+    pub part: Option<usize>,
+}
+
+impl Value {
+    fn edges(self) -> [f64; 2] {
+        [-BAND, BAND].map(|errors| self.height * (errors * self.error).exp())
+    }
+}
+
 pub struct Drawing<'a> {
     /// For each slot.
-    pub values: Vec<Option<f64>>,
+    pub values: Vec<Option<Value>>,
     pub follows_gap: &'a [bool],
     /// The period's first slot, where it is not the whole chart.
     pub period: Option<usize>,
-    /// Slots, with their mean logarithm and its noise.
+    /// Slots of unpaired times, with their mean logarithm and its noise.
     pub bands: Vec<(Range<usize>, f64, f64)>,
     pub marks: Vec<(usize, Mark)>,
+    /// Slots, and whether time rose over them.
+    pub creeps: Vec<(Range<usize>, bool)>,
     /// The labels of the first and last slot.
     pub ends: Option<[&'a str; 2]>,
     pub format: fn(f64) -> String,
+}
+
+impl Drawing<'_> {
+    /// The entries of the page's legend that it needs, parted by spaces.
+    pub fn legend(&self) -> String {
+        let values = || self.values.iter().flatten();
+        let mut keys: BTreeSet<&str> = self.marks.iter().map(|(_, mark)| mark.into()).collect();
+        for (key, is_used) in [
+            ("paired", self.ends.is_some() && values().any(|value| value.part.is_some())),
+            ("unpaired", values().any(|value| value.part.is_none())),
+            ("creep", !self.creeps.is_empty()),
+            ("period", self.period.is_some()),
+            ("gap", self.follows_gap.contains(&true)),
+            ("missing", self.values.iter().skip_while(|v| v.is_none()).any(Option::is_none)),
+        ] {
+            if is_used {
+                keys.insert(key);
+            }
+        }
+        Vec::from_iter(keys).join(" ")
+    }
 }
 
 fn edges(&(_, centre, noise): &(Range<usize>, f64, f64)) -> [f64; 2] {
@@ -45,8 +85,8 @@ fn edges(&(_, centre, noise): &(Range<usize>, f64, f64)) -> [f64; 2] {
 }
 
 pub fn draw(drawing: &Drawing, height: u32) -> Result<String> {
-    let heights =
-        || drawing.values.iter().flatten().copied().chain(drawing.bands.iter().flat_map(edges));
+    let of_values = || drawing.values.iter().flatten().flat_map(|value| value.edges());
+    let heights = || of_values().chain(drawing.bands.iter().flat_map(edges));
     let (least, most) = (heights().fold(f64::MAX, f64::min), heights().fold(0.0, f64::max));
     // Within these, no record however odd can overflow the axis.
     let [least, most] = [least, most].map(|value| value.clamp(1e-6, 1e18));
@@ -101,12 +141,21 @@ fn bands(chart: &mut Chart, drawing: &Drawing) -> Result<()> {
         let ([low, high], left, right) = (edges(band), band.0.start as f64, band.0.end as f64);
         chart
             .plotting_area()
-            .draw(&Rectangle::new([(left, high), (right, low)], BLUE.mix(0.16).filled()))?;
+            .draw(&Rectangle::new([(left, high), (right, low)], INK.mix(0.14).filled()))?;
     }
     Ok(())
 }
 
 fn marks(canvas: &Canvas, chart: &Chart, drawing: &Drawing, span: &Range<f64>) -> Result<()> {
+    for (slots, is_up) in &drawing.creeps {
+        let [left, right] =
+            [slots.start, slots.end].map(|at| chart.backend_coord(&(at as f64, span.end)));
+        let colour = if *is_up { VERMILION } else { TEAL };
+        canvas.draw(&Rectangle::new(
+            [(left.0, left.1 - 12), (right.0, right.1 - 5)],
+            colour.filled(),
+        ))?;
+    }
     let mut marks = drawing.marks.clone();
     marks.dedup();
     marks.retain(|&(slot, mark)| {
@@ -134,28 +183,36 @@ fn line(canvas: &Canvas, chart: &Chart, drawing: &Drawing, span: &Range<f64>) ->
     let place = |slot: usize, value: f64| {
         chart.backend_coord(&(slot as f64 + 0.5, value.clamp(span.start, span.end)))
     };
-    let measured = drawing
-        .values
-        .iter()
-        .enumerate()
-        .filter_map(|(slot, value)| Some((slot, place(slot, (*value)?))));
-    let points: Vec<(usize, (i32, i32))> = measured.collect();
+    let measured = drawing.values.iter().enumerate();
+    let points: Vec<(usize, Value)> =
+        measured.filter_map(|(slot, v)| Some((slot, (*v)?))).collect();
     let has_dots = drawing.values.len() <= MOST_DOTS && drawing.ends.is_some();
-    let path = |points: &[(usize, (i32, i32))]| {
-        points.iter().map(|point| point.1).collect::<Vec<(i32, i32)>>()
+    let path = |points: &[(usize, Value)]| -> Vec<(i32, i32)> {
+        points.iter().map(|&(slot, value)| place(slot, value.height)).collect()
     };
-    for unbroken in points.chunk_by(|a, b| a.0 + 1 == b.0) {
-        let stretches: Vec<&[(usize, (i32, i32))]> =
-            unbroken.chunk_by(|_, b| !drawing.follows_gap[b.0]).collect();
+    for unbroken in points.chunk_by(|a, b| a.0 + 1 == b.0 && a.1.part == b.1.part) {
+        let (colour, width, dot) = match unbroken[0].1.part {
+            Some(_) => (BLUE, 3, BLUE.filled()),
+            None => (INK, 2, INK.stroke_width(2)),
+        };
+        if unbroken.iter().any(|(_, value)| value.error > 0.0) {
+            let edge =
+                |side: usize| unbroken.iter().map(move |&(slot, v)| place(slot, v.edges()[side]));
+            let outline: Vec<(i32, i32)> = edge(0).chain(edge(1).rev()).collect();
+            canvas.draw(&Polygon::new(outline, BLUE.mix(0.2).filled()))?;
+        }
+        let stretches: Vec<_> = unbroken.chunk_by(|_, b| !drawing.follows_gap[b.0]).collect();
         if stretches.len() > 1 {
-            canvas.draw(&PathElement::new(path(unbroken), BLUE.mix(0.3).stroke_width(2)))?;
+            canvas.draw(&PathElement::new(path(unbroken), colour.mix(0.3).stroke_width(2)))?;
         }
         for stretch in stretches {
             if stretch.len() > 1 {
-                canvas.draw(&PathElement::new(path(stretch), BLUE.stroke_width(3)))?;
+                canvas.draw(&PathElement::new(path(stretch), colour.stroke_width(width)))?;
             }
-            for (_, at) in stretch.iter().filter(|_| has_dots || stretch.len() == 1) {
-                canvas.draw(&Circle::new(*at, 4, BLUE.filled()))?;
+            if has_dots || stretch.len() == 1 {
+                for at in path(stretch) {
+                    canvas.draw(&Circle::new(at, 4, dot))?;
+                }
             }
         }
     }

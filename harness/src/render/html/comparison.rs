@@ -4,19 +4,22 @@ use anyhow::Result;
 use askama::Template;
 use plotters::prelude::{Circle, Color, PathElement, Rectangle};
 
-use super::elements::{Facets, Filter, SCRIPT, STYLE};
+use super::elements::{self, Facets, Filter, FilteredHeadline, SCRIPT, STYLE};
 use super::plot::{self, AMBER, BLUE, INK, TEAL, VERMILION};
-use crate::render::compare::{interval, label_with_reasons, worst_first};
-use crate::render::parts::{percent, setting};
-use crate::render::report::{Headline, Tone};
+use crate::render::compare::{finding, interval, label_with_reasons, worst_first};
+use crate::render::headline::{Headline, Scope, Tone};
+use crate::render::parts::{percent, setting, signed_percent};
 use crate::render::table::or_dash;
 use crate::render::verdict;
-use crate::schema::{Change, ComparedCase, Comparison, Exit, Verdict};
+use crate::schema::{Change, Commit, ComparedCase, Comparison, Exit, Method, Verdict};
 
 #[derive(Template)]
 #[template(config = "assets/askama.toml", path = "comparison.html")]
 struct Page {
     headline: Headline,
+    filtered_headlines: Vec<FilteredHeadline>,
+    /// What was held against what, and where.
+    context: String,
     filters: Vec<Filter>,
     rows: Vec<Row>,
     notes: Vec<String>,
@@ -29,8 +32,10 @@ struct Row {
     verdict: String,
     change: String,
     svg: String,
-    figures: [(&'static str, String); 5],
+    figures: Vec<(&'static str, String)>,
     why: Vec<String>,
+    /// Each with what it is for.
+    commands: Vec<(&'static str, String)>,
 }
 
 pub fn comparison(comparison: &Comparison, exit: Exit) -> Result<String> {
@@ -39,30 +44,54 @@ pub fn comparison(comparison: &Comparison, exit: Exit) -> Result<String> {
         Some(case.change?.estimate.ln_1p().abs().max(case.limits.time.0.ln_1p()))
     });
     let reach = 1.3 * sizes.fold(0.04, f64::max);
-    let commit: String =
-        base.commit.iter().map(|c| format!(" ({} {})", c.short_id(), c.subject)).collect();
+    let title = verdict::outcome(comparison, exit);
     let tone = match exit {
-        Exit::Pass => Tone::Good,
-        Exit::Inconclusive => Tone::Warn,
+        Exit::Pass if title.split([':', ' ']).next() == Some("PASS") => Tone::Good,
+        Exit::Pass | Exit::Inconclusive => Tone::Warn,
         _ => Tone::Bad,
     };
+    let cases = worst_first(&record.cases);
+    // The outcome is that of the whole run, whatever the filters hide.
+    let headline = |scope: Scope, lead: &str| {
+        let worst = cases.iter().find(|compared| scope.has_case(&compared.case.id));
+        let detail = worst.map(|worst| {
+            let limits = worst.limits;
+            format!(
+                "{lead}: {}. Its limits are {} in time and {} in bytes.",
+                finding(worst),
+                limits.time,
+                limits.bytes
+            )
+        });
+        Headline { tone, title: title.clone(), detail: detail.unwrap_or_default() }
+    };
+    let ids = || record.cases.iter().map(|compared| &compared.case.id);
+    let members =
+        ids().map(|id| Scope { kernel: Some(&id.kernel), shape: Some(id.shape), track: None });
+    let filtered =
+        |scope| FilteredHeadline::new(scope, None, headline(scope, "Worst of those shown"));
+    let tested = record.commit.as_ref().map_or("The working tree".to_owned(), |commit| {
+        format!(
+            "Commit {}{}",
+            named(commit),
+            if commit.dirty { " with uncommitted edits" } else { "" }
+        )
+    });
+    let against: String =
+        base.commit.iter().map(|commit| format!(" ({})", named(commit))).collect();
     let page = Page {
-        headline: Headline {
-            tone,
-            title: verdict::outcome(comparison, exit),
-            detail: format!("Against {}{commit} on {}", base.name, setting(record)),
-        },
-        filters: super::elements::filters(
-            record.cases.iter().map(|compared| &compared.case.id),
-            [],
-        ),
-        rows: worst_first(&record.cases)
-            .into_iter()
-            .map(|case| row(case, reach))
-            .collect::<Result<_>>()?,
+        headline: headline(Scope::default(), "Worst"),
+        filtered_headlines: elements::scopes(members).into_iter().map(filtered).collect(),
+        context: format!("{tested} against {}{against} on {}", base.name, setting(record)),
+        filters: elements::filters(ids(), []),
+        rows: cases.iter().map(|case| row(comparison, case, reach)).collect::<Result<_>>()?,
         notes: verdict::provenance(comparison),
     };
     Ok(page.render()?)
+}
+
+fn named(commit: &Commit) -> String {
+    format!("{} “{}”", commit.short_id(), commit.subject)
 }
 
 pub fn failure(message: &str) -> Result<String> {
@@ -71,10 +100,59 @@ pub fn failure(message: &str) -> Result<String> {
         title: verdict::COULD_NOT_RUN.to_owned(),
         detail: message.to_owned(),
     };
-    Ok(Page { headline, filters: Vec::new(), rows: Vec::new(), notes: Vec::new() }.render()?)
+    let (filtered_headlines, context, filters, rows, notes) = Default::default();
+    Ok(Page { headline, filtered_headlines, context, filters, rows, notes }.render()?)
 }
 
-fn row(compared: &ComparedCase, reach: f64) -> Result<Row> {
+/// What to run next about a case that failed or was not settled.
+fn commands(comparison: &Comparison, compared: &ComparedCase) -> Vec<(&'static str, String)> {
+    let Comparison { record, base } = comparison;
+    let quoted = |text: &str| shlex::try_quote(text).unwrap_or_default().into_owned();
+    let case = quoted(&glob::Pattern::escape(&compared.case.id.to_string()));
+    let (against, accept_base) = match base.is_revision {
+        true => (quoted(&base.name), format!(" --base {}", quoted(&base.name))),
+        false => (base.commit.iter().map(Commit::short_id).collect(), String::new()),
+    };
+    let again = |options: &str| format!("harness compare {against} -k {case}{options}");
+    let accept = ("If it is meant", format!("harness accept {case}{accept_base} --reason 'WHY'"));
+    match compared.verdict {
+        _ if compared.case.status.is_broken() => {
+            vec![("To see the fault", format!("harness check -k {case}"))]
+        }
+        Some(Verdict::Regressed) => {
+            let mut commands = vec![
+                ("To measure it again", again("")),
+                ("To see where the time goes", format!("harness profile {case}")),
+            ];
+            if let (Some(old), Some(new)) = (&base.commit, &record.commit)
+                && old.id != new.id
+            {
+                let range = format!("{}..{}", old.short_id(), new.short_id());
+                commands.push(("To find the commit", format!("harness bisect {range} -k {case}")));
+            }
+            commands.push(accept);
+            commands
+        }
+        Some(Verdict::Missing) => vec![accept],
+        Some(Verdict::Inconclusive) => vec![("To measure for longer", again(" --budget 5m"))],
+        _ => Vec::new(),
+    }
+}
+
+/// Why the change is not the ratio of the two times beside it, where a reader would notice.
+fn medians_apart(ComparedCase { case, base, change, method, .. }: &ComparedCase) -> Option<String> {
+    let of_medians = case.time_ns?.get() / base.as_ref()?.time_ns?.get() - 1.0;
+    let is_apart = *method == Method::Paired && (of_medians - (*change)?.estimate).abs() >= 0.005;
+    is_apart.then(|| {
+        format!(
+            "The two medians differ by {}, which includes the machine's ups and downs. \
+             The change is from calls made side by side, which cancels them.",
+            signed_percent(of_medians)
+        )
+    })
+}
+
+fn row(comparison: &Comparison, compared: &ComparedCase, reach: f64) -> Result<Row> {
     let ComparedCase { case, base, change, limits, .. } = compared;
     let (tone, colour) = match compared.verdict {
         _ if verdict::fails(compared) => (Tone::Bad, VERMILION),
@@ -104,12 +182,16 @@ fn row(compared: &ComparedCase, reach: f64) -> Result<Row> {
         change: or_dash(change.map(interval)),
         svg: change.map(whisker).transpose()?.unwrap_or_default(),
         figures: [
-            ("base", or_dash(base.as_ref().and_then(|base| base.figure()))),
-            ("new", or_dash(case.figure())),
+            ("base median", or_dash(base.as_ref().and_then(|base| base.figure()))),
+            ("new median", or_dash(case.figure())),
+            ("limit", or_dash(change.map(|_| limits.time))),
             ("bytes read", verdict::bytes(compared)),
             ("throughput", or_dash(case.bytes_per_second)),
-            ("ceiling", percent(case.ceiling_share)),
-        ],
-        why: verdict::why(compared),
+        ]
+        .into_iter()
+        .chain(elements::shares(case).into_iter().map(|(name, share)| (name, percent(Some(share)))))
+        .collect(),
+        why: verdict::why(compared).into_iter().chain(medians_apart(compared)).collect(),
+        commands: commands(comparison, compared),
     })
 }

@@ -4,17 +4,28 @@ use std::collections::BTreeSet;
 
 use askama::Template;
 
+use crate::render::headline::{Headline, Scope};
 use crate::schema::report::{Report, TrackTrend};
 use crate::schema::timeline::{Series, Track};
-use crate::schema::{CaseId, Commit, Shape};
+use crate::schema::{Case, CaseId, Commit, Shape};
+use crate::suite::Selection;
 
 pub const STYLE: &str = include_str!("../../../assets/html/style.css");
 
-pub const SCRIPT: &str = include_str!("../../../assets/html/page.js");
+pub const SCRIPT: &str = concat!(
+    include_str!("../../../assets/html/page.js"),
+    include_str!("../../../assets/html/save.js")
+);
 
 pub struct Filter {
     pub name: &'static str,
     pub choices: Vec<String>,
+}
+
+/// The headline for one choice of the filters: kernel, shape and machine, each empty for all.
+pub struct FilteredHeadline {
+    pub choice: [String; 3],
+    pub headline: Headline,
 }
 
 /// What the filters know an element by.
@@ -58,17 +69,29 @@ pub struct View<'a> {
     pub index: usize,
     pub track: &'a Track,
     pub trend: &'a TrackTrend,
+    pub selection: &'a Selection,
 }
 
 impl<'a> View<'a> {
+    pub fn all(report: &'a Report, selection: &'a Selection) -> Vec<Self> {
+        let view = |(index, (track, trend))| Self { report, index, track, trend, selection };
+        report.tracks().enumerate().map(view).collect()
+    }
+
+    /// The selected series, with their indices.
+    pub fn series(self) -> impl Iterator<Item = (usize, &'a Series)> {
+        let all = self.track.series.iter().enumerate();
+        all.filter(move |(_, series)| self.selection.picks_result(&series.latest.id))
+    }
+
     pub fn commit_at(self, position: usize) -> &'a Commit {
         &self.report.timeline.line[position].commit
     }
 
-    /// The series measured in the period or at the last recorded commit, with their indices.
+    /// Those of them measured in the period or at the last recorded commit.
     pub fn current(self) -> impl Iterator<Item = (usize, &'a Series)> {
         let from = self.trend.first_column.min(self.track.column_from(self.track.last_position()));
-        self.track.series.iter().enumerate().filter(move |(_, series)| series.last().column >= from)
+        self.series().filter(move |(_, series)| series.last().column >= from)
     }
 
     pub fn anchor(self, series: usize) -> String {
@@ -87,6 +110,38 @@ pub fn filters<'a>(
         Filter { name: "kernel", choices: kernels.into_iter().map(str::to_owned).collect() },
         Filter { name: "shape", choices: shapes.iter().map(Shape::to_string).collect() },
     ]
+}
+
+/// Every choice of the filters that leaves one of these, each a kernel with its shape and track.
+pub fn scopes<'a>(members: impl Iterator<Item = Scope<'a>>) -> BTreeSet<Scope<'a>> {
+    let mut scopes = BTreeSet::new();
+    for member in members {
+        for kernel in [None, member.kernel] {
+            for shape in [None, member.shape] {
+                scopes.extend([None, member.track].map(|track| Scope { kernel, shape, track }));
+            }
+        }
+    }
+    scopes.remove(&Scope::default());
+    scopes
+}
+
+impl FilteredHeadline {
+    pub fn new(scope: Scope, machine: Option<String>, headline: Headline) -> Self {
+        let (kernel, shape) = (scope.kernel.map(str::to_owned), scope.shape.map(String::from));
+        Self { choice: [kernel, shape, machine].map(Option::unwrap_or_default), headline }
+    }
+}
+
+/// A case's share of each measured rate, with the rate's name.
+pub fn shares(case: &Case) -> Vec<(&'static str, f64)> {
+    let of_peak = case.bytes_per_second.zip(case.peak_bytes_per_second);
+    let of_peak = of_peak.map(|(rate, peak)| ("of the peak", rate.get() / peak.get()));
+    case.ceiling_share
+        .map(|share| ("of a same-size read", share))
+        .into_iter()
+        .chain(of_peak)
+        .collect()
 }
 
 /// A case's name without its kernel, as in `6912x2560 · t1`.

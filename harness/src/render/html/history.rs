@@ -1,28 +1,33 @@
 //! Time and bytes over commits: a card for each case.
 
-use std::ops::Range;
-
 use anyhow::Result;
 
-use super::chart::{self, Drawing, Mark};
+use super::axis::Axis;
+use super::chart::{self, BAND, Drawing, Mark, Value};
 use super::elements::{Facets, View, setting};
+use crate::render::headline::{Tone, date};
 use crate::render::parts::{plural, signed_percent};
-use crate::render::report::{Tone, date};
-use crate::schema::report::{Effect, Event, Level, Onset, SeriesTrend, Step};
-use crate::schema::timeline::{LineCommit, Point, Series};
-use crate::schema::{AcceptedKind, Bytes, Commit, Nanos};
-use crate::stats::median;
-
-/// A chart shows the period, and before it as many records again, or at least this many.
-const LEAST_BEFORE: usize = 40;
-/// Beyond this, neighbouring records share a place, so the page's size does not grow with history.
-const MOST_SLOTS: usize = 200;
+use crate::render::table::or_dash;
+use crate::schema::report::{Effect, Event, Onset, SeriesTrend, Step};
+use crate::schema::timeline::Series;
+use crate::schema::{AcceptedKind, Bytes, Nanos};
 
 pub struct History {
     /// What each place on the charts stands for.
     pub slots: Vec<String>,
     pub caption: String,
     pub cards: Vec<Card>,
+    pub singles: Vec<Single>,
+}
+
+/// A case with one record, which makes no chart.
+pub struct Single {
+    pub anchor: String,
+    pub facets: Facets,
+    pub setting: String,
+    pub latest: String,
+    pub bytes: String,
+    pub commit: String,
 }
 
 pub struct Card {
@@ -32,6 +37,8 @@ pub struct Card {
     pub latest: String,
     pub badge: Option<(Tone, String)>,
     pub time: Figure,
+    /// The times as recorded, where `time` is from pairs.
+    pub recorded: Option<Figure>,
     pub bytes: Option<Figure>,
 }
 
@@ -39,116 +46,15 @@ pub struct Card {
 #[template(config = "assets/askama.toml", path = "figure.html")]
 pub struct Figure {
     track: usize,
-    title: String,
-    height: u32,
-    svg: String,
+    pub title: String,
+    pub height: u32,
+    pub svg: String,
+    pub legend: String,
     /// For each slot, parted by `|`.
     values: String,
 }
 
 impl askama::filters::HtmlSafe for Figure {}
-
-/// The columns that the charts show, cut into slots.
-struct Axis<'a> {
-    view: View<'a>,
-    columns: Range<usize>,
-    per_slot: usize,
-    /// For each slot: commits with no record lie just before it.
-    follows_gap: Vec<bool>,
-}
-
-impl<'a> Axis<'a> {
-    fn new(view: View<'a>) -> Self {
-        let (first, end) = (view.trend.first_column, view.track.columns.len());
-        let columns = first.saturating_sub(LEAST_BEFORE.max(end - first))..end;
-        let per_slot = columns.len().div_ceil(MOST_SLOTS);
-        let mut axis = Self { view, columns, per_slot, follows_gap: Vec::new() };
-        axis.follows_gap =
-            axis.slots().map(|slot| axis.unrecorded_before(slot.start) > 0).collect();
-        axis
-    }
-
-    fn slots(&self) -> impl Iterator<Item = Range<usize>> {
-        let starts = self.columns.clone().step_by(self.per_slot);
-        starts.map(|start| start..(start + self.per_slot).min(self.columns.end))
-    }
-
-    fn slot(&self, column: usize) -> usize {
-        (column.max(self.columns.start) - self.columns.start) / self.per_slot
-    }
-
-    fn commit(&self, column: usize) -> &'a Commit {
-        self.view.commit_at(self.view.track.columns[column].position)
-    }
-
-    /// The commits after the column before, up to this one's.
-    fn commits_into(&self, column: usize) -> &'a [LineCommit] {
-        let position = |column: usize| self.view.track.columns[column].position;
-        &self.view.report.timeline.line[position(column.saturating_sub(1)) + 1..=position(column)]
-    }
-
-    fn unrecorded_before(&self, column: usize) -> usize {
-        self.commits_into(column).iter().rev().skip(1).filter(|c| !c.changed.is_empty()).count()
-    }
-
-    fn shifts(&self, columns: Range<usize>) -> impl Iterator<Item = &'a (usize, Vec<String>)> {
-        self.view.trend.shifts.iter().filter(move |(column, _)| columns.contains(column))
-    }
-
-    fn describe(&self, slot: Range<usize>) -> String {
-        let (first, last) = (self.commit(slot.start), self.commit(slot.end - 1));
-        let mut lines = vec![match slot.len() {
-            1 => format!("{} · {}\n{}", last.short_id(), date(last.time), last.subject),
-            count => format!(
-                "{} to {} · {}\nmedian of {count} records",
-                first.short_id(),
-                last.short_id(),
-                date(last.time)
-            ),
-        }];
-        let unrecorded: usize = slot.clone().map(|column| self.unrecorded_before(column)).sum();
-        if unrecorded > 0 {
-            lines.push(format!("after {} with no record", plural(unrecorded, "commit")));
-        }
-        lines.extend(self.shifts(slot).flat_map(|(_, what)| what.iter().cloned()).take(4));
-        lines.join("\n")
-    }
-
-    /// Each slot's median of `value`.
-    fn values(&self, series: &Series, value: impl Fn(&Point) -> Option<f64>) -> Vec<Option<f64>> {
-        let of_slot =
-            |slot| median(&series.within(slot).iter().filter_map(&value).collect::<Vec<f64>>());
-        self.slots().map(of_slot).collect()
-    }
-
-    fn drawing(
-        &self,
-        series: &Series,
-        kind: AcceptedKind,
-        values: Vec<Option<f64>>,
-    ) -> Drawing<'_> {
-        let is_accepted = |column: &usize| {
-            let mut brought = self.commits_into(*column).iter().flat_map(|commit| &commit.accepted);
-            brought
-                .any(|acceptance| acceptance.kind == kind && acceptance.is_for(&series.latest.id))
-        };
-        let accepted =
-            self.columns.clone().filter(is_accepted).map(|at| (self.slot(at), Mark::Accepted));
-        let shifts =
-            self.shifts(self.columns.clone()).map(|(at, _)| (self.slot(*at), Mark::Toolchain));
-        let first = self.view.trend.first_column;
-        Drawing {
-            values,
-            follows_gap: &self.follows_gap,
-            period: (self.columns.start < first && first < self.columns.end)
-                .then(|| self.slot(first)),
-            bands: Vec::new(),
-            marks: shifts.chain(accepted).collect(),
-            ends: None,
-            format: show_bytes,
-        }
-    }
-}
 
 fn show_time(value: f64) -> String {
     Nanos::new(value).map(|time| time.to_string()).unwrap_or_default()
@@ -158,10 +64,25 @@ fn show_bytes(value: f64) -> String {
     Bytes(value as u64).to_string()
 }
 
-pub fn of(view: View) -> Result<History> {
+/// Cases with fewer than `least_records` are listed, not drawn.
+pub fn of(view: View, least_records: usize) -> Result<History> {
     let axis = Axis::new(view);
-    let all = view.track.series.iter().zip(&view.trend.series).enumerate();
-    let shown = all.filter(|(_, (series, _))| series.last().column >= axis.columns.start);
+    let (mut cards, mut singles) = (Vec::new(), Vec::new());
+    for (index, series) in view.series().filter(|(_, s)| s.last().column >= axis.columns.start) {
+        if series.points.len() >= least_records {
+            cards.push(card(&axis, index, series, &view.trend.series[index])?);
+            continue;
+        }
+        let read = series.latest.bytes_read.as_ref();
+        singles.push(Single {
+            anchor: view.anchor(index),
+            facets: Facets::of(&series.latest.id),
+            setting: setting(&series.latest.id),
+            latest: or_dash(series.latest.figure()),
+            bytes: or_dash(read.map(|read| format!("{} ({})", read.value, read.source))),
+            commit: axis.commit(series.last().column).short_id().to_owned(),
+        });
+    }
     let (first, last) = (axis.commit(axis.columns.start), axis.commit(axis.columns.end - 1));
     Ok(History {
         slots: axis.slots().map(|slot| axis.describe(slot)).collect(),
@@ -173,9 +94,8 @@ pub fn of(view: View) -> Result<History> {
             last.short_id(),
             date(last.time)
         ),
-        cards: shown
-            .map(|(index, (series, trend))| card(&axis, index, series, trend))
-            .collect::<Result<_>>()?,
+        cards,
+        singles,
     })
 }
 
@@ -200,31 +120,63 @@ fn card(axis: &Axis, index: usize, series: &Series, trend: &SeriesTrend) -> Resu
         setting: setting(&series.latest.id),
         latest: series.latest.figure().unwrap_or_default(),
         badge: badge.or(stale),
-        time: time_figure(axis, series, &trend.levels)?,
+        time: time_figure(axis, series, trend)?,
+        recorded: trend.is_paired().then(|| recorded_figure(axis, series)).transpose()?,
         bytes: bytes_figure(axis, series)?,
     })
 }
 
-fn time_figure(axis: &Axis, series: &Series, levels: &[Level]) -> Result<Figure> {
-    let values = axis.values(series, |point| Some(point.time.get()));
-    let mut drawing = axis.drawing(series, AcceptedKind::Time, values);
-    drawing.format = show_time;
+fn recorded(series: &Series, point: usize) -> Value {
+    Value { height: series.points[point].time.get(), error: 0.0, part: None }
+}
+
+/// From pairs where a point has them, and as recorded elsewhere.
+fn time_figure(axis: &Axis, series: &Series, trend: &SeriesTrend) -> Result<Figure> {
+    let values = axis.values(series, |point| {
+        Some(trend.points[point].paired.map_or(recorded(series, point), |time| Value {
+            height: time.log.exp(),
+            error: time.error,
+            part: Some(time.part),
+        }))
+    });
+    let mut drawing = axis.drawing(series, AcceptedKind::Time, values, show_time);
     drawing.ends =
         Some([axis.columns.start, axis.columns.end - 1].map(|at| axis.commit(at).short_id()));
-    for (index, level) in levels.iter().enumerate() {
-        let [first, last] =
-            [level.points.start, level.points.end - 1].map(|at| series.points[at].column);
-        if last >= axis.columns.start {
-            drawing.bands.push((axis.slot(first)..axis.slot(last) + 1, level.centre, level.noise));
+    let column = |point: usize| series.points[point].column;
+    let mark = |point: usize, is_up: bool| {
+        (axis.slot(column(point)), if is_up { Mark::Up } else { Mark::Down })
+    };
+    for step in trend.steps.iter().filter(|step| column(step.points[1]) >= axis.columns.start) {
+        if step.changes > 1 {
+            let [first, last] = step.points.map(|point| axis.slot(column(point)));
+            drawing.creeps.push(((first + 1).min(last)..last + 1, step.log > 0.0));
+        } else {
+            drawing.marks.push(mark(step.points[1], step.log > 0.0));
         }
-        if level.onset == Onset::Step && first > axis.columns.start {
-            let is_up = level.centre > levels[index - 1].centre;
-            drawing.marks.push((axis.slot(first), if is_up { Mark::Up } else { Mark::Down }));
+    }
+    let is_paired = trend.is_paired();
+    for (index, level) in trend.levels.iter().enumerate() {
+        let (first, last) = (level.points.start, level.points.end - 1);
+        if !is_paired && column(last) >= axis.columns.start {
+            let slots = axis.slot(column(first))..axis.slot(column(last)) + 1;
+            drawing.bands.push((slots, level.centre, level.noise));
+        }
+        let is_drawn = trend.points[first].paired.is_none() && column(first) > axis.columns.start;
+        if level.onset == Onset::Step && is_drawn {
+            drawing.marks.push(mark(first, level.centre > trend.levels[index - 1].centre));
         }
     }
     let unit = series.latest.rate.as_ref().map(|rate| rate.unit.trim_end_matches("/s"));
-    let title = unit.map_or("time".to_owned(), |unit| format!("time per {unit}"));
+    let what = unit.map_or("time".to_owned(), |unit| format!("time per {unit}"));
+    let title = format!("{what}, {}", if is_paired { "from pairs" } else { "unpaired" });
     figure(axis, title, chart::TALL, &drawing)
+}
+
+fn recorded_figure(axis: &Axis, series: &Series) -> Result<Figure> {
+    let values = axis.values(series, |point| Some(recorded(series, point)));
+    let mut drawing = axis.drawing(series, AcceptedKind::Time, values, show_time);
+    drawing.marks.retain(|(_, mark)| *mark == Mark::Toolchain);
+    figure(axis, "as recorded, with the machine's ups and downs".to_owned(), chart::SHORT, &drawing)
 }
 
 /// Of the latest source alone.
@@ -233,23 +185,26 @@ fn bytes_figure(axis: &Axis, series: &Series) -> Result<Option<Figure>> {
         series.within(axis.columns.clone()).iter().filter_map(|point| point.bytes.as_ref());
     let Some(latest) = readings.next_back() else { return Ok(None) };
     let values = axis.values(series, |point| {
-        point
-            .bytes
-            .as_ref()
-            .filter(|read| read.source == latest.source)
-            .map(|read| read.value.0.max(1) as f64)
+        let read =
+            series.points[point].bytes.as_ref().filter(|read| read.source == latest.source)?;
+        Some(Value { height: read.value.0.max(1) as f64, error: 0.0, part: Some(0) })
     });
-    let drawing = axis.drawing(series, AcceptedKind::Bytes, values);
+    let drawing = axis.drawing(series, AcceptedKind::Bytes, values, show_bytes);
     figure(axis, format!("bytes read ({})", latest.source), chart::SHORT, &drawing).map(Some)
 }
 
 fn figure(axis: &Axis, title: String, height: u32, drawing: &Drawing) -> Result<Figure> {
-    let values = drawing.values.iter().map(|value| value.map(drawing.format).unwrap_or_default());
+    let words = |Value { height, error, .. }: Value| match error {
+        0.0 => (drawing.format)(height),
+        _ => format!("{} ±{:.1}%", (drawing.format)(height), 100.0 * BAND * error),
+    };
+    let values = drawing.values.iter().map(|value| value.map(words).unwrap_or_default());
     Ok(Figure {
         track: axis.view.index,
         title,
         height,
         svg: chart::draw(drawing, height)?,
+        legend: drawing.legend(),
         values: values.collect::<Vec<String>>().join("|"),
     })
 }

@@ -27,9 +27,16 @@ pub type Chart<'a, 'b> =
 
 /// The elements that `draw` makes, without the `svg` element around them.
 pub fn elements(height: u32, draw: impl FnOnce(&Canvas) -> Result<()>) -> Result<String> {
+    elements_within((WIDTH, height), draw)
+}
+
+pub fn elements_within(
+    size: (u32, u32),
+    draw: impl FnOnce(&Canvas) -> Result<()>,
+) -> Result<String> {
     let mut svg = String::new();
     {
-        let canvas = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
+        let canvas = SVGBackend::with_string(&mut svg, size).into_drawing_area();
         draw(&canvas)?;
         canvas.present()?;
     }
@@ -43,6 +50,16 @@ pub fn font() -> TextStyle<'static> {
 
 pub fn label(canvas: &Canvas, text: &str, at: (i32, i32), side: HPos) -> Result<()> {
     Ok(canvas.draw_text(text, &font().pos(Pos::new(side, VPos::Center)), at)?)
+}
+
+/// The `index`th kernel's colour. With its marker's shape, it tells 28 of them apart.
+pub fn colour(index: usize) -> RGBColor {
+    [BLUE, VERMILION, TEAL, PURPLE, AMBER, SKY, INK][index % 7]
+}
+
+/// The `index`th kernel's marker, as elements.
+pub fn kernel_marker(index: usize, at: (i32, i32)) -> Result<String> {
+    elements(WIDTH, |canvas| marker(canvas, at, index + 2, colour(index)))
 }
 
 /// The corners of the `index`th marker shape, about its centre: up, down, diamond, square.

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::elements::{Facets, Link, View};
+use crate::render::headline::date;
 use crate::render::parts::plural;
-use crate::render::report::date;
 use crate::render::table::or_dash;
 use crate::schema::isa::{IsaKernel, Resource};
 use crate::schema::report::Report;
 use crate::schema::timeline::Run;
-use crate::schema::{BuildInfo, Case, Commit};
+use crate::schema::{Case, Commit};
 use crate::stats::median;
 
 const MOST_SHIFTS: usize = 10;
@@ -30,6 +30,7 @@ pub struct IsaRow {
     pub facets: Facets,
     pub function: String,
     pub arch: String,
+    pub commit: String,
     /// For each of `RESOURCES`: now, and before the period where that differs.
     pub figures: Vec<(String, Option<String>)>,
 }
@@ -40,21 +41,41 @@ pub struct Stray {
     pub file: String,
 }
 
-pub fn isa(view: View) -> Vec<IsaRow> {
-    let View { track, trend, .. } = view;
-    let builds_of = |columns: std::ops::Range<usize>| -> BTreeMap<&str, &BuildInfo> {
-        let runs =
-            track.columns[columns].iter().flat_map(|column| &track.runs[column.runs.clone()]);
-        runs.flat_map(|run| &run.builds).map(|(name, build)| (&**name, &**build)).collect()
-    };
-    let recent = trend.first_column.min(track.column_from(track.last_position()));
-    let before = builds_of(0..trend.first_column.max(1));
+/// Machine code depends on no machine, so each function is shown once, from its newest record.
+pub fn isa(views: &[View]) -> Vec<IsaRow> {
+    let mut current = BTreeSet::new();
+    let mut builds = Vec::new();
+    for View { track, trend, .. } in views {
+        let recent = trend.first_column.min(track.column_from(track.last_position()));
+        for (index, column) in track.columns.iter().enumerate() {
+            for run in &track.runs[column.runs.clone()] {
+                if index >= recent {
+                    current.extend(run.builds.keys().map(|kernel| &**kernel));
+                }
+                for (kernel, build) in run.builds.iter().filter(|(_, build)| !build.isa.is_empty())
+                {
+                    builds.push((column.position, run.created, &**kernel, &build.isa));
+                }
+            }
+        }
+    }
+    builds.sort_by_key(|&(position, created, ..)| (position, created));
+
+    // For each kernel and target: its functions before the period (else at first), and its newest.
+    type Functions<'a> = &'a [IsaKernel];
+    let mut ends: BTreeMap<(&str, &str), (Functions, Functions, usize)> = BTreeMap::new();
+    for (position, _, kernel, functions) in builds.into_iter().filter(|b| current.contains(b.2)) {
+        for function in functions {
+            let known =
+                ends.entry((kernel, &function.arch)).or_insert((functions, functions, position));
+            let before = if position < views[0].report.period.first { functions } else { known.0 };
+            *known = (before, functions, position);
+        }
+    }
     let mut rows = Vec::new();
-    for (kernel, build) in builds_of(recent..track.columns.len()) {
-        for function in &build.isa {
-            let is_same =
-                |old: &&IsaKernel| (&old.name, &old.arch) == (&function.name, &function.arch);
-            let old = before.get(kernel).and_then(|old| old.isa.iter().find(is_same));
+    for ((kernel, arch), (before, functions, position)) in ends {
+        for function in functions.iter().filter(|function| function.arch == arch) {
+            let old = before.iter().find(|old| old.name == function.name && old.arch == arch);
             let figure = |figure: &Resource| {
                 let (old, now) = (old.map(|old| figure.of(old)), figure.of(function));
                 (or_dash(now), old.filter(|old| *old != now).map(or_dash))
@@ -62,7 +83,8 @@ pub fn isa(view: View) -> Vec<IsaRow> {
             rows.push(IsaRow {
                 facets: Facets { kernel: kernel.to_owned(), shape: None },
                 function: function.brief_name(),
-                arch: function.arch.clone(),
+                arch: arch.to_owned(),
+                commit: views[0].commit_at(position).short_id().to_owned(),
                 figures: RESOURCES.iter().map(figure).collect(),
             });
         }

@@ -1,23 +1,18 @@
 //! The latest cases under the memory roof, on logarithmic axes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 
 use anyhow::Result;
-use plotters::prelude::{ChartBuilder, Color, PathElement, RGBColor};
-use plotters::style::text_anchor::HPos;
+use plotters::prelude::{Color, PathElement};
 
 use super::elements::{Facets, View};
-use super::plot::{
-    self, AMBER, BLUE, Canvas, Chart, INK, PURPLE, RULE, SKY, TEAL, VERMILION, WIDTH,
-};
+use super::log_axes::{self, HEIGHT, LogAxis};
+use super::plot::{self, INK};
 use crate::render::parts::plural;
+use crate::render::table::or_dash;
 use crate::schema::profile::Roofline;
-use crate::schema::{Backend, BytesPerSecond, Case};
+use crate::schema::{Backend, BytesPerSecond, Case, Rate};
 use crate::stats::median;
-
-pub const HEIGHT: u32 = 440;
-const COLOURS: [RGBColor; 7] = [BLUE, VERMILION, TEAL, PURPLE, AMBER, SKY, INK];
 
 pub struct Figure {
     pub title: String,
@@ -46,93 +41,62 @@ pub fn of(view: View) -> Result<Vec<Figure>> {
     groups.into_values().map(|cases| figure(&cases, &kernels)).collect()
 }
 
-/// Whole powers of two around the values, as exponents.
-fn span(values: impl Iterator<Item = f64> + Clone) -> Range<f64> {
-    let logs = values.map(f64::log2);
-    (logs.clone().fold(f64::MAX, f64::min) - 0.15).floor()
-        ..(logs.fold(f64::MIN, f64::max) + 0.15).ceil()
+/// What a case ran on, as in `CPU, 2 threads`.
+pub fn device(case: &Case) -> String {
+    let threads = plural(case.id.threads as usize, "thread");
+    match case.backend {
+        Backend::Hip => "GPU".to_owned(),
+        Backend::Cpu => format!("CPU, {threads}"),
+        Backend::Command => format!("Commands, {threads}"),
+    }
+}
+
+fn speed(value: f64) -> String {
+    Rate { value, unit: "op/s".to_owned() }.to_string()
 }
 
 fn figure(cases: &[(&Case, Roofline)], kernels: &BTreeSet<&str>) -> Result<Figure> {
     let rates: Vec<f64> = cases.iter().map(|(_, at)| at.roof / at.operations_per_byte).collect();
     let rate = median(&rates).unwrap_or(1.0);
-    let across = span(cases.iter().map(|(_, at)| at.operations_per_byte));
-    let roof = [across.start, across.end].map(|x| (x, x + (rate / 1e9).log2()));
-    let heights = cases.iter().map(|(_, at)| at.operations_per_second / 1e9);
-    let up = span(heights.chain(roof.map(|(_, y)| y.exp2())));
+    let intensities = cases.iter().map(|(_, at)| at.operations_per_byte);
+    let across = LogAxis::around(intensities, "operations a byte", log_axes::count);
+    let roof = [across.span.start, across.span.end].map(|x| (x, x + rate.log10()));
+    let heights = cases.iter().map(|(_, at)| at.operations_per_second);
+    let up = LogAxis::around(
+        heights.chain(roof.map(|(_, y)| 10f64.powf(y))),
+        "operations a second",
+        speed,
+    );
 
     let mut places = Vec::new();
     let frame = plot::elements(HEIGHT, |canvas| {
-        let mut builder = ChartBuilder::on(canvas);
-        builder.margin(24).margin_top(44).margin_left(76).margin_bottom(72);
-        let chart = builder.build_cartesian_2d(across.clone(), up.clone())?;
-        axes(canvas, &chart, &across, &up)?;
+        let chart = log_axes::draw(canvas, &across, &up)?;
         chart.plotting_area().draw(&PathElement::new(roof, INK.stroke_width(4)))?;
-        let place = |at: &Roofline| {
-            (at.operations_per_byte.log2(), (at.operations_per_second / 1e9).log2())
-        };
+        let place =
+            |at: &Roofline| (at.operations_per_byte.log10(), at.operations_per_second.log10());
         places.extend(cases.iter().map(|(_, at)| chart.backend_coord(&place(at))));
         Ok(())
     })?;
-    let marker = |kernel: &str, at: (i32, i32)| -> Result<String> {
-        let index = kernels.iter().position(|known| *known == kernel).unwrap_or(0);
-        plot::elements(HEIGHT, |canvas| {
-            plot::marker(canvas, at, index + 2, COLOURS[index % COLOURS.len()])
-        })
+    let marker = |kernel: &str, at: (i32, i32)| {
+        plot::kernel_marker(kernels.iter().position(|known| *known == kernel).unwrap_or(0), at)
     };
     let point = |((case, at), place): (&(&Case, Roofline), (i32, i32))| -> Result<_> {
-        let (speed, intensity) = (at.operations_per_second / 1e9, at.operations_per_byte);
-        let words = format!("{}: {speed:.1} Gop/s at {intensity:.1} operations a byte", case.id);
+        let (speed, intensity) = (speed(at.operations_per_second), at.operations_per_byte);
+        let words = format!("{}: {speed} at {intensity:.1} operations a byte", case.id);
         Ok((Facets::of(&case.id), words, marker(&case.id.kernel, place)?))
     };
     let own: BTreeSet<&str> = cases.iter().map(|(case, _)| case.id.kernel.as_str()).collect();
     let entry = |kernel: &str| Ok((kernel.to_owned(), marker(kernel, (12, 12))?));
-    let (first, rate) = (cases[0].0, BytesPerSecond::new(rate));
-    let device = match first.backend {
-        Backend::Hip => "GPU".to_owned(),
-        _ => format!("CPU, {}", plural(first.id.threads as usize, "thread")),
-    };
+    let first = cases[0].0;
+    let name = if first.peak_bytes_per_second.is_some() { "the peak" } else { "a same-size read" };
     Ok(Figure {
-        title: format!("{device}: the roof is {}", crate::render::table::or_dash(rate)),
+        title: format!(
+            "{}: the roof is {name}, {}",
+            device(first),
+            or_dash(BytesPerSecond::new(rate))
+        ),
         frame,
         points: cases.iter().zip(places).map(point).collect::<Result<_>>()?,
         legend: own.into_iter().map(entry).collect::<Result<_>>()?,
     })
-}
-
-fn axes(canvas: &Canvas, chart: &Chart, across: &Range<f64>, up: &Range<f64>) -> Result<()> {
-    let ticks = |span: &Range<f64>| {
-        let every = ((span.end - span.start) as usize).div_ceil(7).max(1);
-        (span.start as i32..=span.end as i32).step_by(every).map(f64::from)
-    };
-    let rule = |from: (f64, f64), to: (f64, f64)| {
-        chart.plotting_area().draw(&PathElement::new([from, to], RULE.stroke_width(2)))
-    };
-    for x in ticks(across) {
-        rule((x, up.start), (x, up.end))?;
-        let (left, top) = chart.backend_coord(&(x, up.start));
-        plot::label(
-            canvas,
-            &format!("{:.6}", x.exp2().to_string()),
-            (left, top + 22),
-            HPos::Center,
-        )?;
-    }
-    for y in ticks(up) {
-        rule((across.start, y), (across.end, y))?;
-        let (left, top) = chart.backend_coord(&(across.start, y));
-        plot::label(
-            canvas,
-            &format!("{:.6}", y.exp2().to_string()),
-            (left - 10, top),
-            HPos::Right,
-        )?;
-    }
-    plot::label(canvas, "Gop/s", (4, 14), HPos::Left)?;
-    plot::label(
-        canvas,
-        "operations a byte",
-        (WIDTH as i32 / 2 + 26, HEIGHT as i32 - 16),
-        HPos::Center,
-    )
 }

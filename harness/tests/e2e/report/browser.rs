@@ -49,12 +49,55 @@ impl Browser {
             browser.call(&format!("{domain}.enable"), json!({}));
         }
         browser.resize(width);
-        browser.events.clear();
-        browser.call("Page.navigate", json!({"url": format!("file://{}", page.display())}));
-        while browser.events.iter().all(|event| event["method"] != "Page.loadEventFired") {
-            browser.receive();
-        }
+        browser.visit(&format!("file://{}", page.display()));
         Some(browser)
+    }
+
+    pub fn visit(&mut self, url: &str) {
+        self.events.clear();
+        self.call("Page.navigate", json!({"url": url}));
+        while self.events.iter().all(|event| event["method"] != "Page.loadEventFired") {
+            self.receive();
+        }
+    }
+
+    pub fn press(&mut self, key: &str, code: u32) {
+        for kind in ["rawKeyDown", "keyUp"] {
+            let event = json!({"type": kind, "key": key, "windowsVirtualKeyCode": code});
+            self.call("Input.dispatchKeyEvent", event);
+        }
+    }
+
+    /// The words of the elements that match and can be seen, a line each.
+    pub fn text(&mut self, selector: &str) -> String {
+        let text = self.evaluate(&format!(
+            "[...document.querySelectorAll({})].filter(e => e.getBoundingClientRect().width)
+                .map(e => e.textContent).join('\\n')",
+            json!(selector)
+        ));
+        text.as_str().unwrap().to_owned()
+    }
+
+    /// Clicks what matches, and gives the file that it downloads into `folder`.
+    pub fn download(&mut self, selector: &str, folder: &Path) -> Vec<u8> {
+        let behaviour =
+            json!({"behavior": "allowAndName", "downloadPath": folder, "eventsEnabled": true});
+        self.call("Browser.setDownloadBehavior", behaviour);
+        self.events.clear();
+        let click = format!("document.querySelector({}).click()", json!(selector));
+        self.call("Runtime.evaluate", json!({"expression": click, "userGesture": true}));
+        loop {
+            assert!(
+                self.events.iter().all(|e| e["method"] != "Runtime.exceptionThrown"),
+                "{:?}",
+                self.events
+            );
+            if let Some(done) = self.events.iter().find(|e| e["params"]["state"] == "completed") {
+                return std::fs::read(folder.join(done["params"]["guid"].as_str().unwrap()))
+                    .unwrap();
+            }
+            self.receive();
+        }
     }
 
     fn receive(&mut self) -> Value {

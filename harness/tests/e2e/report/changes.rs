@@ -1,20 +1,9 @@
 //! What the report says changed, and what it blames.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::invented::{History, section};
+use super::invented::{History, kinds, section, suspects};
 use crate::project::Project;
-
-fn suspects(change: &Value) -> Vec<&str> {
-    change["suspects"].as_array().unwrap().iter().map(|c| c["id"].as_str().unwrap()).collect()
-}
-
-/// Each change's effect and cause.
-fn kinds(history: &History) -> Vec<String> {
-    let kind =
-        |c: &Value| format!("{} {}", c["effect"].as_str().unwrap(), c["cause"].as_str().unwrap());
-    history.changes().iter().map(kind).collect()
-}
 
 #[test]
 fn a_slowdown_is_told_first_with_its_commit_subject_and_size() {
@@ -78,13 +67,16 @@ fn no_commit_is_blamed_where_the_code_stayed_the_same() {
 }
 
 #[test]
-fn a_commit_that_coincides_with_a_move_of_the_machine_is_not_singled_out() {
-    let mut history = History::new();
-    history.kernels[1].time *= 1.3;
-    history.edit(0, 1.3, "Innocent");
-    history.record();
-    history.quiet(3);
-    assert_eq!(kinds(&history), ["worse unclear", "worse machine"]);
+fn a_commit_that_coincides_with_a_move_of_the_machine_is_cleared_by_its_pair() {
+    for (pair_error, expected) in
+        [(Some(0.002), &["worse machine"][..]), (None, &["worse unclear", "worse machine"])]
+    {
+        let mut history = History { pair_error, load: 1.3, ..History::new() };
+        history.edit(0, 1.0, "Innocent");
+        history.record();
+        history.quiet(3);
+        assert_eq!(kinds(&history), expected);
+    }
 }
 
 #[test]
@@ -154,6 +146,7 @@ fn small_steps_add_up_as_drift_from_the_pin() {
 #[test]
 fn machines_and_cache_modes_are_never_mixed() {
     let mut history = History::new();
+    history.pair_error = None;
     history.edit(0, 3.0, "Measured elsewhere");
     history.record_with(|record| record["cache"] = json!("hot"));
     history.machine = "other";
@@ -241,7 +234,7 @@ fn a_rate_with_no_shape_is_drawn_and_a_rate_over_the_ceiling_is_flagged() {
         });
     }
     let (outcome, page) = history.report("");
-    outcome.says("1 case got slower, by 100.0%").says("a/-/t1/tg128");
+    outcome.says("1 case may have got slower, by 100.0%").says("a/-/t1/tg128");
     assert!(section(&page, "history").contains("tok/s") && !page.contains("NaN"));
     assert!(section(&page, "ceiling").contains("above the ceiling"));
 }
@@ -263,4 +256,17 @@ fn machine_code_is_followed_where_there_is_no_gpu() {
     outcome.says("1 kernel got worse machine code");
     let table = section(&page, "isa");
     assert!(table.contains("<s>90</s> <b>140</b>") && !table.contains("gemv<4"), "{table}");
+
+    // A second machine that builds the same code, and a third that builds for another GPU.
+    history.machine = "other";
+    history.record_with(|record| {
+        record["builds"]["a"]["isa"] =
+            json!([{"name": "gemv<4>", "arch": "gfx1151", "vgprs": 140, "occupancy": 10}]);
+    });
+    history.machine = "nvidia";
+    history.record();
+    let page = history.report("").1;
+    let table = section(&page, "isa");
+    assert_eq!(table.matches("<s>90</s> <b>140</b>").count(), 1, "{table}");
+    assert!(!table.contains("data-machine") && !table.contains("No kernel was built"));
 }

@@ -27,18 +27,31 @@ pub struct History {
     pub linux: &'static str,
     /// Of the next commits and records.
     pub days_ago: i64,
-    head: String,
-    records: i64,
-    random: fastrand::Rng,
+    /// The standard error of the next records' pairs; `None` for unpaired records.
+    pub pair_error: Option<f64>,
+    /// What the machine multiplies the next recorded times by. Pairs do not see it.
+    pub load: f64,
+    /// The commit that the next record is paired with, and its kernels with their toolchain.
+    pub partner: Option<(String, Vec<Kernel>, &'static str)>,
+    pub head: String,
+    pub records: i64,
+    pub random: fastrand::Rng,
 }
 
 impl History {
-    /// Ten recorded commits a month old, of the kernels `a` and `b` at two shapes; then it is today.
+    /// Ten paired commits a month old, of the kernels `a` and `b` at two shapes; then it is today.
     pub fn new() -> Self {
-        let mut history = Self::of(&["a", "b"]);
+        let mut history = Self::paired(&["a", "b"]);
         history.days_ago = 30;
         history.quiet(10);
         history.days_ago = 1;
+        history
+    }
+
+    /// With the default limits.
+    pub fn paired(names: &[&str]) -> Self {
+        let history = Self { pair_error: Some(0.002), ..Self::of(names) };
+        history.project.write("harness.toml", SUITE.split("[limits]").next().unwrap());
         history
     }
 
@@ -58,6 +71,9 @@ impl History {
             toolchain: "g++ 14",
             linux: "6.1",
             days_ago: 1,
+            pair_error: None,
+            load: 1.0,
+            partner: None,
             head: String::new(),
             records: 0,
             random: fastrand::Rng::with_seed(1),
@@ -110,6 +126,21 @@ impl History {
         self.record_with(|_| {})
     }
 
+    /// Its ratio is the true one.
+    fn pair(&self, kernel: usize) -> Option<Value> {
+        let (commit, kernels, toolchain) = self.partner.as_ref()?;
+        let (old, new, error) = (kernels.get(kernel)?, &self.kernels[kernel], self.pair_error?);
+        let (ratio, error, processes) =
+            match (old.version, *toolchain) == (new.version, self.toolchain) {
+                true => (1.0, 0.0, 0),
+                false => (new.time / old.time, error, 10),
+            };
+        let code = format!("{} {} {toolchain}", old.name, old.version);
+        Some(
+            json!({"commit": commit, "code": code, "ratio": ratio, "error": error, "processes": processes}),
+        )
+    }
+
     /// Gives the file's name. Times have noise of half a percent.
     pub fn record_with(&mut self, change: impl FnOnce(&mut Value)) -> String {
         self.records += 1;
@@ -119,14 +150,19 @@ impl History {
                 "inputs": version.to_string(), "files": [format!("kernels/{index}.cpp")],
                 "code": format!("{name} {version} {}", self.toolchain), "toolchain": self.toolchain,
             });
+            let pair = self.pair(index);
             for shape in ["640x2560", "2560x2560"] {
-                let time = time * (1.0 + 0.01 * (self.random.f64() - self.random.f64()));
+                let time =
+                    self.load * time * (1.0 + 0.01 * (self.random.f64() - self.random.f64()));
                 cases.push(json!({
                     "kernel": name, "shape": shape, "threads": 1, "backend": "cpu", "status": "ok",
                     "time_ns": time, "time_source": "clock", "process_times_ns": [time * 0.995, time, time * 1.005],
                     "bytes_expected": 1_000_000, "bytes_read": {"value": bytes, "source": "touched"},
                     "bytes_per_second": 1e15 / time, "ceiling_bytes_per_second": 1.25e10, "ceiling_share": 8e4 / time,
                 }));
+                if let Some(pair) = &pair {
+                    cases.last_mut().unwrap()["paired"] = json!([pair]);
+                }
             }
         }
         let mut record = json!({
@@ -136,6 +172,7 @@ impl History {
             "builds": builds, "cases": cases,
         });
         change(&mut record);
+        self.partner = Some((self.head.clone(), self.kernels.clone(), self.toolchain));
         let file = format!("baselines/{}/{}-{:04}.json", self.machine, self.head, self.records);
         // As in a real one, the format comes first.
         self.project.write(&file, format!("{record:#}").replacen('{', "{\"format\": 1,", 1));
@@ -152,6 +189,17 @@ impl History {
     pub fn changes(&self) -> Vec<Value> {
         self.report("").0.json["changes"].as_array().unwrap().clone()
     }
+}
+
+pub fn suspects(change: &Value) -> Vec<&str> {
+    change["suspects"].as_array().unwrap().iter().map(|c| c["id"].as_str().unwrap()).collect()
+}
+
+/// Each change's effect and cause.
+pub fn kinds(history: &History) -> Vec<String> {
+    let kind =
+        |c: &Value| format!("{} {}", c["effect"].as_str().unwrap(), c["cause"].as_str().unwrap());
+    history.changes().iter().map(kind).collect()
 }
 
 /// The part of a page with this id.

@@ -3,8 +3,12 @@
 mod browser;
 mod changes;
 mod ci;
+mod comparison;
 mod formats;
+mod interaction;
 pub mod invented;
 mod page;
+mod paired;
+mod plot;
 mod range;
 mod shards;

@@ -59,7 +59,7 @@ fn this_repositorys_own_history_opens_offline_and_filters() {
 
 #[test]
 fn users_text_stays_text_and_hover_filters_and_themes_work() {
-    let mut history = History::of(&[HOSTILE, "plain"]);
+    let mut history = History::paired(&[HOSTILE, "plain"]);
     history.quiet(6);
     history.machine = "second";
     history.record();

@@ -1,0 +1,71 @@
+//! Time now against time at the pinned commit.
+
+use std::ops::Range;
+
+use super::chain::Chain;
+use super::moves::PLACEMENT;
+use crate::schema::report::{Drift, Level, Onset};
+use crate::schema::timeline::{Point, Series, Track};
+use crate::stats::median;
+
+/// Each end of an unpaired drift is the median of up to this many records.
+const RECORDS: usize = 3;
+const ERRORS: f64 = 4.0;
+
+/// Without a pin, from as far back as pairs reach. `None` where they do not join the two ends.
+pub fn paired(series: &Series, chain: &Chain, pin: Option<usize>) -> Option<Drift> {
+    let last = chain.stops.len() - 1;
+    let pinned = match pin {
+        Some(pin) => chain.stops.partition_point(|stop| stop.position <= pin).saturating_sub(1),
+        None => (0..last).find(|&stop| chain.part(stop) == chain.part(last))?,
+    };
+    if pinned == last || !chain.is_paired(last) {
+        return None;
+    }
+    let (log, error) = chain.between(pinned, last)?;
+    let limit = series.limits.time.0.ln_1p();
+    Some(Drift {
+        position: chain.stops[pinned].position,
+        change: log.exp_m1(),
+        error: Some(error),
+        is_beyond_noise: log.abs() > (ERRORS * error).hypot(PLACEMENT).max(limit),
+        same_code: error == 0.0,
+    })
+}
+
+/// From recorded times. `None` where the last record is itself the one that stands for the pin.
+pub fn unpaired(
+    track: &Track,
+    series: &Series,
+    levels: &[Level],
+    plain_step: f64,
+    pin: Option<usize>,
+) -> Option<Drift> {
+    let points = &series.points;
+    let comparable = levels.iter().rfind(|level| level.onset == Onset::Fresh)?.points.start;
+    let up_to_pin = |pin: usize| points.partition_point(|point| track.position_of(point) <= pin);
+    let pinned = pin.map_or(0, up_to_pin).saturating_sub(1).max(comparable);
+    let last = points.len() - 1;
+    let (level, last_level) =
+        (levels.iter().find(|level| level.points.contains(&pinned))?, levels.last()?);
+    if pinned == last {
+        return None;
+    }
+    // Each end takes neighbours from its own level and its own half.
+    let middle = (pinned + last).div_ceil(2);
+    let then = pinned..(pinned + RECORDS).min(level.points.end).min(middle);
+    let now = (last + 1).saturating_sub(RECORDS).max(last_level.points.start).max(middle)..last + 1;
+    let error = level.noise * (1.0 / then.len() as f64 + 1.0 / now.len() as f64).sqrt();
+    let is_noise_known = points.len() - comparable >= 2 * RECORDS;
+    let noise = (ERRORS * error).max(if is_noise_known { 0.0 } else { plain_step });
+    let typical =
+        |range: Range<usize>| median(&Vec::from_iter(points[range].iter().map(Point::log_time)));
+    let log = typical(now)? - typical(then)?;
+    Some(Drift {
+        position: track.position_of(&points[pinned]),
+        change: log.exp_m1(),
+        error: None,
+        is_beyond_noise: log.abs() > noise.max(series.limits.time.0.ln_1p()),
+        same_code: points[pinned].code() == points[last].code(),
+    })
+}

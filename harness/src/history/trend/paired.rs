@@ -1,0 +1,106 @@
+//! What one case's pairs show, and what they leave open in the period.
+
+use super::chain::{Chain, Hop};
+use super::moves::{self, Move, Thresholds};
+use crate::schema::report::{PairedStep, PairedTime, PointTrend, Sight};
+use crate::schema::timeline::{Series, Track};
+use crate::stats::Estimate;
+
+/// A step this many errors over its threshold is found nine times in ten.
+const POWER_ERRORS: f64 = 1.3;
+/// A rise over the limit and this many errors is told of, though it does not count.
+const DOUBT_ERRORS: f64 = 3.0;
+
+pub struct Reading {
+    pub points: Vec<PointTrend>,
+    pub steps: Vec<PairedStep>,
+    pub sight: Sight,
+}
+
+pub fn of_period<'a>(
+    chain: &'a Chain,
+    series: &'a Series,
+    first_column: usize,
+) -> impl Iterator<Item = &'a Hop> {
+    let column = |hop: &Hop| series.points[chain.stops[hop.to].point].column;
+    chain.hops.iter().filter(move |hop| column(hop) >= first_column)
+}
+
+pub fn read(
+    track: &Track,
+    series: &Series,
+    chain: &Chain,
+    thresholds: &Thresholds,
+    first_column: usize,
+) -> Reading {
+    let limit = series.limits.time.0.ln_1p();
+    let moves = moves::find(chain, thresholds, limit);
+    let times = chain.times(series);
+
+    let mut explained = vec![0.0; chain.stops.len()];
+    let mut is_told = vec![false; chain.stops.len()];
+    for hop in moves.iter().flat_map(|found| &found.hops) {
+        explained[hop.to] = hop.change.map_or(0.0, |change| change.centre);
+        is_told[hop.to] = true;
+    }
+    for stop in 1..explained.len() {
+        explained[stop] += explained[stop - 1];
+    }
+    let point = |index: usize| {
+        let stop = chain.stop_of(index);
+        let is_own = chain.stops[stop].position == track.position_of(&series.points[index]);
+        PointTrend {
+            link: chain.link(index),
+            explained: explained[stop],
+            paired: (is_own && chain.is_paired(stop)).then_some(times[stop]),
+        }
+    };
+
+    let mut sight = Sight { has_past: chain.stops.len() > 1, ..Sight::default() };
+    for hop in of_period(chain, series, first_column) {
+        let [old, new] = [hop.to - 1, hop.to].map(|stop| chain.stops[stop]);
+        match hop.change {
+            Some(change) => {
+                let reach = thresholds.for_step(change, limit) + POWER_ERRORS * change.error;
+                sight.reach = Some(reach.exp_m1().max(sight.reach.unwrap_or(0.0)));
+                if !is_told[hop.to] && is_doubtful(change, limit) {
+                    sight.doubts.push(step(chain, &times, &Move { hops: vec![*hop], change }));
+                }
+            }
+            None if hop.is_rebuild => {
+                let toolchain =
+                    |point: usize| series.points[point].build.as_ref().map(|b| &b.toolchain);
+                sight.has_unpaired_toolchain |= toolchain(old.point) != toolchain(new.point);
+            }
+            None => {
+                let first = sight.unpaired.map_or(old.position, |[first, _]| first);
+                sight.unpaired = Some([first, new.position]);
+            }
+        }
+    }
+    Reading {
+        points: (0..series.points.len()).map(point).collect(),
+        steps: moves.iter().map(|found| step(chain, &times, found)).collect(),
+        sight,
+    }
+}
+
+fn is_doubtful(change: Estimate, limit: f64) -> bool {
+    change.centre >= (DOUBT_ERRORS * change.error).max(limit).max(moves::PLACEMENT)
+}
+
+fn step(chain: &Chain, times: &[PairedTime], found: &Move) -> PairedStep {
+    let [from, to] = found.ends();
+    let [old, new] = [chain.stops[from], chain.stops[to]];
+    let newest = times.iter().rfind(|time| time.part == times[to].part).unwrap_or(&times[to]);
+    PairedStep {
+        positions: [old.position, new.position],
+        points: [old.point, new.point],
+        log: found.change.centre,
+        error: found.change.error,
+        after: times[to].log,
+        now: newest.log,
+        changes: found.hops.len(),
+        is_rebuild: found.hops[0].is_rebuild,
+    }
+}
