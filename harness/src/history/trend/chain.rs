@@ -1,26 +1,13 @@
 //! One case's codes in the order of their commits, and what paired ratios say of each change.
 
-use std::collections::HashMap;
-use std::ops::Range;
-
-use super::network::{Edge, Network};
+use super::graph::{Graph, Line, Stop};
+use super::network::Network;
 use crate::schema::report::{Link, PairedTime};
-use crate::schema::timeline::{LineCommit, Series, Track};
-use crate::stats::{Estimate, LEAST_SPREAD};
+use crate::schema::timeline::{Series, Track};
+use crate::stats::Estimate;
 
 /// For two codes that were timed only through others.
 const INDIRECT_FREEDOM: usize = 5;
-
-/// The code that stands for a commit.
-#[derive(Clone, Copy)]
-pub struct Stop {
-    pub position: usize,
-    node: usize,
-    /// Its own first record, or else the one that it was timed for.
-    pub point: usize,
-    /// False for a commit that was built only to be the other side of a pair.
-    pub is_recorded: bool,
-}
 
 /// From one stop to the next, where the code changed.
 #[derive(Clone, Copy)]
@@ -41,106 +28,6 @@ pub struct Chain {
     network: Network,
     /// For each node: some record's `paired` names it.
     is_paired: Vec<bool>,
-}
-
-/// A pair as its record has it: the other side's position and node.
-type Partner = (usize, usize);
-
-/// Code hashes as nodes, and pairs as edges.
-#[derive(Default)]
-struct Graph {
-    /// For each point.
-    nodes: Vec<usize>,
-    partners: Vec<Vec<Partner>>,
-    edges: Vec<Edge>,
-    /// By the two nodes, the lower first.
-    freedoms: HashMap<[usize; 2], usize>,
-    is_paired: Vec<bool>,
-}
-
-/// The first-parent line, and each commit's position on it.
-pub struct Line<'a> {
-    commits: &'a [LineCommit],
-    positions: HashMap<&'a str, usize>,
-}
-
-impl<'a> Line<'a> {
-    pub fn new(commits: &'a [LineCommit]) -> Self {
-        Self { commits, positions: commits.iter().map(|c| &*c.commit.id).zip(0..).collect() }
-    }
-}
-
-impl Graph {
-    fn of<'a>(line: &Line<'a>, track: &Track, series: &'a Series) -> Self {
-        let mut graph = Self::default();
-        let mut known: HashMap<&str, usize> = HashMap::new();
-        let mut node = |code: &'a str| {
-            let next = known.len();
-            *known.entry(code).or_insert(next)
-        };
-        let mut paired = Vec::new();
-        for point in &series.points {
-            // With no hash, only the same commit is the same code.
-            let own =
-                node(point.code().unwrap_or(&line.commits[track.position_of(point)].commit.id));
-            let mut partners = Vec::new();
-            for pair in &point.paired {
-                let other = node(&pair.code);
-                paired.extend([own, other]);
-                if let Some(&position) = line.positions.get(&*pair.commit) {
-                    partners.push((position, other));
-                }
-                if other != own {
-                    let processes = pair.processes as usize;
-                    let error = pair.error.max(LEAST_SPREAD / (processes as f64).sqrt());
-                    graph.edges.push(Edge { from: other, to: own, difference: pair.log, error });
-                    *graph.freedoms.entry([own.min(other), own.max(other)]).or_default() +=
-                        freedom_of(processes);
-                }
-            }
-            graph.nodes.push(own);
-            graph.partners.push(partners);
-        }
-        graph.is_paired = vec![false; known.len()];
-        for node in paired {
-            graph.is_paired[node] = true;
-        }
-        graph
-    }
-
-    /// The stops that lead from `previous` to the commit that these points are of. Its newest paired
-    /// record stands for it, so a stretch that was recorded twice is walked once.
-    fn stops_to(&self, position: usize, points: Range<usize>, previous: Option<Stop>) -> Vec<Stop> {
-        let recorded = |node: usize| {
-            let point = points.clone().find(|&point| self.nodes[point] == node)?;
-            Some(Stop { position, node, point, is_recorded: true })
-        };
-        let newest = points.clone().rfind(|&point| !self.partners[point].is_empty());
-        let mut trail = Vec::from_iter(recorded(self.nodes[newest.unwrap_or(points.end - 1)]));
-        let earliest = previous.map_or(0, |stop| stop.position);
-        while let Some(&last) = trail.last().filter(|stop| stop.is_recorded) {
-            let is_new = |&&(at, node): &&Partner| {
-                (earliest..position).contains(&at)
-                    || (at == position && trail.iter().all(|stop| stop.node != node))
-            };
-            let of_code = points.clone().filter(|&point| self.nodes[point] == last.node);
-            let partners = of_code.flat_map(|point| &self.partners[point]).filter(is_new);
-            let Some(&(at, node)) = partners.max_by_key(|partner| partner.0) else { break };
-            if previous.is_some_and(|stop| (stop.position, stop.node) == (at, node)) {
-                break;
-            }
-            let rebuilt = Stop { position: at, node, point: last.point, is_recorded: false };
-            trail.push(if at == position { recorded(node).unwrap_or(rebuilt) } else { rebuilt });
-        }
-        trail.reverse();
-        trail
-    }
-}
-
-/// That of the trimmed mean which a record's ratio is.
-fn freedom_of(processes: usize) -> usize {
-    const MOST: usize = 100;
-    Estimate::of(&[0.0; MOST][..processes.min(MOST)], 0.0).map_or(1, |mean| mean.freedom)
 }
 
 impl Chain {

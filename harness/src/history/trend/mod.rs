@@ -6,12 +6,14 @@ mod blame;
 mod blind_spots;
 mod chain;
 mod drift;
+mod graph;
 mod levels;
 mod moves;
 mod network;
 mod paired;
 #[cfg(test)]
 mod paired_simulation;
+mod pooling;
 mod recorded;
 mod shifts;
 #[cfg(test)]
@@ -20,7 +22,8 @@ mod steps;
 
 pub use blame::events;
 pub use blind_spots::warnings;
-use chain::{Chain, Line};
+use chain::Chain;
+use graph::Line;
 use moves::Thresholds;
 use paired::Reading;
 use recorded::Recorded;

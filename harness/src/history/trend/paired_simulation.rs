@@ -22,6 +22,7 @@ const ANCHOR: usize = 8;
 type Errors = [f64; 2];
 const QUIET: Errors = [0.001, 0.003];
 const MIDDLING: Errors = [0.001, 0.005];
+const STEADY: Errors = [0.004, 0.004];
 const BUSY: Errors = [0.001, 0.01];
 const WORST: Errors = [0.01, 0.01];
 
@@ -133,7 +134,7 @@ fn found_step(seed: usize, errors: Errors, at: usize) -> Option<f64> {
 
 #[test]
 fn a_step_of_3_percent_is_found_sized_and_blamed_even_in_the_newest_record() {
-    for (errors, least) in [(QUIET, 90.0), (MIDDLING, 90.0), (BUSY, 70.0)] {
+    for (errors, least) in [(QUIET, 90.0), (MIDDLING, 90.0), (STEADY, 85.0), (BUSY, 70.0)] {
         let is_blamed = |seed| found_step(seed, errors, 1 + seed % (COMMITS - 1)).is_some();
         assert!(share("3% step, of any size", errors, is_blamed) >= least);
         for (place, first) in [("anywhere", 1), ("newest", COMMITS - 1)] {
@@ -148,7 +149,7 @@ fn a_step_of_3_percent_is_found_sized_and_blamed_even_in_the_newest_record() {
 
 #[test]
 fn twelve_steps_of_1_percent_are_one_creep_with_no_culprit() {
-    for (errors, least) in [(QUIET, 90.0), (MIDDLING, 85.0), (BUSY, 70.0)] {
+    for (errors, least) in [(QUIET, 90.0), (MIDDLING, 85.0), (STEADY, 75.0), (BUSY, 70.0)] {
         let creep = |seed: usize| {
             let steps = 1 + seed % 8..13 + seed % 8;
             let found = events(seed, errors, |at| if steps.contains(&at) { 1.01 } else { 1.0 });
@@ -164,7 +165,7 @@ fn twelve_steps_of_1_percent_are_one_creep_with_no_culprit() {
 
 #[test]
 fn at_most_one_flat_history_in_twenty_blames_a_commit() {
-    for errors in [QUIET, MIDDLING, BUSY, WORST] {
+    for errors in [QUIET, MIDDLING, STEADY, BUSY, WORST] {
         let blames = |seed| events(seed, errors, |_| 1.0).iter().any(|e| !e.suspects.is_empty());
         assert!(share("flat, a commit named", errors, blames) <= 5.0);
         let creeps = |seed| events(seed, errors, |_| 1.0).iter().any(|e| e.cause == Cause::Gradual);
