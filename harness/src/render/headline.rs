@@ -5,13 +5,10 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use super::parts::{plural, signed_percent};
+use super::reach::{Reach, rounded_up};
 use crate::schema::report::{Cause, Effect, Event, Report, SeriesTrend, Step, Warning};
 use crate::schema::timeline::{LineCommit, Series};
 use crate::schema::{CaseId, Commit, Reason, Shape};
-use crate::stats::median;
-
-/// Green needs every case to have been seen to within this many times its limit.
-const GREEN_LIMITS: f64 = 2.5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
@@ -88,9 +85,13 @@ impl Scope<'_> {
         for event in &report.events {
             let is_here = self.has_track(event.track) || event.is_of_any_machine();
             if is_here && event.steps.iter().any(has_step) {
-                let mut event = event.clone();
-                event.steps.retain(has_step);
-                events.push(event);
+                events.push(Event {
+                    machine: event.machine.clone(),
+                    suspects: event.suspects.clone(),
+                    circumstances: event.circumstances.clone(),
+                    steps: event.steps.iter().filter(|step| has_step(step)).cloned().collect(),
+                    ..*event
+                });
             }
         }
         events
@@ -157,9 +158,17 @@ pub fn of(report: &Report, scope: Scope) -> Headline {
     }
 
     let reach = Reach::of(&scope.series(report));
+    let is_warned = report.warnings.iter().any(|warning| scope.has_warning(warning));
+    // A shared machine has slow spells all the time. They spoil nothing that pairs have seen.
+    let is_spell = |event: &&Event| event.cause == Cause::Machine && event.circumstances.is_empty();
     let (tone, title) = match &reach {
         _ if !accepted.is_empty() => {
             (Tone::Warn, "Only accepted changes made anything worse".into())
+        }
+        Some(Reach { is_paired: true, hidden: None, .. })
+            if !is_warned && !moved.is_empty() && moved.iter().all(is_spell) =>
+        {
+            (Tone::Good, "No commit made anything slower".into())
         }
         _ if !moved.is_empty() => {
             (Tone::Warn, "The machine or toolchain moved; no commit is to blame".into())
@@ -169,9 +178,7 @@ pub fn of(report: &Report, scope: Scope) -> Headline {
             Tone::Warn,
             format!("No slowdown was seen, but one of {} could hide", rounded_up(*size)),
         ),
-        _ if report.warnings.iter().any(|warning| scope.has_warning(warning)) => {
-            (Tone::Warn, "Nothing that was measured got slower".into())
-        }
+        _ if is_warned => (Tone::Warn, "Nothing that was measured got slower".into()),
         _ => (Tone::Good, "Nothing got slower".to_owned()),
     };
     let none = "No case was timed in this period and at an earlier commit.";
@@ -194,68 +201,6 @@ fn without_records(report: &Report) -> Option<Headline> {
     };
     let detail = format!("The newest record is from {}; all below is as of then.", date(newest));
     Some(Headline::new(Tone::Quiet, title, &[&detail]))
-}
-
-/// How small a slowdown the period's records would have shown.
-struct Reach {
-    words: String,
-    /// What could hide, where that is too much for green.
-    hidden: Option<f64>,
-}
-
-impl Reach {
-    /// `None` where no case has anything to be held against.
-    fn of(all: &[(&Series, &SeriesTrend)]) -> Option<Self> {
-        let (mut paired, mut unpaired, mut hidden, mut new) =
-            (Vec::new(), Vec::new(), Vec::new(), 0);
-        for (series, SeriesTrend { sight, visible, .. }) in all {
-            if !sight.has_past {
-                new += 1;
-            } else if sight.unpaired.is_some() {
-                unpaired.push(*visible);
-            } else if let Some(reach) = sight.reach {
-                paired.push(reach);
-                if reach > GREEN_LIMITS * series.limits.time.0 {
-                    hidden.push(reach);
-                }
-            }
-        }
-        if new == all.len() {
-            return None;
-        }
-        let mut sentences = Vec::new();
-        if let Some(worst) = paired.iter().copied().reduce(f64::max) {
-            sentences.push(format!(
-                "Old and new code were timed side by side in {}, where a step of {} or more would have shown.",
-                plural(paired.len(), "case"),
-                rounded_up(worst)
-            ));
-        }
-        if let Some(typical) = median(&unpaired) {
-            hidden.push(typical);
-            sentences.push(format!(
-                "The code of {} changed with no pair, where it typically takes a step of {} to show.",
-                plural(unpaired.len(), "case"),
-                rounded_up(typical)
-            ));
-        }
-        if sentences.is_empty() {
-            sentences.push("No measured case had a change of source in this period.".to_owned());
-        }
-        if new > 0 {
-            sentences.push(format!("Nothing earlier is known of {}.", plural(new, "case")));
-        }
-        Some(Self { words: sentences.join(" "), hidden: hidden.into_iter().reduce(f64::max) })
-    }
-}
-
-/// A reach is never shown as sharper than it is.
-fn rounded_up(share: f64) -> String {
-    match share {
-        ..0.1 => format!("{:.1}%", (1000.0 * share).ceil() / 10.0),
-        ..10.0 => format!("{:.0}%", (100.0 * share).ceil()),
-        _ => "over 1000%".to_owned(),
-    }
 }
 
 fn steps<'a>(events: &'a [&Event]) -> impl Iterator<Item = &'a Step> {

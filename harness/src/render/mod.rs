@@ -12,6 +12,7 @@ pub mod markdown;
 mod parts;
 pub mod plots;
 pub mod profile;
+mod reach;
 pub mod report;
 pub mod run;
 pub mod sweep;

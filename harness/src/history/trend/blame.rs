@@ -46,7 +46,9 @@ pub fn events(timeline: &Timeline, trends: &[TrackTrend]) -> Vec<Event> {
     }
     let rank = |event: &Event| {
         let measure = event.steps[0].measure;
-        (!event.cause.is_of_code(), event.effect, event.is_unpaired(), measure, event.cause)
+        // A creep is as sure as a commit's step, so size decides between them.
+        let cause = if event.cause == Cause::Gradual { Cause::Commit } else { event.cause };
+        (!cause.is_of_code(), event.effect, event.is_unpaired(), measure, cause)
     };
     events.sort_by(|a, b| {
         rank(a).cmp(&rank(b)).then(b.steps[0].size().total_cmp(&a.steps[0].size()))

@@ -169,7 +169,7 @@ pub fn ceiling(view: View) -> Vec<Group> {
         let rate = or_dash(case.bytes_per_second);
         let named: Vec<String> = shares(case)
             .iter()
-            .map(|(name, share)| format!("{} {name}", percent(Some(*share))))
+            .map(|(name, share)| format!("{} of {name}", percent(Some(*share))))
             .collect();
         let peak: String = case
             .peak_bytes_per_second

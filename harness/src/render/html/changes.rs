@@ -54,8 +54,11 @@ pub fn cards(report: &Report, views: &[View], histories: &[&History]) -> Vec<Car
         let mut cards = histories[event.track].cards.iter().filter(|_| index < MOST_CHARTS);
         let chart =
             cards.find(|card| Some(&card.anchor) == rows[0].anchor.as_ref()).and_then(|card| {
-                let is_bytes = event.steps[0].measure == Reason::Bytes;
-                let figure = if is_bytes { card.bytes.as_ref()? } else { &card.time };
+                let figure = match (event.steps[0].measure, event.steps[0].error) {
+                    (Reason::Bytes, _) => card.bytes.as_ref()?,
+                    (_, Some(_)) => &card.time,
+                    (_, None) => card.recorded.as_ref().unwrap_or(&card.time),
+                };
                 Some((card.facets.clone(), rows[0].name.clone(), figure.clone()))
             });
         let suspect = |c: &Commit| (Link::to(report, &c.id), c.subject.clone(), date(c.time));

@@ -32,7 +32,7 @@ struct Row {
     verdict: String,
     change: String,
     svg: String,
-    figures: Vec<(&'static str, String)>,
+    figures: Vec<(String, String)>,
     why: Vec<String>,
     /// Each with what it is for.
     commands: Vec<(&'static str, String)>,
@@ -152,8 +152,24 @@ fn medians_apart(ComparedCase { case, base, change, method, .. }: &ComparedCase)
     })
 }
 
-fn row(comparison: &Comparison, compared: &ComparedCase, reach: f64) -> Result<Row> {
+fn figures(compared: &ComparedCase) -> Vec<(String, String)> {
     let ComparedCase { case, base, change, limits, .. } = compared;
+    let own = [
+        ("base median", or_dash(base.as_ref().and_then(|base| base.figure()))),
+        ("new median", or_dash(case.figure())),
+        ("limit", or_dash(change.map(|_| limits.time))),
+        ("bytes read", verdict::bytes(compared)),
+        ("throughput", or_dash(case.bytes_per_second)),
+    ];
+    let mut figures = Vec::from(own.map(|(name, value)| (name.to_owned(), value)));
+    for (name, share) in elements::shares(case) {
+        figures.push((format!("share of {name}"), percent(Some(share))));
+    }
+    figures
+}
+
+fn row(comparison: &Comparison, compared: &ComparedCase, reach: f64) -> Result<Row> {
+    let ComparedCase { case, change, limits, .. } = compared;
     let (tone, colour) = match compared.verdict {
         _ if verdict::fails(compared) => (Tone::Bad, VERMILION),
         Some(Verdict::Inconclusive | Verdict::Accepted) => (Tone::Warn, AMBER),
@@ -181,17 +197,30 @@ fn row(comparison: &Comparison, compared: &ComparedCase, reach: f64) -> Result<R
         verdict: label_with_reasons(compared),
         change: or_dash(change.map(interval)),
         svg: change.map(whisker).transpose()?.unwrap_or_default(),
-        figures: [
-            ("base median", or_dash(base.as_ref().and_then(|base| base.figure()))),
-            ("new median", or_dash(case.figure())),
-            ("limit", or_dash(change.map(|_| limits.time))),
-            ("bytes read", verdict::bytes(compared)),
-            ("throughput", or_dash(case.bytes_per_second)),
-        ]
-        .into_iter()
-        .chain(elements::shares(case).into_iter().map(|(name, share)| (name, percent(Some(share)))))
-        .collect(),
+        figures: figures(compared),
         why: verdict::why(compared).into_iter().chain(medians_apart(compared)).collect(),
         commands: commands(comparison, compared),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_paired_change_that_the_medians_do_not_show_is_explained() {
+        let compared = |new: f64| -> ComparedCase {
+            let mut case = serde_json::json!({
+                "kernel": "k", "shape": "64x256", "threads": 1, "backend": "cpu", "status": "ok",
+                "time_ns": 100.0, "reasons": [], "explanation": [], "method": "paired",
+                "change": {"estimate": 0.03, "low": 0.02, "high": 0.04},
+                "limits": {"time": 0.02, "bytes": 0.01},
+            });
+            case["base"] = case.clone();
+            case["time_ns"] = new.into();
+            serde_json::from_value(case).unwrap()
+        };
+        assert!(medians_apart(&compared(98.0)).unwrap().contains("medians differ by -2.0%"));
+        assert_eq!(medians_apart(&compared(103.0)), None);
+    }
 }

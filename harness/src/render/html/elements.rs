@@ -136,12 +136,8 @@ impl FilteredHeadline {
 /// A case's share of each measured rate, with the rate's name.
 pub fn shares(case: &Case) -> Vec<(&'static str, f64)> {
     let of_peak = case.bytes_per_second.zip(case.peak_bytes_per_second);
-    let of_peak = of_peak.map(|(rate, peak)| ("of the peak", rate.get() / peak.get()));
-    case.ceiling_share
-        .map(|share| ("of a same-size read", share))
-        .into_iter()
-        .chain(of_peak)
-        .collect()
+    let of_peak = of_peak.map(|(rate, peak)| ("the peak", rate.get() / peak.get()));
+    case.ceiling_share.map(|share| ("a same-size read", share)).into_iter().chain(of_peak).collect()
 }
 
 /// A case's name without its kernel, as in `6912x2560 · t1`.

@@ -176,7 +176,7 @@ fn recorded_figure(axis: &Axis, series: &Series) -> Result<Figure> {
     let values = axis.values(series, |point| Some(recorded(series, point)));
     let mut drawing = axis.drawing(series, AcceptedKind::Time, values, show_time);
     drawing.marks.retain(|(_, mark)| *mark == Mark::Toolchain);
-    figure(axis, "as recorded, with the machine's ups and downs".to_owned(), chart::SHORT, &drawing)
+    figure(axis, "time as recorded".to_owned(), chart::SHORT, &drawing)
 }
 
 /// Of the latest source alone.

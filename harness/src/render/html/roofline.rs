@@ -88,13 +88,9 @@ fn figure(cases: &[(&Case, Roofline)], kernels: &BTreeSet<&str>) -> Result<Figur
     let own: BTreeSet<&str> = cases.iter().map(|(case, _)| case.id.kernel.as_str()).collect();
     let entry = |kernel: &str| Ok((kernel.to_owned(), marker(kernel, (12, 12))?));
     let first = cases[0].0;
-    let name = if first.peak_bytes_per_second.is_some() { "the peak" } else { "a same-size read" };
+    let name = if first.peak_bytes_per_second.is_some() { "peak" } else { "same-size read" };
     Ok(Figure {
-        title: format!(
-            "{}: the roof is {name}, {}",
-            device(first),
-            or_dash(BytesPerSecond::new(rate))
-        ),
+        title: format!("{}; roof: {name}, {}", device(first), or_dash(BytesPerSecond::new(rate))),
         frame,
         points: cases.iter().zip(places).map(point).collect::<Result<_>>()?,
         legend: own.into_iter().map(entry).collect::<Result<_>>()?,

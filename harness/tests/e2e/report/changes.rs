@@ -76,6 +76,8 @@ fn a_commit_that_coincides_with_a_move_of_the_machine_is_cleared_by_its_pair() {
         history.record();
         history.quiet(3);
         assert_eq!(kinds(&history), expected);
+        let is_green = history.report("").0.text.contains("No commit made anything slower");
+        assert_eq!(is_green, pair_error.is_some());
     }
 }
 

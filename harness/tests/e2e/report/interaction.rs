@@ -126,5 +126,5 @@ fn a_case_has_one_now_and_with_one_record_it_is_a_row_and_a_gpu_has_both_shares(
     assert!(table.contains("64x256") && !cards.contains("64x256"));
     let ceiling = section(&page, "ceiling");
     assert!(ceiling.contains("80% of a same-size read · 25% of the peak"));
-    assert!(ceiling.contains("GPU: the roof is the peak, 4.00 TB/s"));
+    assert!(ceiling.contains("GPU; roof: peak, 4.00 TB/s"));
 }
