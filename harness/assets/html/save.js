@@ -57,8 +57,10 @@ function picture(chart) {
   document.documentElement.classList.remove("saving");
 
   const title = chart.closest("section").querySelector("h2") ?? headline.querySelector("h1");
-  const captions = [chart.closest("[data-machine]")?.dataset.machine, ...document.querySelector(".context").textContent.split(" · ", 2)];
-  const lines = [title.textContent, ...captions.filter(Boolean)];
+  const lines = [title.textContent, document.querySelector(".context").textContent];
+  const machine = chart.closest("[data-machine]")?.dataset.machine;
+  // The report's context ends in counts, and names no machine.
+  if (machine) lines.splice(1, 1, `${lines[1].split(" · ")[0]} on ${machine}`, lines[1].split(" · ")[1]);
   const font = (index) => (index ? "13px sans-serif" : "bold 15px sans-serif");
   const ruler = document.createElement("canvas").getContext("2d");
   const widths = lines.map((line, index) => Object.assign(ruler, { font: font(index) }).measureText(line).width);
