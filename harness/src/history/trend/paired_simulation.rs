@@ -177,7 +177,7 @@ fn at_most_one_flat_history_in_twenty_blames_a_commit() {
 fn a_large_step_within_a_creep_is_told_apart_from_it() {
     let holds = |seed| {
         let found = events(seed, QUIET, |at| if at == 10 { 1.08 } else { 1.01 });
-        matches!(&found[..], [step, creep] if step.suspects == [commit(10)]
+        matches!(&found[..], [creep, step] if step.suspects == [commit(10)]
             && creep.cause == Cause::Gradual && (0.16..0.22).contains(&size(creep)))
     };
     assert!(share("a step within a creep", QUIET, holds) >= 90.0);
