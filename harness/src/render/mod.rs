@@ -5,12 +5,14 @@ pub mod capture;
 pub mod compare;
 pub mod csv;
 pub mod doctor;
+mod headline;
 pub mod html;
-
 pub mod junit;
 pub mod markdown;
 mod parts;
+pub mod plots;
 pub mod profile;
+mod reach;
 pub mod report;
 pub mod run;
 pub mod sweep;
