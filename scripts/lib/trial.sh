@@ -7,7 +7,21 @@ top=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../..")
 # shellcheck disable=SC2034
 harness=$(readlink -f "$(command -v "${HARNESS:-$top/target/release/harness}")")
 work=$(mktemp -d)
-trap 'rm -rf -- "$work"' EXIT
+hog=
+trap 'stop_load; rm -rf -- "$work"' EXIT
+
+# start_load idle|hog
+start_load() {
+  [[ $1 == hog ]] || return 0
+  [[ -x $work/hog ]] || c++ -std=c++20 -O2 -pthread "$top/scripts/lib/hog.cpp" -o "$work/hog"
+  "$work/hog" &
+  hog=$!
+}
+
+stop_load() {
+  [[ -z $hog ]] || kill "$hog"
+  hog=
+}
 
 enter_clone() {
   git -c advice.detachedHead=false clone --quiet "${REPOSITORY:-$top}" "$work/clone"

@@ -86,6 +86,21 @@ impl Source<'_> {
         }))
     }
 
+    /// `build` with the library that gives the hash `code`, if the cache still has that.
+    pub fn once_built(self, cache: &Cache, build: &Build, code: &str) -> Result<Option<Build>> {
+        let data = DataFiles::of(cache, self.suite, self.kernel)?
+            .without(&build.library.inputs.in_tree)
+            .hash(&self.suite.root, self.kernel);
+        let is_sought = |library: &str| {
+            code_hash(library, build.private_libraries.as_deref(), data.as_deref(), self.kernel)
+                == code
+        };
+        Ok(build
+            .library
+            .in_cache(cache, is_sought)
+            .map(|library| Build { library, ..build.clone() }))
+    }
+
     /// Hash of all that may be the kernel's code or data. It needs no compiler.
     pub fn fingerprint(self, cache: &Cache) -> Result<String> {
         let Self { suite, kernel } = self;

@@ -126,6 +126,21 @@ impl Recipe<'_> {
 }
 
 impl Library {
+    /// Any library in the cache whose hash `is_sought`, in place of this one.
+    pub(super) fn in_cache(&self, cache: &Cache, is_sought: impl Fn(&str) -> bool) -> Option<Self> {
+        folders_in(&cache.shelf(Shelf::Builds)).flat_map(|recipe| folders_in(&recipe)).find_map(
+            |entry| {
+                let manifest: Manifest =
+                    serde_json::from_slice(&fs::read(entry.join(MANIFEST_FILE)).ok()?).ok()?;
+                let (path, hash) = (entry.join(LIBRARY_FILE), manifest.library_hash);
+                let is_found = is_sought(&hash)
+                    && cache.hold(&entry)
+                    && hash::short(hash::file(&path).ok()?) == hash;
+                is_found.then(|| Self { path, hash, inputs: self.inputs.clone() })
+            },
+        )
+    }
+
     /// Folders of the tree at `root` from which it links a shared library.
     pub(super) fn linked_folders(&self, root: &Path) -> impl Iterator<Item = PathBuf> {
         let linked = self.inputs.in_tree.iter().filter(|file| inputs::is_shared_library(file));

@@ -20,36 +20,61 @@ pub struct Export {
     pub top: PathBuf,
     pub suite_root: PathBuf,
     pub gaps: Vec<Gap>,
+    /// Files of the working tree, from its top, that stand in where the commit has none.
+    pub lent: Vec<PathBuf>,
 }
 
 impl Export {
-    pub fn of(cache: &Cache, repo: &Repo, commit: Oid) -> Result<Self> {
-        Self::find(cache, repo, commit, is_intact)
+    pub fn of(cache: &Cache, repo: &Repo, commit: Oid, lent: Vec<PathBuf>) -> Result<Self> {
+        Self::find(cache, repo, commit, lent, is_intact)
     }
 
     /// Replaces the copy that the cache has, even if nothing shows it to be damaged.
-    pub fn afresh(cache: &Cache, repo: &Repo, commit: Oid) -> Result<Self> {
+    pub fn afresh(&self, cache: &Cache, repo: &Repo, commit: Oid) -> Result<Self> {
         cache.forget_listings();
-        Self::find(cache, repo, commit, |_| false)
+        Self::find(cache, repo, commit, self.lent.clone(), |_| false)
     }
 
-    fn find(cache: &Cache, repo: &Repo, commit: Oid, is_intact: fn(&Path) -> bool) -> Result<Self> {
-        let key = repo.tree_key(commit)?;
+    fn find(
+        cache: &Cache,
+        repo: &Repo,
+        commit: Oid,
+        lent: Vec<PathBuf>,
+        is_intact: fn(&Path) -> bool,
+    ) -> Result<Self> {
+        let mut key = repo.tree_key(commit)?;
+        if !lent.is_empty() {
+            let contents =
+                Vec::from_iter(lent.iter().map(|file| hash::file(&repo.workdir().join(file)).ok()));
+            key += &format!("-{}", hash::text(&format!("{lent:?} {contents:?}")));
+        }
         let whole = cache.entry(Shelf::Trees, &key);
         let (entry, gaps) = match is_intact(&whole) {
             true => (whole, Vec::new()),
-            false => write(cache, repo, commit, key, is_intact)
+            false => write(cache, repo, commit, &lent, key, is_intact)
                 .with_context(|| format!("cannot copy commit {commit:.9} into the cache"))?,
         };
         let top = entry.join(TREE);
-        Ok(Self { suite_root: top.join(repo.prefix()), top, gaps })
+        Ok(Self { suite_root: top.join(repo.prefix()), top, gaps, lent })
     }
+}
+
+/// Neither through a link nor over anything: the tree is another revision's.
+fn lend(from: &Path, top: &Path, file: &Path) -> Result<()> {
+    let is_linked = file.ancestors().any(|above| top.join(above).is_symlink());
+    let target = top.join(file);
+    if !is_linked && !target.exists() && fs::create_dir_all(target.parent().unwrap_or(top)).is_ok()
+    {
+        fs::copy(from.join(file), target)?;
+    }
+    Ok(())
 }
 
 fn write(
     cache: &Cache,
     repo: &Repo,
     commit: Oid,
+    lent: &[PathBuf],
     mut key: String,
     is_intact: fn(&Path) -> bool,
 ) -> Result<(PathBuf, Vec<Gap>)> {
@@ -58,7 +83,9 @@ fn write(
     fs::create_dir(&top)?;
     let Written { files, gaps } =
         repo.write_tree(commit, &top, &|file, target| large::place(cache, file, target))?;
-    let names: Vec<&[u8]> = files.iter().map(|file| file.as_os_str().as_bytes()).collect();
+    lent.iter().try_for_each(|file| lend(repo.workdir(), &top, file))?;
+    let names: Vec<&[u8]> =
+        files.iter().chain(lent).map(|file| file.as_os_str().as_bytes()).collect();
     let seal = [state(&top, &names).as_bytes(), &names.join(&0)].join(&0);
     fs::write(scratch.path().join(SEAL), seal)?;
     if !gaps.is_empty() {

@@ -19,6 +19,8 @@ const LARGE_RISE: f64 = 0.1;
 const FEW_PAIRS: f64 = 500.0;
 /// A fall fails nobody, so it is followed up only when it is plain.
 const PLAIN_FALL: f64 = 3.5;
+/// Past this, only fresh processes are lacking.
+const AMPLE: f64 = 5.5;
 /// The interval on the mean, in standard errors.
 const INTERVAL: f64 = 1.96;
 /// With fewer pairs, a process cannot tell its own typical ratio.
@@ -114,6 +116,8 @@ pub struct Departure {
     /// `Regressed`, `Faster`, or `Inconclusive` while it is only suspected.
     pub verdict: Verdict,
     pub change: Change,
+    /// The slow calls seen so far are too few to convict.
+    pub wants_more_calls: bool,
 }
 
 /// `typical` is the median's log ratio over all processes. `None` where the two agree.
@@ -139,7 +143,7 @@ pub fn departure(rule: Rule, processes: &[PairSums], typical: f64) -> Option<Dep
     } else {
         return None;
     };
-    Some(Departure { verdict, change })
+    Some(Departure { verdict, change, wants_more_calls: surplus.abs() < AMPLE })
 }
 
 /// A sure surplus and a rise beyond `limit`, which both the earlier and the last processes show.

@@ -6,7 +6,7 @@
 use super::mean::{self, Departure, PairSums};
 use super::time::{Judgement, MIN_PROCESSES, Rule};
 use crate::schema::{Fraction, Nanos, Statistic, Verdict};
-use crate::stats::{Estimate, median};
+use crate::stats::{Estimate, Ratio, median};
 
 /// A process that timed for less than this share of the usual was starved of the CPU.
 const STARVED_BELOW: f64 = 0.25;
@@ -17,6 +17,9 @@ const TO_DISAGREE: usize = 3;
 /// A launch's cost on the host moves this much with the state of the driver's queue.
 const LAUNCH_NOISE: f64 = 0.25;
 const LEAST_LAUNCH_NANOS: f64 = 1000.0;
+
+/// A record has no limit of its own, and no verdict that a whole suite could spoil.
+const OF_RECORDS: Rule = Rule { limit: Fraction(0.02), cases: 8 };
 
 /// What one round measured of the two sides.
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +52,14 @@ pub fn judge(rule: Rule, samples: &[Sample], may_share: bool) -> Judgement {
     };
     let alone = median(&log_ratios(&apart));
     if alone.is_some_and(|alone| agree(together, alone, rule.limit)) {
-        return on_samples(rule, &shared);
+        let judgement = on_samples(rule, &shared);
+        // Samples that were picked for agreeing may help to clear a patch, but not to convict it.
+        let all: Vec<Sample> =
+            samples.iter().map(|&sample| Sample { busy: 1.0, ..sample }).collect();
+        let with_apart = (judgement.verdict == Verdict::Inconclusive
+            && judgement.doubts.is_empty())
+        .then(|| on_samples(rule, &all));
+        return with_apart.filter(|all| all.verdict == Verdict::Same).unwrap_or(judgement);
     }
     let disagreement = alone.map(|alone| {
         let [together, alone] = [together, alone].map(|log| 100.0 * log.exp_m1());
@@ -75,6 +85,28 @@ pub fn judge(rule: Rule, samples: &[Sample], may_share: bool) -> Judgement {
     judgement
 }
 
+/// For a fixed number of processes: whether the next has each side alone, or `None` at the end.
+pub fn next_of_fixed(samples: &[Sample], may_share: bool, processes: usize) -> Option<bool> {
+    let judgement = judge(OF_RECORDS, samples, may_share);
+    let used = samples.iter().filter(|sample| sample.is_apart == judgement.is_of_apart).count();
+    let is_unchecked = judgement.wants_apart && !judgement.is_of_apart;
+    (used < processes || is_unchecked).then_some(judgement.wants_apart && !samples.is_empty())
+}
+
+/// The ratio that the gate would go by, with its error.
+pub fn ratio(samples: &[Sample], may_share: bool) -> Option<Ratio> {
+    let judgement = judge(OF_RECORDS, samples, may_share);
+    let used: Vec<Sample> =
+        samples.iter().filter(|sample| sample.is_apart == judgement.is_of_apart).copied().collect();
+    let mut ratio = Ratio::of(&log_ratios(&used))?;
+    if let Some(change) = judgement.change.filter(|_| judgement.statistic != Statistic::Median) {
+        // Its interval is about two standard errors each way.
+        ratio.log.centre = change.estimate.ln_1p();
+        ratio.log.error = ratio.log.error.max((change.high.ln_1p() - change.low.ln_1p()) / 4.0);
+    }
+    Some(ratio)
+}
+
 fn agree(together: f64, alone: f64, limit: Fraction) -> bool {
     let are_well_within = together.abs().max(alone.abs()) < limit.0.ln_1p() - APART_TOLERANCE;
     are_well_within || (alone - together).abs() <= APART_TOLERANCE.max(together.abs() / 5.0)
@@ -95,7 +127,6 @@ fn typical(samples: &[Sample]) -> Option<f64> {
     Estimate::of(&ratios, 0.0).map(|estimate| estimate.centre).or(ratios.first().copied())
 }
 
-/// `samples` are all shared or all apart.
 fn on_samples(rule: Rule, samples: &[Sample]) -> Judgement {
     let mut judgement = rule.judge(&log_ratios(samples));
     let sums: Vec<PairSums> = samples.iter().map(|sample| sample.sums).collect();
@@ -108,7 +139,7 @@ fn on_samples(rule: Rule, samples: &[Sample]) -> Judgement {
     judgement
 }
 
-fn add_mean(judgement: &mut Judgement, Departure { verdict, change }: Departure) {
+fn add_mean(judgement: &mut Judgement, Departure { verdict, change, wants_more_calls }: Departure) {
     let typical = 100.0 * judgement.change.map_or(0.0, |change| change.estimate);
     let both = format!(
         "the mean changed by {:+.1}% and the typical call by {typical:+.1}%",
@@ -133,7 +164,7 @@ fn add_mean(judgement: &mut Judgement, Departure { verdict, change }: Departure)
             let bound = judgement.slowdown_bound.map(|bound| bound.max(change.high));
             judgement.hold(format!("not settled: {both}"));
             judgement.slowdown_bound = bound;
-            judgement.wants_more_calls = true;
+            judgement.wants_more_calls = wants_more_calls;
         }
         _ => {}
     }

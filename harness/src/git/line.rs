@@ -17,6 +17,13 @@ impl Repo {
         Ok(line.map(|commit| (commit.id(), commit.time().seconds())).collect())
     }
 
+    /// The first parent of `id`, then its first parent, and so on.
+    pub fn first_parents_of(&self, id: Oid) -> impl Iterator<Item = Oid> {
+        let line =
+            std::iter::successors(self.git.find_commit(id).ok(), |commit| commit.parent(0).ok());
+        line.skip(1).map(|commit| commit.id())
+    }
+
     pub fn lacks_history(&self) -> bool {
         self.git.is_shallow()
     }

@@ -2,6 +2,7 @@
 
 pub mod accepted;
 mod baselines;
+pub mod earlier;
 pub mod file;
 pub mod timeline;
 pub mod trend;

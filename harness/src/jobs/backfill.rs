@@ -1,20 +1,19 @@
 //! Records for past commits, from copies of their trees.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
+
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use git2::Oid;
-use tempfile::TempDir;
 
-use crate::cache::large;
+use super::pairing::Pairing;
 use crate::git::Repo;
 use crate::history::{file, timeline};
 use crate::progress;
 use crate::schema::{Case, CaseId, Record};
 use crate::session::{Host, PastSuite};
-use crate::suite::{SUITE_FILE, Selection, Suite};
+use crate::suite::Selection;
 
 pub struct Backfill<'a> {
     pub host: &'a Host,
@@ -22,6 +21,20 @@ pub struct Backfill<'a> {
     pub root: &'a Path,
     pub selection: &'a Selection,
     pub processes: usize,
+}
+
+/// The records of one case at one commit.
+#[derive(Clone, Copy, Default)]
+struct Count {
+    all: usize,
+    has_time: bool,
+    has_pair: bool,
+}
+
+impl Count {
+    fn lacks_pair(self) -> bool {
+        self.has_time && !self.has_pair
+    }
 }
 
 enum Filled {
@@ -52,8 +65,7 @@ impl Backfill<'_> {
     /// Gives each commit `runs` records. False if none of them could be measured.
     pub fn fill_all(&self, mut commits: Vec<Oid>, runs: usize) -> Result<bool> {
         for wanted in 1..=runs {
-            // In order, a slow spell of the machine would look like a slow stretch of history.
-            fastrand::shuffle(&mut commits);
+            // Oldest first, since each is paired with the record before it.
             for id in std::mem::take(&mut commits) {
                 let commit = self.repo.commit(id)?;
                 let filled = self.fill(id, wanted).with_context(|| format!("at {id:.9}"))?;
@@ -82,11 +94,11 @@ impl Backfill<'_> {
         Ok(!commits.is_empty())
     }
 
-    /// Measures `commit`, unless each of its cases has `wanted` records from this machine.
+    /// Measures `commit`, unless each of its cases has `wanted` records from this machine, and a
+    /// pair if it can have one.
     fn fill(&self, commit: Oid, wanted: usize) -> Result<Filled> {
         let Self { host, repo, root, selection, processes } = *self;
-        let mut past = PastSuite::export(host, repo, commit, root, selection)?;
-        let _copy = self.lend_suite(commit, &mut past)?;
+        let mut past = PastSuite::export_or_lend(host, repo, commit, root, selection)?;
         let suite = &past.suite;
         let cases: Vec<CaseId> =
             suite.kernels.iter().flat_map(|kernel| suite.cases(kernel)).collect();
@@ -95,14 +107,28 @@ impl Backfill<'_> {
             return Ok(Filled::Nothing(why.unwrap_or_else(|| "it has no such case".to_owned())));
         }
         let counts = self.recorded(commit)?;
-        if cases.iter().all(|id| counts.get(id).is_some_and(|&count| count >= wanted)) {
+        let count = |id: &CaseId| counts.get(id).copied().unwrap_or_default();
+        if cases.iter().all(|id| count(id).all >= wanted && !count(id).lacks_pair()) {
             return Ok(Filled::Already);
         }
         let mut built = past.build(host, repo)?;
+        let pairing = Pairing::prepare(host, repo, root, commit, &built)?;
+        let is_done = |id: &CaseId| {
+            built.variant(&id.kernel).is_none()
+                || (count(id).all >= wanted
+                    && !(count(id).lacks_pair() && pairing.has_partner(&id.kernel)))
+        };
+        if built.variants.is_empty() {
+            return Ok(Filled::Nothing("it has no such case".to_owned()));
+        }
+        if cases.iter().all(is_done) {
+            return Ok(Filled::Already);
+        }
         // The past cannot be mended, so a kernel that does not build is a gap and no more.
         built.require_no_skip(&host.options.require)?;
         let mut record =
             super::run::measure(host, &mut built, Some(repo.commit(commit)?), processes)?;
+        pairing.measure(&built, &mut record, processes)?;
         record.notes.append(&mut past.notes);
         let is_inspected = record.builds.values().any(|build| !build.isa.is_empty());
         if !record.cases.iter().any(Case::is_ok) && !is_inspected {
@@ -112,46 +138,25 @@ impl Backfill<'_> {
         Ok(Filled::Measured(Box::new(record)))
     }
 
-    /// Gives a commit from before the suite file today's, in a copy that the cache does not keep.
-    fn lend_suite(&self, commit: Oid, past: &mut PastSuite) -> Result<Option<TempDir>> {
-        let has_own =
-            self.repo.files(commit, Path::new(""))?.iter().any(|file| file.name == SUITE_FILE);
-        if has_own || !past.suite.kernels.is_empty() {
-            return Ok(None);
-        }
-        let copy = self.host.cache.scratch()?;
-        self.repo.write_tree(commit, copy.path(), &|file, target| {
-            large::place(&self.host.cache, file, target)
-        })?;
-        let root = copy.path().join(self.repo.prefix());
-        // Neither through a link nor over anything: the tree is another revision's.
-        let lent = (root.canonicalize().ok().filter(|real| *real == root))
-            .and_then(|root| File::create_new(root.join(SUITE_FILE)).ok());
-        let Some(mut lent) = lent else { return Ok(None) };
-        std::io::copy(&mut File::open(self.root.join(SUITE_FILE))?, &mut lent)?;
-        past.suite = Suite::load_what_parses(&root, self.root, self.selection)?.0;
-        past.notes = match past.suite.kernels.is_empty() {
-            true => Vec::new(),
-            false => {
-                vec![format!("this commit has no {SUITE_FILE}, so a later one chose its cases")]
-            }
-        };
-        Ok(Some(copy))
-    }
-
     /// How many records of `commit` hold each case. A command's named results count as their case.
-    fn recorded(&self, commit: Oid) -> Result<BTreeMap<CaseId, usize>> {
-        let mut counts = BTreeMap::new();
+    fn recorded(&self, commit: Oid) -> Result<BTreeMap<CaseId, Count>> {
+        let mut counts: BTreeMap<CaseId, Count> = BTreeMap::new();
         let mark = format!("/{commit}-");
         for name in timeline::files(self.root, &self.host.machine.name)?
             .iter()
             .filter(|n| n.contains(&mark))
         {
             let record = file::read(&self.root.join(name))?;
-            let of_mode =
-                record.cases.into_iter().filter(|_| record.cache == self.host.options.cache);
-            let ids: BTreeSet<CaseId> = of_mode.map(|case| case.id.run()).collect();
-            ids.into_iter().for_each(|id| *counts.entry(id).or_default() += 1);
+            let cases: Vec<&Case> =
+                record.cases.iter().filter(|_| record.cache == self.host.options.cache).collect();
+            for id in BTreeSet::from_iter(cases.iter().map(|case| case.id.run())) {
+                counts.entry(id).or_default().all += 1;
+            }
+            for case in cases {
+                let count = counts.entry(case.id.run()).or_default();
+                count.has_time |= case.is_ok();
+                count.has_pair |= !case.paired.is_empty();
+            }
         }
         Ok(counts)
     }

@@ -39,7 +39,7 @@ pub fn bisect(
 ) -> Result<Bisection> {
     let commits = repo.range(good, bad)?;
     ensure!(!commits.is_empty(), "GOOD and BAD are the same commit");
-    let good_past = PastSuite::export(host, repo, good, root, selection)?;
+    let good_past = PastSuite::export_or_lend(host, repo, good, root, selection)?;
     good_past.suite.require_kernels().with_context(|| format!("at {good:.9}"))?;
     let good_built = good_past.build(host, repo)?;
     good_built.require_usable(&host.options.require).with_context(|| format!("at {good:.9}"))?;
@@ -144,7 +144,7 @@ impl Search<'_> {
         selection: &Selection,
         sought: Option<&ComparedCase>,
     ) -> Result<(StepResult, Vec<ComparedCase>)> {
-        let past = PastSuite::export(self.host, self.repo, commit, self.root, selection)?;
+        let past = PastSuite::export_or_lend(self.host, self.repo, commit, self.root, selection)?;
         let mut built = past.build(self.host, self.repo)?;
         let mut cases = Vec::new();
         let (result, detail) = if built.variants.is_empty() {

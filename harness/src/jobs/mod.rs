@@ -8,6 +8,7 @@ pub mod diff;
 pub mod doctor;
 pub mod isa;
 pub mod merge;
+mod pairing;
 pub mod plot;
 pub mod profile;
 pub mod record;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use super::pairing::Pairing;
 use super::run;
 use crate::git::{Edits, Repo};
 use crate::history;
@@ -28,7 +29,9 @@ pub fn clean_head(host: &Host, repo: &Repo, mut suite: Suite, processes: usize) 
     }
     untracked.retain(|path| used.iter().any(|file| file.starts_with(path)));
     refuse_edits(repo, &untracked)?;
-    run::measure(host, &mut revision, Some(commit), processes)
+    let pairing = Pairing::prepare(host, repo, root, repo.head()?, &revision)?;
+    let mut record = run::measure(host, &mut revision, Some(commit), processes)?;
+    pairing.measure(&revision, &mut record, processes).map(|()| record)
 }
 
 fn refuse_edits(repo: &Repo, paths: &[PathBuf]) -> Result<()> {

@@ -23,7 +23,8 @@ mod verdict;
 pub use acceptance::{Acceptance, AcceptedKind};
 pub use bisection::{BisectStep, Bisection, StepResult};
 pub use case::{
-    Backend, BytesRead, Case, CaseId, LeftRunning, Preparation, Standing, Status, SystemWide,
+    Backend, BytesRead, Case, CaseId, LeftRunning, Paired, Preparation, Standing, Status,
+    SystemWide,
 };
 pub use comparison::{
     BaseInfo, Change, ComparedCase, Comparison, Limits, Method, Statistic, StoredFigures,

@@ -9,6 +9,7 @@ mod host;
 mod machine;
 pub mod notes;
 mod options;
+pub mod pairs;
 mod past;
 mod plan;
 mod revision;

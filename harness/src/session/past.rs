@@ -33,7 +33,55 @@ impl PastSuite {
         selection: &Selection,
     ) -> Result<Self> {
         progress::show(format!("reading commit {commit:.9}"));
-        let export = Export::of(&host.cache, repo, commit)?;
+        Self::read(
+            Export::of(&host.cache, repo, commit, Vec::new())?,
+            repo,
+            commit,
+            working_root,
+            selection,
+        )
+    }
+
+    /// A commit from before the suite file is given today's, and the kernels' files that it lacks.
+    pub fn export_or_lend(
+        host: &Host,
+        repo: &Repo,
+        commit: Oid,
+        working_root: &Path,
+        selection: &Selection,
+    ) -> Result<Self> {
+        let own = Self::export(host, repo, commit, working_root, selection)?;
+        if own.export.suite_root.join(SUITE_FILE).exists() {
+            return Ok(own);
+        }
+        let today =
+            Suite::load(working_root, &Selection { kernels: Vec::new(), ..selection.unsharded() })?;
+        let listing = host.cache.listing(&today)?;
+        let mut lent = vec![listing.prefix.join(SUITE_FILE)];
+        for kernel in &today.kernels {
+            lent.extend(listing.under(&listing.prefix.join(&kernel.folder)).cloned());
+        }
+        lent.retain(|file| !own.export.top.join(file).exists());
+        let mut past = Self::read(
+            Export::of(&host.cache, repo, commit, lent)?,
+            repo,
+            commit,
+            working_root,
+            selection,
+        )?;
+        past.notes = vec![format!(
+            "this commit has no {SUITE_FILE}, so a later one gave it its cases and wrappers"
+        )];
+        Ok(past)
+    }
+
+    fn read(
+        export: Export,
+        repo: &Repo,
+        commit: Oid,
+        working_root: &Path,
+        selection: &Selection,
+    ) -> Result<Self> {
         let has_suite = export.suite_root.join(SUITE_FILE).is_file();
         let load = |selection: &Selection| {
             Suite::load_what_parses(&export.suite_root, working_root, selection)
@@ -95,7 +143,21 @@ impl PastSuite {
                 );
             }
         }
+        revision.variants.retain(|variant| !self.is_all_lent(variant));
         Ok(revision)
+    }
+
+    /// Such a kernel has none of the commit's code, and so is none of its history.
+    fn is_all_lent(&self, variant: &Variant) -> bool {
+        let is_lent = |file: PathBuf| {
+            file.strip_prefix(&self.export.top)
+                .ok()
+                .is_none_or(|file| self.export.lent.iter().any(|lent| lent == file))
+        };
+        let build = variant
+            .library()
+            .filter(|_| !self.export.lent.is_empty() && variant.kernel.config.build.is_empty());
+        build.is_some_and(|build| build.library.real_inputs(&self.suite.root).all(is_lent))
     }
 
     /// Builds one of its kernels from a fresh copy of the commit.
@@ -106,7 +168,7 @@ impl PastSuite {
         Source { suite, kernel }: Source,
     ) -> Result<Variant> {
         if !self.is_fresh.replace(true) {
-            Export::afresh(&host.cache, repo, self.commit)?;
+            self.export.afresh(&host.cache, repo, self.commit)?;
         }
         let mut suite = suite.clone();
         suite.is_remade = true;

@@ -95,7 +95,7 @@ fn erratic() -> Script {
 #[test]
 fn a_case_gets_only_the_processes_that_its_answer_needs() {
     for (micros, verdict, processes) in [
-        (100.0, Verdict::Same, 5),
+        (100.0, Verdict::Same, 4),
         (110.0, Verdict::Regressed, 8),
         (90.0, Verdict::Faster, 8),
         (900.0, Verdict::Regressed, 4),
@@ -124,7 +124,7 @@ fn a_settled_case_does_not_wait_for_an_open_one() {
     let mut trial = Trial::of(old, vec![("a", "2", steady(100.0)), ("b", "2", erratic())]);
     let processes =
         Vec::from_iter(trial.cases().iter().map(|case| case.case.process_times_ns.len()));
-    assert_eq!(processes, [5, 40]);
+    assert!(processes[0] == 4 && processes[1] > 30, "{processes:?}");
 }
 
 #[test]

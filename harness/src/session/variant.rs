@@ -107,6 +107,15 @@ impl Variant {
         Ok(Ok(Self::new(source, State::Ready(Built { info, library: Some(build) }, subject))))
     }
 
+    /// This variant with the binary that gives the hash `code`, if the cache still has that.
+    pub fn as_once_built(&self, host: &Host, source: Source, code: &str) -> Result<Option<Self>> {
+        let (Some(build), Some(info)) = (self.library(), self.info()) else { return Ok(None) };
+        let Some(build) = source.once_built(&host.cache, build, code)? else { return Ok(None) };
+        let subject = host.native(self.kernel.config.backend)?.add(source.kernel, &build);
+        let info = BuildInfo { code: code.to_owned(), ..info.clone() };
+        Ok(Some(Self::new(source, State::Ready(Built { info, library: Some(build) }, subject))))
+    }
+
     fn with_status(mut self, status: Status, detail: &str) -> Self {
         self.set_aside(status, detail);
         self

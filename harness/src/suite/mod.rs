@@ -148,20 +148,6 @@ impl Suite {
         Self { unread: Some(format!("{error:#}")), ..Self::default() }
     }
 
-    /// Gives this past revision's kernels the names that they have in the working tree, as well.
-    pub fn follow_renames(&mut self) {
-        // A selection may leave out the former name.
-        let all = Selection { shapes: self.shapes.clone(), ..Selection::default() };
-        let load =
-            |root| Self::load_what_parses(root, &self.checkout, &all).ok().map(|(suite, _)| suite);
-        let Some((old, new)) = load(&self.root).zip(load(&self.checkout)) else { return };
-        for kernel in renames::renamed(&old, &new) {
-            if !self.cases(&kernel).is_empty() {
-                self.kernels.push(kernel);
-            }
-        }
-    }
-
     pub fn shapes(&self) -> &[Shape] {
         &self.shapes
     }

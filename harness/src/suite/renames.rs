@@ -3,13 +3,29 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use super::{Kernel, Suite};
+use super::{Kernel, Selection, Suite};
 
 /// As git has it: two texts are one under two names if they share this much.
 const LEAST_SIMILARITY: f64 = 0.5;
 
+impl Suite {
+    /// Gives this past revision's kernels the names that they have in the working tree, as well.
+    pub fn follow_renames(&mut self) {
+        // A selection may leave out the former name.
+        let all = Selection { shapes: self.shapes.clone(), ..Selection::default() };
+        let load =
+            |root| Self::load_what_parses(root, &self.checkout, &all).ok().map(|(suite, _)| suite);
+        let Some((old, new)) = load(&self.root).zip(load(&self.checkout)) else { return };
+        for kernel in renamed(&old, &new) {
+            if !self.cases(&kernel).is_empty() {
+                self.kernels.push(kernel);
+            }
+        }
+    }
+}
+
 /// Each kernel of `old` that is gone from `new`, under the name of one that took its place.
-pub fn renamed(old: &Suite, new: &Suite) -> Vec<Kernel> {
+fn renamed(old: &Suite, new: &Suite) -> Vec<Kernel> {
     let gone: Vec<&Kernel> =
         old.kernels.iter().filter(|kernel| new.kernel(&kernel.name).is_none()).collect();
     let mut found = Vec::new();

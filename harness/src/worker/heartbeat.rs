@@ -55,6 +55,9 @@ pub struct Heartbeat(*const AtomicU64);
 
 const WORD_BYTES: usize = size_of::<u64>();
 
+// SAFETY: the pointer is to atomics in a mapping that this value owns, and that no thread is tied to.
+unsafe impl Send for Heartbeat {}
+
 impl Heartbeat {
     pub fn map(file: &File) -> Result<Self> {
         file.set_len(WORD_BYTES as u64)?;

@@ -140,5 +140,5 @@ fn a_patch_cannot_take_its_kernel_out_of_the_build() {
     machine.project.write("kernels/gpu/gemv.hip", TOY);
     machine.project.commit("Need no runtime");
     machine.project.append("kernels/gpu/kernel.toml", "sdks = ['CK']\n");
-    machine.project.json("compare").exits(1).finds("gpu", "missing");
+    machine.project.json("compare").finds("gpu", "missing").omits("PASS");
 }

@@ -19,6 +19,7 @@ mod kernels;
 mod layers;
 mod libraries;
 mod lock;
+mod pairs;
 mod project;
 mod released;
 mod report;

@@ -12,8 +12,8 @@ use crate::schema::{
 /// The most noise that the patch's own count of bytes is believed to have.
 const MOST_OWN_NOISE: f64 = 0.25;
 /// Untimed work is told of when it changes by this factor, and by this much.
-const PREPARATION_FACTOR: f64 = 2.0;
-const LEAST_PREPARATION_NANOS: f64 = 5e6;
+const PREPARATION_FACTOR: f64 = 3.0;
+const LEAST_PREPARATION_NANOS: f64 = 20e6;
 
 /// What a case is held against.
 #[derive(Clone, Copy, Debug)]

@@ -14,6 +14,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use rustix::process::{Pid, Signal};
+use rustix::thread::{CpuSet, sched_setaffinity};
 
 use super::library::{Environment, KernelLibrary};
 use crate::os::child::anonymous_file;
@@ -175,6 +176,11 @@ impl Worker {
     }
 
     /// Reaches the whole process group, with anything that a kernel started.
+    /// Keeps its main thread on these CPUs. Where that is refused, it is only noisier.
+    pub fn confine(&self, cpus: &CpuSet) {
+        let _ = sched_setaffinity(Some(Pid::from_child(&self.child)), cpus);
+    }
+
     pub fn signal(&self, signal: Signal) {
         let _ = rustix::process::kill_process_group(Pid::from_child(&self.child), signal);
     }

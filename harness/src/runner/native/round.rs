@@ -10,9 +10,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use rustix::process::Signal;
+use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu};
 
 use super::client::{Worker, fault_apart};
 use super::library::{KernelLibrary, Needs};
+use crate::os::parallel;
 use crate::runner::contract::{Contest, Registry, Round, Timing};
 use crate::schema::CaseId;
 use crate::stats::median;
@@ -38,6 +40,8 @@ pub struct NativeRound<'a> {
     libraries: &'a Registry<KernelLibrary>,
     workers: HashMap<Process, Worker>,
     running: Option<Process>,
+    /// The present contest is of two sides, each alone.
+    is_apart: bool,
 }
 
 impl Round for NativeRound<'_> {
@@ -46,6 +50,7 @@ impl Round for NativeRound<'_> {
         Contest { members, case, share, apart, .. }: Contest,
     ) -> Result<Result<Timing, Fault>> {
         let teams = teams(self.libraries, members, apart);
+        self.is_apart = apart;
         // Each process holds a ring, and one that has a single kernel is of no use to the others.
         self.workers.retain(|process, _| {
             matches!(process, Process::Shared(..)) || teams.iter().any(|team| team.0 == *process)
@@ -75,14 +80,18 @@ pub fn teams(libraries: &Registry<KernelLibrary>, members: &[SubjectId], apart: 
 
 impl<'a> NativeRound<'a> {
     pub fn new(platform: &'a Platform, libraries: &'a Registry<KernelLibrary>) -> Self {
-        Self { platform, libraries, workers: HashMap::new(), running: None }
+        Self { platform, libraries, workers: HashMap::new(), running: None, is_apart: false }
     }
 
     fn take_turns(&mut self, teams: &[Team], case: &CaseId, duration: Duration) -> Result<Timing> {
         let mut timing = Timing::default();
-        for team in teams {
-            for member in self.begin(team, case, true)? {
-                timing.members.entry(member).or_default().is_uncaptured = true;
+        if self.is_apart && self.platform.gpu.is_none() {
+            self.begin_at_once(teams, case)?;
+        } else {
+            for team in teams {
+                for member in self.begin(team, case, true)? {
+                    timing.members.entry(member).or_default().is_uncaptured = true;
+                }
             }
         }
         // Sides timed in different ways could not be compared.
@@ -94,7 +103,27 @@ impl<'a> NativeRound<'a> {
         let started = Instant::now();
         match teams {
             [team] => add(&mut timing, team, self.slice(team, duration, MIN_ROWS)?, false),
-            _ => self.alternate(teams, duration, &mut timing)?,
+            _ => {
+                let is_single = |(_, members): &Team| {
+                    self.libraries.get(members[0]).threading == Threading::Lent
+                };
+                // Two cores can differ by a tenth, which would be taken for a difference of the sides.
+                let usable = sched_getaffinity(None)
+                    .ok()
+                    .filter(|_| case.threads == 1 && teams.iter().all(is_single));
+                let mut one = CpuSet::new();
+                one.set(sched_getcpu());
+                let confine = |round: &Self, cpus: &CpuSet| {
+                    teams.iter().for_each(|(process, _)| round.workers[process].confine(cpus))
+                };
+                if usable.is_some() {
+                    confine(self, &one);
+                }
+                self.alternate(teams, duration, &mut timing)?;
+                if let Some(usable) = &usable {
+                    confine(self, usable);
+                }
+            }
         }
         timing.elapsed = started.elapsed();
         for team in teams {
@@ -130,23 +159,25 @@ impl<'a> NativeRound<'a> {
 
     /// Gives the members that could not be captured in a graph.
     fn begin(&mut self, team: &Team, case: &CaseId, graphs: bool) -> Result<Vec<SubjectId>> {
-        let (libraries, subjects) = (self.libraries, team.1.clone());
-        // The order of loading decides where code lies, which must not favour one side.
-        let mut shuffled = team.clone();
-        fastrand::shuffle(&mut shuffled.1);
-        let worker = self.switch_to(&shuffled)?;
-        for member in shuffled.1 {
-            worker.load(member, &libraries.get(member))?;
+        let libraries = self.libraries;
+        set_up(self.switch_to(team)?, libraries, &team.1, case, graphs)
+    }
+
+    /// Setting up takes longer than timing does, and two sides can each use a core for it.
+    fn begin_at_once(&mut self, teams: &[Team], case: &CaseId) -> Result<()> {
+        for team in teams {
+            self.switch_to(team)?;
         }
-        match worker.ask(&Request::Begin {
-            subjects,
-            shape: case.shape,
-            threads: case.threads,
-            graphs,
-        })? {
-            Reply::Begun { uncaptured } => Ok(uncaptured),
-            other => bail!("the worker began with {other:?}"),
-        }
+        let with_members = |(process, worker): (&Process, _)| {
+            Some((worker, &teams.iter().find(|team| team.0 == *process)?.1))
+        };
+        let workers: Vec<(&mut Worker, &Vec<SubjectId>)> =
+            self.workers.iter_mut().filter_map(with_members).collect();
+        let begun = parallel::map(workers, |(worker, members)| {
+            worker.signal(Signal::CONT);
+            set_up(worker, self.libraries, members, case, true).map(|_| worker.signal(Signal::STOP))
+        });
+        begun.into_iter().collect()
     }
 
     fn slice(&mut self, team: &Team, duration: Duration, rows: usize) -> Result<Samples> {
@@ -166,11 +197,37 @@ impl<'a> NativeRound<'a> {
         }
         let worker = match self.workers.entry(process.clone()) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(place) => place
-                .insert(Worker::start(self.platform, &self.libraries.get(members[0]).environment)?),
+            Entry::Vacant(place) => {
+                let mut platform = self.platform.clone();
+                // On a CPU, two sides that take turns push each other's copies out of cache.
+                if self.is_apart && platform.gpu.is_none() && matches!(process, Process::Alone(_)) {
+                    platform.rotation.0 /= 2;
+                }
+                place.insert(Worker::start(&platform, &self.libraries.get(members[0]).environment)?)
+            }
         };
         worker.signal(Signal::CONT);
         Ok(worker)
+    }
+}
+
+fn set_up(
+    worker: &mut Worker,
+    libraries: &Registry<KernelLibrary>,
+    members: &[SubjectId],
+    case: &CaseId,
+    graphs: bool,
+) -> Result<Vec<SubjectId>> {
+    // The order of loading decides where code lies, which must not favour one side.
+    let mut shuffled = members.to_vec();
+    fastrand::shuffle(&mut shuffled);
+    for member in shuffled {
+        worker.load(member, &libraries.get(member))?;
+    }
+    let (subjects, CaseId { shape, threads, .. }) = (members.to_vec(), case);
+    match worker.ask(&Request::Begin { subjects, shape: *shape, threads: *threads, graphs })? {
+        Reply::Begun { uncaptured } => Ok(uncaptured),
+        other => bail!("the worker began with {other:?}"),
     }
 }
 

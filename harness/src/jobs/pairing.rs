@@ -1,0 +1,163 @@
+//! Gives a record its ratios to earlier code, which hold however the machine has drifted since.
+
+use std::path::Path;
+
+use anyhow::Result;
+use git2::Oid;
+
+use crate::git::Repo;
+use crate::history::earlier::Earlier;
+use crate::schema::{Case, Paired, Record};
+use crate::session::{Host, PastSuite, Revision, Variant, pairs};
+use crate::suite::Selection;
+
+/// The earlier code that each kernel of one commit is held against.
+pub struct Pairing {
+    partners: Vec<Partner>,
+    notes: Vec<String>,
+}
+
+struct Partner {
+    kernel: String,
+    commit: Oid,
+    code: String,
+    /// Absent for the very same code, which need not be run.
+    variant: Option<Variant>,
+}
+
+struct Search<'a> {
+    host: &'a Host,
+    repo: &'a Repo,
+    root: &'a Path,
+    selection: &'a Selection,
+}
+
+impl Pairing {
+    /// Builds the partners of `new`, which is `commit` built. `root` is the working tree's.
+    pub fn prepare(
+        host: &Host,
+        repo: &Repo,
+        root: &Path,
+        commit: Oid,
+        new: &Revision,
+    ) -> Result<Self> {
+        let earlier = Earlier::find(repo, root, commit, &host.machine.name, host.options.cache)?;
+        let search = Search { host, repo, root, selection: &new.suite.selection };
+        let mut pairing = Self { partners: Vec::new(), notes: Vec::new() };
+        for variant in new.variants.iter().filter(|variant| variant.subject().is_some()) {
+            let kernel = &variant.kernel.name;
+            let previous = earlier.previous(kernel).map(|(id, code)| (id, Some(code)));
+            let Some(nearest) =
+                previous.or(repo.first_parents_of(commit).next().map(|id| (id, None)))
+            else {
+                continue;
+            };
+            let has_changed = nearest.1 != variant.info().map(|info| info.code.as_str());
+            let anchor =
+                earlier.anchor(kernel).filter(|_| has_changed).map(|(id, code)| (id, Some(code)));
+            for (id, recorded) in [nearest].into_iter().chain(anchor) {
+                match search.partners(variant, id, recorded) {
+                    Ok(partners) => pairing.partners.extend(partners),
+                    // The record is worth having without its pair.
+                    Err(error) => pairing
+                        .notes
+                        .push(format!("{kernel} is not paired with {id:.9}: {error:#}")),
+                }
+            }
+        }
+        Ok(pairing)
+    }
+
+    pub fn has_partner(&self, kernel: &str) -> bool {
+        self.partners.iter().any(|partner| partner.kernel == kernel)
+    }
+
+    /// `record` is that of `new`.
+    pub fn measure(mut self, new: &Revision, record: &mut Record, processes: usize) -> Result<()> {
+        for variant in self.partners.iter_mut().filter_map(|partner| partner.variant.as_mut()) {
+            variant.check(&new.suite.selection)?;
+        }
+        let (mut entries, mut timed) = (Vec::new(), Vec::new());
+        for (index, case) in record.cases.iter().enumerate().filter(|(_, case)| case.is_ok()) {
+            let Some(own) = new.variant(&case.id.kernel).and_then(Variant::subject) else {
+                continue;
+            };
+            for partner in self.partners.iter().filter(|partner| partner.kernel == case.id.kernel) {
+                match &partner.variant {
+                    None => entries.push((index, partner, None)),
+                    Some(old) => {
+                        if let Some(subject) = old.subject()
+                            && old.case(&case.id).is_some_and(|old| is_comparable(old, case))
+                        {
+                            entries.push((index, partner, Some(timed.len())));
+                            timed.push((case, own, subject));
+                        }
+                    }
+                }
+            }
+        }
+        let ratios = pairs::ratios(&timed, processes)?;
+        for (index, Partner { commit, code, .. }, place) in entries {
+            let same = Paired {
+                commit: commit.to_string(),
+                code: code.clone(),
+                ratio: 1.0,
+                error: 0.0,
+                processes: 0,
+            };
+            record.cases[index].paired.extend(match place {
+                None => Some(same),
+                Some(place) => ratios[place].map(|ratio| Paired {
+                    ratio: ratio.log.centre.exp(),
+                    error: ratio.log.error,
+                    processes: ratio.processes as u32,
+                    ..same
+                }),
+            });
+        }
+        record.notes.append(&mut self.notes);
+        Ok(())
+    }
+}
+
+fn is_comparable(old: &Case, new: &Case) -> bool {
+    let unit = |case: &Case| case.rate.as_ref().map(|rate| rate.unit.clone());
+    old.is_ok() && old.backend == new.backend && unit(old) == unit(new)
+}
+
+impl Search<'_> {
+    /// The kernel as `commit` builds now. Where its record has other code, which an earlier
+    /// toolchain made, also that binary if the cache still has it.
+    fn partners(&self, new: &Variant, commit: Oid, recorded: Option<&str>) -> Result<Vec<Partner>> {
+        let (kernel, own) = (&new.kernel.name, new.info().map(|info| info.code.as_str()));
+        let partner = |code: &str, variant: Option<Variant>| Partner {
+            kernel: kernel.clone(),
+            commit,
+            code: code.to_owned(),
+            variant: variant.filter(|_| Some(code) != own),
+        };
+        if let Some(code) = recorded.filter(|_| recorded == own) {
+            return Ok(vec![partner(code, None)]);
+        }
+        let mut past =
+            PastSuite::export_or_lend(self.host, self.repo, commit, self.root, self.selection)?;
+        past.suite.kernels.retain(|other| other.name == *kernel);
+        let old = past.build(self.host, self.repo)?;
+        let Some((variant, info)) = old
+            .variant(kernel)
+            .and_then(|variant| Some((variant, variant.subject().and(variant.info())?)))
+        else {
+            return Ok(Vec::new());
+        };
+        let mut partners = Vec::new();
+        // A record's own code says nothing of an earlier toolchain's.
+        if recorded.is_none() || Some(info.code.as_str()) != own {
+            partners.push(partner(&info.code, Some(variant.clone())));
+        }
+        if let Some(code) = recorded.filter(|code| *code != info.code) {
+            let binary = variant.as_once_built(self.host, old.source(variant), code)?;
+            partners.extend(binary.map(|variant| partner(code, Some(variant))));
+        }
+        Ok(partners)
+    }
+}
