@@ -31,6 +31,11 @@ pub trait Stopwatch {
 
     fn slice(&mut self, duration: Duration, rows: usize) -> Result<Samples>;
 
+    /// Only a GPU's launches cost anything that a slice leaves out.
+    fn time_launches(&self) -> Result<Samples> {
+        Ok(Samples::default())
+    }
+
     /// Checks each kernel's output once more, with other inputs.
     fn finish(self: Box<Self>) -> Result<Ending>;
 }

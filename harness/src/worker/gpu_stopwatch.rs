@@ -195,8 +195,7 @@ impl GpuStopwatch {
         self.gpu.synchronize()
     }
 
-    /// The host's nanoseconds for one plain launch. They all read the copy that a replay ends on,
-    /// so the next replay finds nothing more in cache.
+    /// The host's nanoseconds for one plain launch.
     fn launch_cost(&self, index: usize) -> Result<f64> {
         let contestant = &self.bench.contestants[index];
         let call = || contestant.call(self.bench.ring.groups - 1);
@@ -242,12 +241,7 @@ impl Stopwatch for GpuStopwatch {
 
     fn slice(&mut self, duration: Duration, rows: usize) -> Result<Samples> {
         let empty = vec![Vec::new(); self.bench.contestants.len()];
-        let mut samples = Samples {
-            times: empty.clone(),
-            launches: empty.clone(),
-            ceilings: empty,
-            peaks: Vec::new(),
-        };
+        let mut samples = Samples { times: empty.clone(), ceilings: empty, ..Samples::default() };
         let mut order: Vec<&Batch> = self.batches.iter().collect();
         let started = Instant::now();
         for _ in (0..).take_while(|&row| row < rows || started.elapsed() < duration) {
@@ -268,16 +262,20 @@ impl Stopwatch for GpuStopwatch {
                 contestant.operands.judge(STALE)?;
             }
         }
-        // Between replays, plain launches would add 0.17 us to each launch of a graph on an H200.
-        let mut indices: Vec<usize> = (0..samples.times.len()).collect();
-        for _ in 0..samples.times[0].len().min(LAUNCH_ROWS) {
-            fastrand::shuffle(&mut indices);
-            for &index in &indices {
-                samples.launches[index].push(self.launch_cost(index)?);
-            }
-        }
         self.state = self.gpu.state();
         Ok(samples)
+    }
+
+    fn time_launches(&self) -> Result<Samples> {
+        let mut order: Vec<usize> = (0..self.bench.contestants.len()).collect();
+        let mut launches = vec![Vec::new(); order.len()];
+        for _ in 0..LAUNCH_ROWS {
+            fastrand::shuffle(&mut order);
+            for &index in &order {
+                launches[index].push(self.launch_cost(index)?);
+            }
+        }
+        Ok(Samples { launches, ..Samples::default() })
     }
 
     fn finish(self: Box<Self>) -> Result<Ending> {

@@ -99,6 +99,8 @@ pub enum Request {
         duration: Duration,
         rows: usize,
     },
+    /// On a GPU, takes the host's time for plain launches of every kernel.
+    Launches,
     /// Checks the outputs again.
     End,
 }

@@ -73,6 +73,9 @@ impl Server {
                 let stopwatch = self.stopwatch.as_mut().context("not begun")?;
                 stopwatch.slice(duration, rows).map(Reply::Slice)
             }
+            Request::Launches => {
+                self.stopwatch.as_ref().context("not begun")?.time_launches().map(Reply::Slice)
+            }
             Request::End => {
                 let Ending { source, gpu_state } =
                     self.stopwatch.take().context("not begun")?.finish()?;

@@ -47,7 +47,7 @@ pub struct NativeRound<'a> {
 impl Round for NativeRound<'_> {
     fn time(
         &mut self,
-        Contest { members, case, share, apart, .. }: Contest,
+        Contest { members, case, share, apart, base }: Contest,
     ) -> Result<Result<Timing, Fault>> {
         let teams = teams(self.libraries, members, apart);
         self.is_apart = apart;
@@ -55,7 +55,7 @@ impl Round for NativeRound<'_> {
         self.workers.retain(|process, _| {
             matches!(process, Process::Shared(..)) || teams.iter().any(|team| team.0 == *process)
         });
-        let timing = self.take_turns(&teams, case, share * members.len() as u32);
+        let timing = self.take_turns(&teams, case, share * members.len() as u32, base.is_some());
         if timing.is_err() {
             self.workers.clear();
             self.running = None;
@@ -83,7 +83,13 @@ impl<'a> NativeRound<'a> {
         Self { platform, libraries, workers: HashMap::new(), running: None, is_apart: false }
     }
 
-    fn take_turns(&mut self, teams: &[Team], case: &CaseId, duration: Duration) -> Result<Timing> {
+    fn take_turns(
+        &mut self,
+        teams: &[Team],
+        case: &CaseId,
+        duration: Duration,
+        is_pair: bool,
+    ) -> Result<Timing> {
         let mut timing = Timing::default();
         if self.is_apart && self.platform.gpu.is_none() {
             self.begin_at_once(teams, case)?;
@@ -127,6 +133,14 @@ impl<'a> NativeRound<'a> {
         }
         timing.elapsed = started.elapsed();
         for team in teams {
+            // Only for a pair: on an H200, plain launches add 0.17 us to those of every later graph.
+            if is_pair
+                && let Reply::Slice(samples) = self.switch_to(team)?.ask(&Request::Launches)?
+            {
+                for (&member, launches) in team.1.iter().zip(samples.launches) {
+                    timing.members.entry(member).or_default().launches = launches;
+                }
+            }
             if let Reply::Ended { source, gpu_state, left_running } =
                 self.switch_to(team)?.ask(&Request::End)?
             {
@@ -245,7 +259,6 @@ fn add(timing: &mut Timing, (_, members): &Team, samples: Samples, is_turn: bool
             readings.times.extend(times);
         }
         readings.ceilings.extend(&samples.ceilings[index]);
-        readings.launches.extend(samples.launches.get(index).into_iter().flatten());
     }
     timing.peaks.extend(samples.peaks);
 }
