@@ -137,7 +137,7 @@ proptest! {
 
     #[test]
     fn damage_never_makes_an_empty_or_endless_shape(bytes in damaged("6912 x 2560".into())) {
-        if let Ok(shape) = String::from_utf8_lossy(&bytes).parse::<Shape>() {
+        if let Ok(shape) = Shape::parse_matrix(&String::from_utf8_lossy(&bytes)) {
             prop_assert!((1..=2_000_000_000).contains(&shape.weights()));
         }
     }

@@ -25,7 +25,7 @@ pub fn nvidia_adapter(cache: &Cache, toolchain: &Toolchain) -> Result<PathBuf> {
 
 fn build(cache: &Cache, toolchain: &Toolchain, file: &str, flags: &[&str]) -> Result<PathBuf> {
     let flags = flags.iter().map(|&flag| flag.to_owned()).collect();
-    let recipe =
-        Recipe { root: cache.assets(), sources: vec![file.into()], flags, sdk_flags: Vec::new() };
+    let (root, sources) = (cache.assets(), vec![file.into()]);
+    let recipe = Recipe { root, sources, flags, sdk_flags: Vec::new(), header: None };
     Ok(recipe.build(cache, toolchain)?.path)
 }

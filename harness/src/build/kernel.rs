@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -11,11 +11,12 @@ use super::library::{Library, Recipe};
 use super::private::PrivateLibraries;
 use super::sdk::Sdk;
 use super::step::CompileError;
-use super::toolchain::Toolchain;
+use super::toolchain::{CompileTarget, Toolchain};
 use super::workspace::Workspace;
 use super::{inputs, redirect};
 use crate::cache::{Cache, hash};
 use crate::schema::{BuildInfo, Missing};
+use crate::suite::operation::Definition;
 use crate::suite::{Kernel, KernelConfig, Suite};
 
 /// A record names no more of a kernel's data files. Its code hash covers them all.
@@ -73,9 +74,13 @@ impl Source<'_> {
         }
     }
 
-    /// Runs a command's own build lines.
-    pub fn program(self, cache: &Cache) -> Result<Result<(Workspace, BuildInfo), Failure>> {
-        refusal_apart(Workspace::build(cache, self.suite, self.kernel).map(|workspace| {
+    /// Runs a command's own build lines. `hip` is for one that asks for that compiler.
+    pub fn program(
+        self,
+        cache: &Cache,
+        hip: Option<&Toolchain>,
+    ) -> Result<Result<(Workspace, BuildInfo), Failure>> {
+        refusal_apart(Workspace::build(cache, self.suite, self.kernel, hip).map(|workspace| {
             let info = BuildInfo {
                 inputs: workspace.sources_hash.clone(),
                 code: workspace.sources_hash.clone(),
@@ -127,8 +132,9 @@ impl Source<'_> {
         sdks: &[Sdk],
     ) -> Result<(Build, BuildInfo)> {
         let has_steps = !self.kernel.config.build.is_empty();
+        let hip = (toolchain.target != CompileTarget::Host).then_some(toolchain);
         let workspace =
-            has_steps.then(|| Workspace::build(cache, self.suite, self.kernel)).transpose()?;
+            has_steps.then(|| Workspace::build(cache, self.suite, self.kernel, hip)).transpose()?;
         let (root, mut kernel) = match &workspace {
             Some(workspace) => (&workspace.root, workspace.filled(self.kernel)),
             None => (&self.suite.root, self.kernel.clone()),
@@ -140,13 +146,22 @@ impl Source<'_> {
                 .retain(|flag| !flag.starts_with("-march=") && flag != "-mtune=native");
             kernel.config.flags.push(format!("-march={march}"));
         }
+        if kernel.config.inspect_only {
+            // It is never loaded, so it may call code that is not here.
+            kernel.config.flags.push("-Wl,-z,undefs".to_owned());
+        }
         let recipe = Recipe {
             root,
             sources: kernel.sources(),
             flags: kernel.config.flags.clone(),
             sdk_flags: sdks.iter().flat_map(|sdk| sdk.flags.clone()).collect(),
+            header: kernel.operation.as_ref().map(|definition| definition.signature.header()),
         };
-        let mut library = recipe.build(cache, toolchain)?;
+        let mut library =
+            match kernel.config.library.as_ref().zip(self.kernel.config.library.as_ref()) {
+                Some((filled, named)) => Library::made_by_user(root.join(filled), named)?,
+                None => recipe.build(cache, toolchain)?,
+            };
         let private = PrivateLibraries::of(&mut library, root, &kernel.config);
         let mut library_path = private.search_path(cache)?;
         let mut versions = toolchain.description();
@@ -186,6 +201,24 @@ impl Source<'_> {
         hasher.update(settings.as_bytes()).update(self.kernel.run_settings().as_bytes());
         hash::short(hasher.finalize())
     }
+}
+
+/// The library with an operation's reference and fill hooks, where it has any. `root` is that of
+/// the suite that defines it.
+pub fn hooks(
+    cache: &Cache,
+    toolchain: &Toolchain,
+    root: &Path,
+    definition: &Definition,
+) -> Result<Result<Option<Library>, Failure>> {
+    let recipe = Recipe {
+        root,
+        sources: definition.sources.clone(),
+        flags: definition.flags.clone(),
+        sdk_flags: Vec::new(),
+        header: Some(definition.signature.header()),
+    };
+    refusal_apart((!recipe.sources.is_empty()).then(|| recipe.build(cache, toolchain)).transpose())
 }
 
 /// Equal for two builds exactly when the same code would run in the same way.

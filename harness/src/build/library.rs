@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::inputs::{self, Inputs};
 use super::step::{self, CompileError, Refusal};
-use super::toolchain::Toolchain;
+use super::toolchain::{CompileTarget, Toolchain};
 use crate::cache::store::folders_in;
 use crate::cache::{Cache, Shelf, hash};
+use crate::suite::operation::HEADER_FILE;
 
 const LIBRARY_FILE: &str = "kernel.so";
 const MANIFEST_FILE: &str = "manifest.json";
@@ -26,6 +27,8 @@ pub struct Recipe<'a> {
     pub sources: Vec<PathBuf>,
     pub flags: Vec<String>,
     pub sdk_flags: Vec<String>,
+    /// The text of `harness_op.h`, for a defined operation.
+    pub header: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -71,9 +74,9 @@ impl Recipe<'_> {
     fn key(&self, cache: &Cache, toolchain: &Toolchain) -> String {
         let hash = |source: &PathBuf| hash::file(&self.root.join(source)).ok();
         let contents: Vec<Option<blake3::Hash>> = self.sources.iter().map(hash).collect();
-        let Self { sources, flags, sdk_flags, .. } = self;
+        let Self { sources, flags, sdk_flags, header, .. } = self;
         let key = format!(
-            "{} {:?} {} {sources:?} {contents:?} {flags:?} {sdk_flags:?}",
+            "{} {:?} {} {sources:?} {contents:?} {flags:?} {sdk_flags:?} {header:?}",
             env!("CARGO_PKG_VERSION"),
             cache.assets().file_name(),
             toolchain.fingerprint(),
@@ -95,9 +98,19 @@ impl Recipe<'_> {
         let rules = out.join("rules.d");
         let mut read = Vec::new();
         let mut objects = Vec::new();
+        if let Some(header) = &self.header {
+            fs::write(out.join(HEADER_FILE), header)?;
+        }
         for (index, source) in self.sources.iter().enumerate() {
             let object = out.join(format!("{index}.o"));
             let mut command = toolchain.compile_command(cache, self.root, source, &flags);
+            if self.header.is_some() {
+                command.arg("-I").arg(out);
+                // Debugging information would name the scratch folder, which is new each time.
+                if !matches!(toolchain.target, CompileTarget::Nvidia(_)) {
+                    command.arg(format!("-ffile-prefix-map={}=harness", out.display()));
+                }
+            }
             command.args(["-MD", "-MT", "unit", "-MF"]).arg(&rules).arg("-o").arg(&object);
             self.run(command, out)?;
             read.extend(inputs::parse_make_rule(&read_rules(&rules)?));
@@ -126,6 +139,17 @@ impl Recipe<'_> {
 }
 
 impl Library {
+    /// A file that the user's own build has made.
+    pub(super) fn made_by_user(path: PathBuf, name: &str) -> Result<Self> {
+        let absent =
+            |_| CompileError(format!("build\nerror: it made no file {name}; mend `library`"));
+        Ok(Self {
+            hash: hash::short(hash::file(&path).map_err(absent)?),
+            path,
+            inputs: Inputs::default(),
+        })
+    }
+
     /// Any library in the cache whose hash `is_sought`, in place of this one.
     pub(super) fn in_cache(&self, cache: &Cache, is_sought: impl Fn(&str) -> bool) -> Option<Self> {
         folders_in(&cache.shelf(Shelf::Builds)).flat_map(|recipe| folders_in(&recipe)).find_map(

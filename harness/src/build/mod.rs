@@ -14,7 +14,7 @@ mod toolchain;
 mod workspace;
 
 pub use builtin::{ceiling, nvidia_adapter};
-pub use kernel::{Build, Failure, Source};
+pub use kernel::{Build, Failure, Source, hooks};
 pub use sdk::Sdk;
 pub use step::CompileError;
 pub use toolchain::{CompileTarget, Toolchain};

@@ -216,6 +216,25 @@ impl Toolchain {
         command
     }
 
+    /// For a user's own build: the compiler, its flags to compile and to link, and the target.
+    pub(super) fn for_own_build(&self, cache: &Cache) -> [Vec<String>; 4] {
+        let mut flags = [&self.leading[..], &self.compile_flags].concat();
+        // The runtime is named by its path, which must not be read as HIP source.
+        let mut link_flags = [&["-xnone".into()], &self.link_flags[..]].concat();
+        let arch = match &self.target {
+            CompileTarget::Amd(arch) => arch.as_str(),
+            CompileTarget::Nvidia(arch) => {
+                let headers = cache.assets().join(assets::NVIDIA_INCLUDE);
+                flags.extend(["-x".into(), "cu".into(), "-I".into(), headers.into()]);
+                link_flags.clear();
+                arch
+            }
+            CompileTarget::Host => "native",
+        };
+        [vec![self.program.clone().into()], flags, link_flags, vec![arch.into()]]
+            .map(|list| list.iter().map(|word| word.to_string_lossy().into_owned()).collect())
+    }
+
     pub(super) fn link_command(&self, objects: &[PathBuf], flags: &[String]) -> Command {
         let mut command = self.command();
         command.arg("-shared").args(objects).args(LINKER_FLAGS).args(flags).args(&self.link_flags);

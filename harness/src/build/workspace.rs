@@ -15,7 +15,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::step::{self, Refusal};
-use super::{CompileError, redirect};
+use super::{CompileError, Toolchain, redirect};
 use crate::cache::snapshot::Snapshot;
 use crate::cache::{Cache, Shelf, hash, listing};
 use crate::os::env::find_program;
@@ -54,16 +54,26 @@ pub struct Workspace {
     entry: PathBuf,
     checkout: PathBuf,
     env: BTreeMap<String, String>,
+    /// The words that each placeholder for the HIP compiler stands for.
+    hip: Vec<(&'static str, Vec<String>)>,
 }
 
 impl Workspace {
     /// Fails with a [`CompileError`] when a step does.
-    pub fn build(cache: &Cache, suite: &Suite, kernel: &Kernel) -> Result<Self> {
+    pub fn build(
+        cache: &Cache,
+        suite: &Suite,
+        kernel: &Kernel,
+        hip: Option<&Toolchain>,
+    ) -> Result<Self> {
         let checkout = &suite.checkout;
         let snapshot = Snapshot::of(cache, suite)?;
         let (steps, env) = (&kernel.config.build, &kernel.config.env);
         let sources_hash = snapshot.hash();
-        let key = format!("{sources_hash} {steps:?} {env:?} {checkout:?} {}", tools(steps));
+        let hip = hip.filter(|_| kernel.builds_with_hip());
+        let compiler = hip.map(Toolchain::fingerprint);
+        let key =
+            format!("{sources_hash} {steps:?} {env:?} {checkout:?} {} {compiler:?}", tools(steps));
         let entry = cache.entry(Shelf::Commands, &hash::text(&key));
         let mut workspace = Self {
             redirected: Vec::new(),
@@ -72,6 +82,10 @@ impl Workspace {
             entry,
             checkout: checkout.to_owned(),
             env: env.clone(),
+            hip: hip
+                .iter()
+                .flat_map(|hip| words::OF_HIP.into_iter().zip(hip.for_own_build(cache)))
+                .collect(),
         };
         let place = workspace.entry.display().to_string();
         let unwritable = || format!("cannot write in the cache {place}");
@@ -97,7 +111,11 @@ impl Workspace {
     /// With `{build}`, `{checkout}` and the `more` placeholders filled in.
     pub fn command(&self, line: &Words, more: &[(&str, String)]) -> Command {
         let values = [&self.places(&self.entry.join("build")), more].concat();
-        let mut filled = line.iter().map(|word| words::fill(word, &values));
+        // A list of flags that stands alone stays a list. Inside a word it is one text.
+        let mut filled = line.iter().flat_map(|word| {
+            let list = self.hip.iter().find(|(name, _)| *word == format!("{{{name}}}"));
+            list.map_or_else(|| vec![words::fill(word, &values)], |(_, list)| list.clone())
+        });
         let mut command = Command::new(filled.next().unwrap_or_default());
         command
             .args(filled)
@@ -118,7 +136,7 @@ impl Workspace {
         let depth = self.root.components().count() - self.entry.components().count();
         let up: PathBuf = std::iter::repeat_n(Component::ParentDir, depth).collect();
         let mut filled = kernel.clone();
-        for flag in &mut filled.config.flags {
+        for flag in filled.config.flags.iter_mut().chain(&mut filled.config.library) {
             *flag = words::fill(flag, &self.places(&up.join("build")));
         }
         for value in filled.config.env.values_mut() {
@@ -129,7 +147,12 @@ impl Workspace {
 
     fn places(&self, build: &Path) -> Vec<(&'static str, String)> {
         let values = [build, &self.checkout].map(|path| path.to_string_lossy().into_owned());
-        words::PLACES.into_iter().zip(values).collect()
+        let joined = |list: &[String]| match list {
+            [word] => word.clone(),
+            _ => shlex::try_join(list.iter().map(String::as_str)).unwrap_or_default(),
+        };
+        let of_hip = self.hip.iter().map(|(name, list)| (*name, joined(list)));
+        words::PLACES.into_iter().zip(values).chain(of_hip).collect()
     }
 
     /// Notes every file that the build left, with a NUL after each name.

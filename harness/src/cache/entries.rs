@@ -134,6 +134,11 @@ impl Cache {
         self.store.mark_used(entry).is_ok()
     }
 
+    /// A place for files that the workers of this run share, and that ends with it.
+    pub fn of_this_run(&self, name: &str) -> PathBuf {
+        self.lease.folder().join(name)
+    }
+
     /// A folder that is removed when dropped, or by the next run if this one is killed.
     pub fn scratch(&self) -> Result<TempDir> {
         tempfile::Builder::new()

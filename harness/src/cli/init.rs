@@ -7,20 +7,23 @@ use crate::git::Repo;
 use crate::os::write;
 use crate::render::printable;
 use crate::schema::Exit;
-use crate::suite::{self, ci_jobs, example};
+use crate::suite::{self, SUITE_FILE, Selection, Suite, ci_jobs, example};
 
 const GITLAB_FILE: &str = ".gitlab-ci.yml";
 const GITLAB_JOBS: &str = "ci/gitlab.yml";
 
 /// Start a suite here, with an example kernel; no file is overwritten
 ///
-/// Inside a suite that exists, it adds only what --hip and --ci ask for.
+/// Inside a suite that exists, it adds only what the options ask for.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  harness init\n  harness init --hip --ci github")]
 pub struct Args {
     /// Add an example for the GPU
     #[arg(long)]
     hip: bool,
+    /// Make the example an operation of your own with this name, not a ternary GEMV
+    #[arg(long, value_name = "NAME", value_parser = example::operation_name)]
+    operation: Option<String>,
     /// Add the jobs that gate changes, record baselines and write the weekly report
     #[arg(long, value_enum, value_name = "SYSTEM")]
     ci: Option<System>,
@@ -44,14 +47,23 @@ pub fn run(args: &Args) -> Result<Exit> {
     if top.is_none() {
         steps.push("run `git init`: comparisons are between commits".to_owned());
     }
-    if existing.is_none() {
+    if let Some(name) = &args.operation {
+        let files = example::operation(name, args.hip);
+        add(root, &Vec::from_iter(files.iter().map(|(path, text)| (&**path, &**text))), &here)?;
+        let suite = Suite::load(root, &Selection::default());
+        if existing.is_some() && !suite.is_ok_and(|suite| suite.kernel(name).is_some()) {
+            steps.push(format!("see that {SUITE_FILE} has kernels/{name} under `kernels`, and operations/{name} under `operations`"));
+        }
+    } else if existing.is_none() {
         add(root, example::CPU_KERNEL, &here)?;
+    }
+    if existing.is_none() || args.operation.is_some() {
         steps.push("run `harness run` to check and time the example".to_owned());
         steps.push("commit, edit the kernel, and run `harness compare HEAD`".to_owned());
     }
     // After the kernel, so that an interrupted `init` can be run again.
     add(root, example::SUITE, &here)?;
-    if args.hip {
+    if args.hip && args.operation.is_none() {
         add(root, example::HIP_KERNEL, &here)?;
     }
     if let Some(system) = args.ci {

@@ -4,8 +4,8 @@ use serde_json::json;
 use super::output::{self, Json};
 use super::shared;
 use crate::render;
-use crate::schema::{Exit, FORMAT};
-use crate::suite::Selection;
+use crate::schema::{Exit, FORMAT, Shape};
+use crate::suite::{Selection, Suite};
 
 /// List the suite's cases, without building anything
 #[derive(clap::Args)]
@@ -13,11 +13,19 @@ use crate::suite::Selection;
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
+    /// Print the harness_op.h of this operation instead, for an editor or a build of your own
+    #[arg(long, value_name = "OPERATION")]
+    header: Option<String>,
     #[command(flatten)]
     json: Json,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
+    if let Some(name) = &args.header {
+        let suite = Suite::load(&shared::suite_root()?, &args.selection)?;
+        output::print(&suite.operations.find(name, || "--header".to_owned())?.signature.header());
+        return Ok(Exit::Pass);
+    }
     let suite = shared::load_suite(&args.selection)?;
     let mut rows = render::table(&["case", "backend", "description"]);
     let mut cases = Vec::new();
@@ -29,7 +37,11 @@ pub fn run(args: &Args) -> Result<Exit> {
                 [&id.to_string(), backend, description.take().unwrap_or_default()]
                     .map(render::printable),
             );
-            cases.push(json!({"kernel": id.kernel, "shape": kernel.takes_shape().then_some(id.shape), "threads": id.threads, "backend": backend}));
+            let (shape, operation) = (
+                (id.shape != Shape::NONE).then_some(id.shape),
+                suite.case(kernel, id.clone()).work.operation,
+            );
+            cases.push(json!({"kernel": id.kernel, "shape": shape, "threads": id.threads, "backend": backend, "operation": operation}));
         }
     }
     output::print(&render::finish(&rows));

@@ -56,7 +56,11 @@ impl AcceptRequest<'_> {
 
     fn needed_by(&self, compared: &ComparedCase) -> Result<Vec<Acceptance>> {
         let (id, status) = (&compared.case.id, compared.case.status);
-        ensure!(!status.is_broken(), "{id} is {}, which cannot be accepted", status.name());
+        ensure!(
+            !status.is_broken(),
+            "{id} is {}, which cannot be accepted; for a changed operation, give --kind operation",
+            status.name()
+        );
         let mut failures = match compared.verdict {
             Some(Verdict::Missing) => vec![(AcceptedKind::Missing, None)],
             Some(Verdict::Regressed) => compared

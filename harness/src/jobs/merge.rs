@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use crate::history;
 use crate::schema::{
-    BaseInfo, Case, CaseId, Commit, Comparison, Record, Shard, ShardLabel, Sharded,
+    BaseInfo, Case, CaseId, Commit, Comparison, Record, Shard, ShardLabel, Sharded, TokenBudget,
 };
 
 struct Part<C> {
@@ -54,7 +54,8 @@ pub fn merge(paths: &[PathBuf]) -> Result<Merged> {
         let (record, machines) = join(files.iter().map(Written::part).collect::<Result<_>>()?)?;
         return Ok(Merged::Comparison { comparison: Comparison { record, base }, machines });
     }
-    let (record, machines) = join(files.iter().map(Written::part).collect::<Result<_>>()?)?;
+    let (mut record, machines) = join(files.iter().map(Written::part).collect::<Result<_>>()?)?;
+    record.token_budget = TokenBudget::of(&record.cases);
     ensure!(
         machines <= 1,
         "these runs are from {}, whose times do not belong in one record",

@@ -23,7 +23,7 @@ pub fn profile(host: &Host, suite: Suite, tool: Option<Tool>, keep: &Path) -> Re
     }
     let mut built = Revision::build(host, suite)?;
     built.require_usable(&host.options.require)?;
-    let size = |id: &&CaseId| (id.shape.weights(), id.threads);
+    let size = |id: &&CaseId| (id.shape.volume() as u128, id.threads);
     let largest = built.cases().map(|case| &case.id).max_by_key(size).cloned();
     built.variants[0].cases.retain(|case| Some(&case.id) == largest.as_ref());
     let mut record = run::measure(host, &mut built, None, PROCESSES)?;

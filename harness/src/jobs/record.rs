@@ -11,7 +11,8 @@ use crate::history;
 use crate::os::write;
 use crate::schema::{Commit, Record};
 use crate::session::{Host, Revision};
-use crate::suite::{SUITE_FILE, Suite};
+use crate::suite::operation::OPERATION_FILE;
+use crate::suite::{KERNEL_FILE, SUITE_FILE, Suite};
 
 /// The working tree, provided that what it builds is exactly HEAD.
 pub fn clean_head(host: &Host, repo: &Repo, mut suite: Suite, processes: usize) -> Result<Record> {
@@ -24,7 +25,11 @@ pub fn clean_head(host: &Host, repo: &Repo, mut suite: Suite, processes: usize) 
     let root = &revision.suite.root;
     let mut used = vec![root.join(SUITE_FILE)];
     for variant in &revision.variants {
-        used.push(root.join(&variant.kernel.folder).join("kernel.toml"));
+        used.push(root.join(&variant.kernel.folder).join(KERNEL_FILE));
+        for definition in variant.kernel.operation.iter() {
+            used.push(root.join(&definition.folder).join(OPERATION_FILE));
+            used.extend(definition.sources.iter().map(|source| root.join(source)));
+        }
         used.extend(variant.library().iter().flat_map(|build| build.library.real_inputs(root)));
     }
     untracked.retain(|path| used.iter().any(|file| file.starts_with(path)));

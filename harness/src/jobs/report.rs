@@ -88,7 +88,7 @@ pub fn report(root: &Path, options: &ReportOptions) -> Result<Report> {
 /// The suite, for its limits alone. A fault in it is told of, and does not stop the report.
 fn limits(root: &Path, damaged: &mut Vec<String>) -> Suite {
     // With a shape of its own, the suite needs no model file.
-    let shapes = vec![Shape { rows: 1, cols: 1 }];
+    let shapes = vec![Shape::of(1, 1)];
     let selection = Selection { shapes, threads: vec![Threads::Count(1)], ..Selection::default() };
     let (suite, faults) = Suite::load_what_parses(root, root, &selection)
         .unwrap_or_else(|fault| (Suite::default(), vec![fault]));

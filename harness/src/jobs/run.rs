@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::git::Repo;
-use crate::schema::{Backend, Case, CaseId, Commit, Nanos, Record, TokenTime};
+use crate::schema::{Case, CaseId, Commit, Nanos, Record, TERNARY_GEMV, TokenBudget, TokenTime};
 use crate::session::{Host, Revision, Sampler, notes};
 use crate::suite::{Model, Suite};
 
@@ -46,13 +46,16 @@ pub(super) fn measure(
         record.per_token =
             record.cases.iter().filter_map(|case| per_token(model, case, &record)).collect();
     }
+    record.token_budget = TokenBudget::of(&record.cases);
     record.notes = notes::on_measuring(&record, &sampler.groups);
     Ok(record)
 }
 
 /// For a case at the model's first shape, whose kernel has a time at all the others too.
 fn per_token(model: &Model, first: &Case, record: &Record) -> Option<TokenTime> {
-    if first.backend == Backend::Command || first.id.shape != model.launches[0].0 {
+    if first.work.operation.as_deref() != Some(TERNARY_GEMV)
+        || first.id.shape != model.launches[0].0
+    {
         return None;
     }
     let mut total = 0.0;

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::run;
 use crate::schema::{Case, Record, Status, Sweep, SweepEntry};
-use crate::session::{Host, Revision};
+use crate::session::{Host, Revision, judge};
 use crate::suite::{Kernel, Suite};
 
 /// All variants are in memory at once, to be timed side by side.
@@ -45,6 +45,11 @@ pub fn variants(suite: &Suite, tunables: &[Tunable]) -> Result<Suite> {
         bail!("a sweep takes one kernel, and that name matches {}", suite.kernels.len());
     };
     ensure!(kernel.command.is_none(), "a sweep sets macros, and {} is a command", kernel.name);
+    ensure!(
+        !kernel.config.inspect_only,
+        "a sweep times its variants, and {} is inspect_only",
+        kernel.name
+    );
     let count = tunables.iter().fold(1, |count: usize, t| count.saturating_mul(t.values.len()));
     ensure!(
         count <= MAX_VARIANTS,
@@ -94,6 +99,9 @@ pub fn sweep(host: &Host, suite: &Suite, variants: Suite, processes: usize) -> R
         }
     }
     built.require_no_skip(&host.options.require)?;
+    if suite.kernels[0].operation.as_ref().is_some_and(|definition| !definition.has_reference) {
+        hold_to_original(host, suite, &mut built)?;
+    }
     let mut finalists = built.suite.clone();
     let mut record = run::measure(host, &mut built, None, processes)?;
     let codes: std::collections::BTreeSet<&String> =
@@ -119,6 +127,14 @@ pub fn sweep(host: &Host, suite: &Suite, variants: Suite, processes: usize) -> R
         confirmation = rank(&finalists, &again);
     }
     Ok(Sweep { record, ranking, confirmation })
+}
+
+/// With no reference, a variant that is fast for being wrong must not come first.
+fn hold_to_original(host: &Host, suite: &Suite, variants: &mut Revision) -> Result<()> {
+    let mut original = Revision::build(host, suite.clone())?;
+    original.check(&[])?;
+    let base = original.source(&original.variants[0]);
+    variants.variants.iter_mut().try_for_each(|variant| judge::hold_to(host, base, variant))
 }
 
 fn rank(suite: &Suite, record: &Record) -> Vec<SweepEntry> {

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::common::CommonFunctions;
 use crate::os::library::SharedLibrary;
-use crate::schema::Shape;
+use crate::schema::{Oracle, Shape};
 
 /// Outputs are filled with this byte before a checked call. It is a NaN in every float type.
 pub const POISON: u8 = 0xff;
@@ -17,39 +18,71 @@ pub trait Operation {
     fn entry_point(&self) -> &'static str;
 
     /// Fails with the name of a function that the library lacks.
-    fn bind(&self, library: &SharedLibrary) -> Result<Box<dyn EntryPoints>, &'static str>;
+    fn bind(&self, library: &SharedLibrary) -> Result<Box<dyn EntryPoints>, String>;
 
     /// Fails with the reason where the operation does not exist at this shape.
-    fn buffers(&self, shape: Shape) -> Result<Buffers, &'static str>;
+    fn buffers(&self, shape: Shape) -> Result<Buffers, String>;
 
     /// The calls that a kernel must get right before it is timed.
-    fn trials(&self) -> &'static [Trial];
+    fn trials(&self) -> Vec<Trial>;
 
     fn problem(&self, shape: Shape, draw: Draw) -> Result<Rc<dyn Problem>>;
 
     /// Whether the kernel says that it reads a copy of its own in place of the cold buffers.
     fn reads_private_copy(&self) -> bool;
+
+    /// Whether its problems run the user's own reference or fill hooks.
+    fn has_hooks(&self) -> bool {
+        false
+    }
 }
+
+/// Bytes on the host, which may have been made just for the one who asked.
+pub type Plain<'a> = Box<dyn AsRef<[u8]> + 'a>;
 
 /// An operation's seeded data at one shape, and its answers.
 pub trait Problem {
     /// A cold buffer before any packing.
-    fn cold(&self, buffer: usize) -> &[u8];
+    fn cold(&self, buffer: usize) -> Result<Plain<'_>>;
 
-    fn inputs(&self, input: Input) -> InputValues;
+    /// The same, straight into its place.
+    fn write_cold(&self, buffer: usize, out: &mut [u8]) -> Result<()> {
+        out.copy_from_slice((*self.cold(buffer)?).as_ref());
+        Ok(())
+    }
 
-    /// What is wrong with the outputs, if anything is.
-    fn mistake(&self, input: Input, outputs: &[Vec<u8>]) -> Option<String>;
+    fn inputs(&self, input: Input) -> Result<InputValues>;
+
+    /// Whether it can tell a wrong answer to [`Input::Fresh`].
+    fn judges_fresh_inputs(&self) -> bool;
+
+    /// What is wrong with the results, if anything is. They are the outputs, then the inputs that
+    /// are written, and then the cold buffers that are, which may be left off.
+    fn mistake(&self, input: Input, results: &[Vec<u8>]) -> Result<Option<String>>;
+
+    /// Tells it that the kernel has passed its whole check. Gives what judged it, unless that is
+    /// the harness itself.
+    fn passed(&self) -> Result<Option<Oracle>> {
+        Ok(None)
+    }
+}
+
+/// A buffer that a kernel may pack, by its place in [`Buffers`].
+#[derive(Clone, Copy, PartialEq)]
+pub enum Slot {
+    Cold(usize),
+    Input(usize),
 }
 
 /// A kernel's own functions. Each result that is a `c_int` is 0 for success.
 pub trait EntryPoints {
-    /// The size of a cold buffer in the kernel's layout; `None` where it takes the plain one.
-    fn packed_size(&self, shape: Shape, buffer: usize) -> Option<usize>;
+    /// The size of a buffer in the kernel's layout; `None` where it takes the plain one.
+    fn packed_size(&self, shape: Shape, slot: Slot) -> Option<usize>;
 
     /// # Safety
-    /// `problem` must be of this operation and `shape`, and `out` host memory of the packed size.
-    unsafe fn pack(&self, shape: Shape, problem: &dyn Problem, out: *mut u8) -> c_int;
+    /// `plain` must be all the cold buffers at `shape`, or for an input just that one, and `out`
+    /// host memory of the packed size.
+    unsafe fn pack(&self, shape: Shape, slot: Slot, plain: &[&[u8]], out: *mut u8) -> c_int;
 
     /// Gives the state for later calls with these cold buffers.
     ///
@@ -63,30 +96,38 @@ pub trait EntryPoints {
     /// Every buffer must be as [`Call`] says, until the device has finished.
     unsafe fn run(&self, call: &Call) -> (c_int, Duration);
 
-    /// # Safety
-    /// `state` must come from [`Self::set_up`], and not be used again.
-    unsafe fn tear_down(&self, state: *mut c_void);
-
-    /// The name of the code path in use.
-    fn describe(&self) -> Option<String>;
+    fn common(&self) -> &CommonFunctions;
 }
 
+#[derive(Default)]
 pub struct Buffers {
     /// Read from memory on every call, as weights are.
     pub cold: Vec<BufferSpec>,
     /// Read from cache, as activations are.
     pub inputs: Vec<BufferSpec>,
     pub outputs: Vec<BufferSpec>,
+    /// The kernel's own, and never judged.
+    pub scratch: Vec<BufferSpec>,
 }
 
+impl Buffers {
+    /// Whether a call changes what the next one would read.
+    pub fn has_in_place(&self) -> bool {
+        self.cold.iter().chain(&self.inputs).any(|buffer| buffer.is_in_place)
+    }
+}
+
+#[derive(Default)]
 pub struct BufferSpec {
-    pub name: &'static str,
+    pub name: String,
     /// Before any packing.
     pub bytes: usize,
     /// Whether it counts towards the bytes that a call is expected to read.
     pub is_read: bool,
     /// A call that reads less of it than this has the data from elsewhere.
     pub least_read: usize,
+    /// It is read and also written. Scratch that is starts as zeros, and is never poisoned.
+    pub is_in_place: bool,
 }
 
 /// Two sets of cold data, so that an answer cannot be remembered.
@@ -96,7 +137,7 @@ pub enum Draw {
     Second,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Input {
     First,
     Second,
@@ -112,23 +153,40 @@ pub struct InputValues {
     pub scalars: Vec<f32>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Trial {
     pub draw: Draw,
     pub input: Input,
     /// Ends the complaint about a wrong answer.
     pub hint: &'static str,
+    /// Else the outputs still hold the last trial's answer.
+    pub is_poisoned: bool,
+}
+
+impl Trial {
+    pub const fn new(draw: Draw, input: Input, hint: &'static str) -> Self {
+        Self { draw, input, hint, is_poisoned: true }
+    }
 }
 
 /// One call's arguments. Each pointer is to device memory of the size in [`Buffers`], or of the
-/// packed size. Set-up gets no inputs, outputs or scalars.
+/// packed size. Set-up gets only the cold ones.
 pub struct Call<'a> {
     pub shape: Shape,
     pub cold: &'a [*mut u8],
     pub inputs: &'a [*mut u8],
     pub outputs: &'a [*mut u8],
+    pub scratch: &'a [*mut u8],
     pub scalars: &'a [f32],
     pub state: *mut c_void,
     pub runtime: Runtime,
+}
+
+impl<'a> Call<'a> {
+    pub fn with_cold(shape: Shape, cold: &'a [*mut u8], runtime: Runtime) -> Self {
+        let state = std::ptr::null_mut();
+        Self { shape, cold, inputs: &[], outputs: &[], scratch: &[], scalars: &[], state, runtime }
+    }
 }
 
 pub type Task = Option<unsafe extern "C" fn(context: *mut c_void, index: u32)>;

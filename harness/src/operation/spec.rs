@@ -2,32 +2,46 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::contract::Operation;
+use super::contract::{Input, Operation, Trial};
+use super::defined::Defined;
 use super::ternary_gemv::TernaryGemv;
-use crate::suite::{Interface, Kernel};
+use crate::schema::Unhandled;
+use crate::suite::Interface;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum OperationSpec {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OperationSpec {
+    pub kind: OperationKind,
+    pub cannot_handle: Vec<Unhandled>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum OperationKind {
     TernaryGemv(Interface),
+    Defined(Defined),
 }
 
 impl OperationSpec {
-    pub fn of(kernel: &Kernel) -> Self {
-        Self::TernaryGemv(kernel.interface())
-    }
-
     pub fn operation(&self) -> Box<dyn Operation> {
-        match *self {
-            Self::TernaryGemv(interface) => Box::new(TernaryGemv(interface)),
+        match &self.kind {
+            OperationKind::TernaryGemv(interface) => Box::new(TernaryGemv(*interface)),
+            OperationKind::Defined(defined) => Box::new(defined.clone()),
         }
     }
 
-    /// Equal for kernels that get the same inputs and are judged alike, and so can share a problem.
-    pub fn problem_key(&self) -> Self {
-        match *self {
-            Self::TernaryGemv(Interface { weights, output, .. }) => {
-                Self::TernaryGemv(Interface { weights, output, ..Interface::default() })
+    pub fn trials(&self) -> Vec<Trial> {
+        let skips_extreme = self.cannot_handle.contains(&Unhandled::Extreme);
+        let mut trials = self.operation().trials();
+        trials.retain(|trial| !(skips_extreme && trial.input == Input::Extreme));
+        trials
+    }
+
+    /// Whether two kernels get the same inputs and are judged alike.
+    pub fn shares_problem_with(&self, other: &Self) -> bool {
+        match (&self.kind, &other.kind) {
+            (OperationKind::TernaryGemv(one), OperationKind::TernaryGemv(other)) => {
+                (one.weights, one.output) == (other.weights, other.output)
             }
+            (one, other) => one == other,
         }
     }
 }

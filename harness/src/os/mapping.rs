@@ -69,6 +69,38 @@ impl Mapping {
     }
 }
 
+/// Just so many bytes, starting on a page.
+pub struct HostBytes(Mapping, usize);
+
+impl HostBytes {
+    pub fn zeroed(length: usize) -> Result<Self> {
+        Ok(Self(Mapping::new(length)?, length))
+    }
+
+    pub fn of(bytes: &[u8]) -> Result<Self> {
+        let mut copy = Self::zeroed(bytes.len())?;
+        copy.as_mut().copy_from_slice(bytes);
+        Ok(copy)
+    }
+
+    /// Whoever writes through it must hold no slice of it.
+    pub fn start(&self) -> *mut u8 {
+        self.0.start()
+    }
+}
+
+impl AsRef<[u8]> for HostBytes {
+    fn as_ref(&self) -> &[u8] {
+        &self.0.bytes()[..self.1]
+    }
+}
+
+impl AsMut<[u8]> for HostBytes {
+    fn as_mut(&mut self) -> &mut [u8] {
+        &mut self.0.bytes_mut()[..self.1]
+    }
+}
+
 impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: the mapping made in `new`; no borrow of it outlives `self`.

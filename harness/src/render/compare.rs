@@ -10,6 +10,7 @@ use super::parts::{
     closing, closing_with, footer, percent, plural, remarks, setting, shortfalls, signed_percent,
 };
 use super::table::{finish, or_dash, printable, table};
+use super::token;
 use crate::schema::{
     Change, ComparedCase, Comparison, Exit, Method, Statistic, StoredFigures, Verdict,
 };
@@ -25,9 +26,10 @@ pub fn comparison(comparison: &Comparison, exit: Exit) -> String {
         shortfalls(&compared.case).chain(own)
     });
     format!(
-        "{heading}\n\n{}{}{}{}{}{}",
+        "{heading}\n\n{}{}{}{}{}{}{}",
         rows(&cases),
         remarks(explanations),
+        token::changes(&record.cases),
         stored_limits(&cases),
         baselines(comparison),
         footer(record),
@@ -128,7 +130,7 @@ fn rows(cases: &[&ComparedCase]) -> String {
             or_dash(case.figure()),
             or_dash(change.map(interval)) + of_what(compared),
             or_dash(case.bytes_read.as_ref().map(|read| format!("{}{grown}", read.value))),
-            or_dash(case.bytes_per_second),
+            or_dash(case.throughput()),
             percent(case.ceiling_share),
         ];
         if has_record {

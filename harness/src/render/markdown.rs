@@ -4,7 +4,7 @@ use super::compare::{interval, label_with_reasons, worst_first};
 use super::headline::{self, Headline, Scope};
 use super::parts::{percent, plural};
 use super::table::or_dash;
-use super::{printable, report as words, verdict};
+use super::{printable, report as words, token, verdict};
 use crate::schema::report::{Event, Report};
 use crate::schema::{Commit, ComparedCase, Comparison, Exit};
 
@@ -84,7 +84,7 @@ pub fn comparison(comparison: &Comparison, exit: Exit) -> String {
             text(&or_dash(case.figure())),
             or_dash(change.map(interval)),
             verdict::bytes(compared),
-            or_dash(case.bytes_per_second),
+            or_dash(case.throughput()),
             percent(case.ceiling_share),
             why.join("<br>"),
         ];
@@ -108,7 +108,11 @@ pub fn report(report: &Report) -> String {
     let row = |event: &Event| -> String {
         let (size, direction) = words::size(event, &event.steps[0]);
         let suspects = event.suspects.iter().take(MAX_LIST_ITEMS).map(commit);
-        let cause: Vec<String> = words::cause(event).into_iter().chain(suspects).collect();
+        let cause: Vec<String> = words::cause(event)
+            .into_iter()
+            .chain(suspects)
+            .chain(token::of_event(event).as_deref().map(text))
+            .collect();
         let (name, machine) = (code(&event.steps[0].name), text(&event.machine));
         let count = event.steps.len();
         format!("| {size} {direction} | {} | {name} | {count} | {machine} |\n", cause.join("<br>"))

@@ -17,6 +17,7 @@ pub mod report;
 pub mod run;
 pub mod sweep;
 mod table;
+mod token;
 pub mod trackers;
 pub mod verdict;
 

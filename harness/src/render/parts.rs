@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anstyle::AnsiColor;
 
 use super::table::{or_dash, printable};
-use crate::schema::{CacheMode, Case, Exit, GpuState, LeftRunning, Record};
+use crate::schema::{CacheMode, Case, Exit, GpuState, LeftRunning, Oracle, Record, Unhandled};
 
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -58,7 +58,28 @@ pub fn shortfalls(case: &Case) -> impl Iterator<Item = (&Case, String)> {
         format!("the whole system read {} ({})", figures.read_bytes_per_second, figures.source)
     });
     let left = left_running(&case.left_running);
-    status.chain(left).chain(bytes).chain(system).chain(traffic).map(move |text| (case, text))
+    let oracle = case.checked_against.and_then(|oracle| match oracle {
+        Oracle::Reference => None,
+        Oracle::Base => Some(
+            "its operation has no reference, so its outputs were held to the base's".to_owned(),
+        ),
+        Oracle::Itself => Some(
+            "its operation has no reference, so its outputs are only known to repeat".to_owned(),
+        ),
+    });
+    let unhandled = case.cannot_handle.iter().map(|input| match input {
+        Unhandled::Extreme => {
+            "not checked on extreme inputs, which it says it cannot handle".to_owned()
+        }
+    });
+    status
+        .chain(oracle)
+        .chain(unhandled)
+        .chain(left)
+        .chain(bytes)
+        .chain(system)
+        .chain(traffic)
+        .map(move |text| (case, text))
 }
 
 fn left_running(LeftRunning { threads, processes }: &LeftRunning) -> Vec<String> {

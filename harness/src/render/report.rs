@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::headline::{self, Headline, Scope, Tone, date, period_commits};
 use super::parts::{plural, signed_percent};
-use super::printable;
+use super::{printable, token};
 use crate::schema::report::{Cause, Effect, Event, Report, Step};
 use crate::schema::{FORMAT, Reason};
 
@@ -72,8 +72,9 @@ pub fn summary(report: &Report) -> String {
         let (size, words) = size(event, &event.steps[0]);
         let commit =
             || event.suspects.iter().map(|c| format!("{} {}", c.short_id(), c.subject)).collect();
+        let cost: String = token::of_event(event).iter().map(|cost| format!("; {cost}")).collect();
         format!(
-            "  {size} {words}, {}: {}",
+            "  {size} {words}, {}: {}{cost}",
             event.steps[0].name,
             cause(event).unwrap_or_else(commit)
         )

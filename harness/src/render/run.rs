@@ -2,7 +2,8 @@
 
 use super::parts::{closing, footer, percent, remarks, setting, shortfalls};
 use super::table::{finish, or_dash, printable, table};
-use crate::schema::{Case, Exit, Record, Standing, TokenTime};
+use super::token;
+use crate::schema::{Case, Exit, Record, Standing};
 
 pub fn run(record: &Record, exit: Exit) -> String {
     let mut sections = vec![setting(record) + "\n"];
@@ -12,7 +13,8 @@ pub fn run(record: &Record, exit: Exit) -> String {
     } else if !working.is_empty() {
         sections.push(checked(record, &working));
     }
-    sections.extend(per_token(&record.per_token));
+    sections.extend(token::of_gemvs(&record.per_token));
+    sections.extend(record.token_budget.iter().map(token::budget));
     let mut statuses: Vec<_> = record.cases.iter().map(|case| case.status).collect();
     statuses.sort_by_key(|&status| (!status.is_broken(), status as u8));
     sections.push(
@@ -79,28 +81,11 @@ fn timed(mut cases: Vec<&Case>) -> String {
                 or_dash(case.standing.map(|standing| format!("{:.2}x", standing.relative_time))),
                 expected,
                 read,
-                or_dash(case.bytes_per_second),
-                or_dash(case.ceiling_bytes_per_second),
+                or_dash(case.throughput()),
+                or_dash(case.ceiling_share.and(case.ceiling_bytes_per_second)),
                 percent(case.ceiling_share),
             ]);
         }
     }
     finish(&rows)
-}
-
-fn per_token(totals: &[TokenTime]) -> Option<String> {
-    let first = totals.first()?;
-    let mut totals: Vec<&TokenTime> = totals.iter().collect();
-    totals.sort_by(|a, b| a.gemv_time_ns.get().total_cmp(&b.gemv_time_ns.get()));
-    let mut rows = table(&["kernel", ">threads", ">per token", ">tokens/s at most"]);
-    for TokenTime { kernel, threads, gemv_time_ns, .. } in totals {
-        let rate = format!("{:.1}", 1e9 / gemv_time_ns.get());
-        rows.add_row([printable(kernel), threads.to_string(), gemv_time_ns.to_string(), rate]);
-    }
-    Some(format!(
-        "GEMV time per token for {} ({} launches; leaves out attention, norms, the output head and all else)\n{}",
-        printable(&first.model),
-        first.launches,
-        finish(&rows)
-    ))
 }

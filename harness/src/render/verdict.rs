@@ -30,7 +30,9 @@ pub fn bytes(case: &ComparedCase) -> String {
 
 /// Where the numbers came from, the run's warnings, and each baseline's age.
 pub fn provenance(comparison: &Comparison) -> Vec<String> {
-    let text = footer(&comparison.record) + &baselines(comparison);
+    let text = super::token::changes(&comparison.record.cases)
+        + &footer(&comparison.record)
+        + &baselines(comparison);
     text.lines().map(|line| line.trim_start_matches("note: ").to_owned()).collect()
 }
 

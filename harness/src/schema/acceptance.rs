@@ -25,6 +25,8 @@ pub enum AcceptedKind {
     Bytes,
     Isa,
     Missing,
+    /// The patch is judged by its own operation, and not by the base's.
+    Operation,
 }
 
 fn percent<S: Serializer>(bound: &Option<Fraction>, out: S) -> Result<S::Ok, S::Error> {

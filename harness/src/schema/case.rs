@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::capture::SystemMetric;
-use super::{Bytes, BytesPerSecond, Nanos, Rate, Shape};
+use super::{Bound, Bytes, BytesPerSecond, Nanos, Oracle, Rate, Shape, Unhandled, Work};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct CaseId {
@@ -65,6 +65,8 @@ pub enum Status {
     Wrong,
     /// It crashed, hung or reported an error.
     Failed,
+    /// Its machine code was read, and it is not meant to run.
+    Inspected,
 }
 
 impl Status {
@@ -138,6 +140,8 @@ pub struct Case {
     #[serde(flatten)]
     pub id: CaseId,
     pub backend: Backend,
+    #[serde(flatten)]
+    pub work: Work,
     pub status: Status,
     /// Why the status is not `ok`.
     pub detail: Option<String>,
@@ -176,6 +180,15 @@ pub struct Case {
     /// In a record: this case timed side by side with the code of other commits.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub paired: Vec<Paired>,
+    /// `operation_count` over `time_ns`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub operations_per_second: Option<f64>,
+    /// For a defined operation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checked_against: Option<Oracle>,
+    /// Inputs that it was not checked on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cannot_handle: Vec<Unhandled>,
 }
 
 impl Case {
@@ -188,6 +201,7 @@ impl Case {
         Self {
             id,
             backend,
+            work: Work::default(),
             status,
             detail,
             time_ns: None,
@@ -208,18 +222,24 @@ impl Case {
             preparation: Preparation::default(),
             left_running: LeftRunning::default(),
             paired: Vec::new(),
+            operations_per_second: None,
+            checked_against: None,
+            cannot_handle: Vec::new(),
         }
     }
 
     /// Also clears its figures, which mean nothing for a case that is not `ok`.
     pub fn set_status(&mut self, status: Status, detail: &str) {
-        *self = Self::unmeasured(self.id.clone(), self.backend, status, Some(detail.to_owned()));
+        let blank =
+            Self::unmeasured(self.id.clone(), self.backend, status, Some(detail.to_owned()));
+        *self = Self { work: self.work.clone(), ..blank };
     }
 
     /// Equal for cases that do the same work, and so are timed together and ranked.
     pub fn contest(&self) -> (Backend, CaseId) {
         // Nothing says that two commands are rivals, unless they are given the same shape.
-        let kernel = if self.id.shape == Shape::NONE { &self.id.kernel } else { "" };
+        let is_alone = self.id.shape == Shape::NONE;
+        let kernel = if is_alone { &self.id.kernel } else { self.work.defined().unwrap_or("") };
         (self.backend, CaseId { kernel: kernel.to_owned(), ..self.id.clone() })
     }
 
@@ -227,6 +247,19 @@ impl Case {
     pub fn figure(&self) -> Option<String> {
         let time = self.time_ns?;
         Some(self.rate.as_ref().map_or_else(|| time.to_string(), Rate::to_string))
+    }
+
+    /// Operations a second where arithmetic is the bound, else bytes a second.
+    pub fn throughput(&self) -> Option<String> {
+        match self.operations_per_second.filter(|_| self.work.bound == Some(Bound::Arithmetic)) {
+            Some(value) => Some(Rate::of_operations(value).to_string()),
+            None => self.bytes_per_second.map(|rate| rate.to_string()),
+        }
+    }
+
+    /// What a change of this share in its time adds to a token, in nanoseconds. It was `before`.
+    pub fn token_cost(&self, before: Nanos, change: f64) -> Option<f64> {
+        Some(f64::from(self.work.launches_per_token?) * before.get() * change)
     }
 
     /// The ceiling itself is known only to about a fifth.

@@ -96,6 +96,9 @@ pub struct ComparedCase {
     #[serde(default)]
     pub unchecked: bool,
     pub bytes_change: Option<f64>,
+    /// The change in time, times the case's launches a token.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token_change_ns: Option<f64>,
     pub method: Method,
     /// The limits that were applied, after any widening.
     pub limits: Limits,

@@ -17,8 +17,10 @@ mod shape;
 mod shard;
 mod sweep;
 pub mod timeline;
+mod token;
 mod units;
 mod verdict;
+mod work;
 
 pub use acceptance::{Acceptance, AcceptedKind};
 pub use bisection::{BisectStep, Bisection, StepResult};
@@ -39,5 +41,7 @@ pub use run::{
 pub use shape::Shape;
 pub use shard::{Shard, ShardLabel, Sharded};
 pub use sweep::{Sweep, SweepEntry};
+pub use token::{TokenBudget, TokenPart};
 pub use units::{Bytes, BytesPerSecond, Fraction, Nanos};
 pub use verdict::{Reason, Verdict};
+pub use work::{Bound, Oracle, TERNARY_GEMV, Unhandled, Work};

@@ -58,7 +58,10 @@ pub struct Roofline {
 
 impl Roofline {
     pub fn of(case: &Case) -> Option<Self> {
-        let operations = 2.0 * case.id.shape.weights() as f64;
+        let operations = match case.work.defined() {
+            Some(_) => case.work.operation_count?,
+            None => 2.0 * case.id.shape.volume(),
+        };
         let bytes = case.bytes_read.as_ref().map(|read| read.value).or(case.bytes_expected)?;
         let rate = case.peak_bytes_per_second.or(case.ceiling_bytes_per_second)?;
         let operations_per_byte = operations / bytes.0.max(1) as f64;

@@ -16,6 +16,10 @@ impl Rate {
     pub fn of(time_a_unit: Nanos, unit: String) -> Self {
         Self { value: (1e9 / time_a_unit.get()).min(f64::MAX), unit }
     }
+
+    pub fn of_operations(value: f64) -> Self {
+        Self { value, unit: "op/s".to_owned() }
+    }
 }
 
 impl fmt::Display for Rate {

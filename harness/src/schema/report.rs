@@ -204,6 +204,9 @@ pub struct Step {
     pub change: Option<f64>,
     /// The standard error of a change in time that pairs measured; null for any other.
     pub error: Option<f64>,
+    /// The change in time, times the case's launches a token.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token_change_ns: Option<f64>,
     /// From what to what, in words.
     pub detail: String,
     /// The recorded commits on either side.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::isa::IsaKernel;
-use super::{Bytes, Case, CaseId, Nanos};
+use super::{Bytes, Case, CaseId, Nanos, TokenBudget};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record<C = Case> {
@@ -23,6 +23,8 @@ pub struct Record<C = Case> {
     pub cases: Vec<C>,
     #[serde(default)]
     pub per_token: Vec<TokenTime>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub token_budget: Vec<TokenBudget>,
     /// The GPU as it was at the end of timing.
     pub gpu_state: Option<GpuState>,
     /// What each hardware counter made of a read of known size.
@@ -49,6 +51,7 @@ impl<C: AsRef<Case>> Record<C> {
             builds: self.builds,
             cases,
             per_token: self.per_token,
+            token_budget: self.token_budget,
             gpu_state: self.gpu_state,
             calibrations: self.calibrations,
             notes: self.notes,

@@ -89,7 +89,7 @@ mod tests {
         let mut sizes = [0; 4];
         for rows in 1..=1000 {
             let holders = |threads| {
-                let case = CaseId::new("k", Shape { rows, cols: 8 }, threads);
+                let case = CaseId::new("k", Shape::of(rows, 8), threads);
                 Vec::from_iter((1..=4).filter(|&index| Shard { index, count: 4 }.holds(&case)))
             };
             assert_eq!((holders(1).len(), holders(1)), (1, holders(32)));

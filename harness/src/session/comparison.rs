@@ -9,7 +9,7 @@ use super::host::Host;
 use super::plan::Plan;
 use super::revision::Revision;
 use super::variant::Variant;
-use super::{doubts, notes};
+use super::{building, doubts, judge, notes};
 use crate::gate::case::Evidence;
 use crate::gate::finding::Finding;
 use crate::gate::time::Judgement;
@@ -25,6 +25,7 @@ pub fn compare(
     accepted: &[Acceptance],
     remake: Remake,
 ) -> Result<Record<ComparedCase>> {
+    judge::hold_to_base(host, old, new, accepted)?;
     plan.check(old, new, &host.options.require, remake)?;
     let answers = plan.time(old, new)?;
     let mut record = new.record(host, None);
@@ -73,10 +74,13 @@ impl KernelEvidence {
         }
         let base = old.variant(name).map(|base| side(old, base));
         let patch = Patch { cache, base, new: side(new, variant), has_changed };
-        let isa = patch.changes(
-            host.toolchain(variant.kernel.config.backend).ok(),
-            plan.isa_reference(old, name),
-        )?;
+        let (toolchain, reference) =
+            (building::toolchain(host, &variant.kernel).ok(), plan.isa_reference(old, name));
+        let isa = patch.changes(toolchain.as_deref(), reference)?;
+        if has_changed && old.variant(name).is_some_and(|base| base.compile_error().is_none()) {
+            findings.extend(doubts::on_inspection(variant, reference));
+        }
+        findings.extend_from_slice(&variant.judging.findings);
         Ok(Self { isa, findings, has_changed })
     }
 }
@@ -98,8 +102,9 @@ pub(super) fn judge(
     let mut cases = Vec::new();
     for id in new.cases().chain(old.cases()).map(|case| &case.id).filter(|id| seen.insert(*id)) {
         let kernel = kernels.get(id.kernel.as_str()).unwrap_or(&unchanged);
-        let findings: Vec<Finding> =
-            kernel.findings.iter().cloned().chain(plan.other_toolchain(new, id)).collect();
+        let mut findings = kernel.findings.clone();
+        findings.extend(plan.other_toolchain(new, id));
+        findings.extend(doubts::on_answers(plan.base(old, id), new, id));
         let evidence = Evidence {
             findings: &findings,
             has_changed: kernel.has_changed,

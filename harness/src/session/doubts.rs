@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::revision::Revision;
 use super::variant::{State, Variant};
 use crate::build::{Source, data};
 use crate::cache::{Cache, hash};
+use crate::gate::case::Base;
 use crate::gate::finding::Finding;
-use crate::schema::Verdict;
+use crate::schema::{BuildInfo, CaseId, Oracle, Verdict};
 use crate::suite::words;
 
 pub(super) fn on_kernel(
@@ -39,6 +41,25 @@ pub(super) fn on_kernel(
         )));
     }
     Ok(findings)
+}
+
+/// Inspection is all that such a kernel gets, so it must have had something to be held to.
+pub(super) fn on_inspection(now: &Variant, reference: Option<&BuildInfo>) -> Option<Finding> {
+    let info = now.info().filter(|_| now.kernel.config.inspect_only)?;
+    let is_held =
+        reference.is_some_and(|old| old.toolchain == info.toolchain && !old.isa.is_empty());
+    (!is_held).then(|| {
+        Finding::doubt("there is no machine code of the base's from this compiler to hold it to")
+    })
+}
+
+/// A changed kernel with no reference is right only by the base's outputs.
+pub(super) fn on_answers(base: Base, new: &Revision, id: &CaseId) -> Option<Finding> {
+    let (Base::Rebuilt(old) | Base::Recorded(old)) = base else { return None };
+    let is_unchecked = old.is_ok()
+        && new.variant(&id.kernel)?.judging.needs_base_first
+        && new.case(id)?.checked_against == Some(Oracle::Itself);
+    is_unchecked.then(|| Finding::doubt("its operation has no reference and the base was not run, so its answers are not checked; compare without --stored"))
 }
 
 /// A file that differs between the sides, under a path in the working tree that the base names.

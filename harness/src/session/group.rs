@@ -7,7 +7,7 @@ use crate::gate::mean::PairSums;
 use crate::gate::paired::{Launch, Sample};
 use crate::gate::rank::{self, CallTimes};
 use crate::runner::{Fault, Readings, Runner, Subject, SubjectId, Timing};
-use crate::schema::{Backend, BytesPerSecond, Case, CaseId, Nanos, Rate, Standing};
+use crate::schema::{Backend, Bound, BytesPerSecond, Case, CaseId, Nanos, Rate, Standing};
 use crate::stats::{median, paired_log_ratio};
 
 /// A process whose typical read is slower than this share of the quick ones was fighting for its
@@ -24,6 +24,7 @@ pub struct Group {
     /// Present where the members are a base and a patch.
     pub pair: Option<Pair>,
     pub timings: Vec<Timing>,
+    reads_memory: bool,
     faults: Vec<Fault>,
     standings: BTreeMap<SubjectId, Standing>,
 }
@@ -58,6 +59,7 @@ impl Group {
             members: base.into_iter().chain([first.id]).collect(),
             pair: base.map(pair),
             timings: Vec::new(),
+            reads_memory: !case.work.is_mostly_cached,
             faults: Vec::new(),
             standings: BTreeMap::new(),
         }
@@ -125,13 +127,20 @@ impl Group {
             case.time_ns.zip(case.rate.take()).map(|(time, rate)| Rate::of(time, rate.unit));
         case.bytes_per_second =
             case.bytes_expected.zip(case.time_ns).and_then(|(bytes, time)| bytes.per(time));
+        case.operations_per_second = case
+            .work
+            .operation_count
+            .zip(case.time_ns)
+            .map(|(count, time)| count * 1e9 / time.get());
         case.standing = self.standings.get(&member).copied();
         if let Some(readings) =
             self.readings(member).find(|readings| !readings.left_running.is_empty())
         {
             case.left_running = readings.left_running.clone();
         }
-        self.fill_ceiling(member, case);
+        if self.reads_memory {
+            self.fill_ceiling(member, case);
+        }
     }
 
     /// The least rate at which a process's reads still show the memory.
@@ -143,10 +152,11 @@ impl Group {
     }
 
     pub fn has_collapsed_ceiling(&self) -> bool {
-        self.members.iter().any(|&member| {
-            let least = self.least_ceiling(member);
-            self.readings(member).any(|readings| median(&readings.ceilings) < least)
-        })
+        self.reads_memory
+            && self.members.iter().any(|&member| {
+                let least = self.least_ceiling(member);
+                self.readings(member).any(|readings| median(&readings.ceilings) < least)
+            })
     }
 
     fn fill_ceiling(&self, member: SubjectId, case: &mut Case) {
@@ -165,7 +175,8 @@ impl Group {
         let peaks: Vec<f64> =
             self.timings.iter().filter_map(|timing| median(&timing.peaks)).collect();
         case.ceiling_bytes_per_second = median(&ceilings).and_then(BytesPerSecond::new);
-        case.ceiling_share = median(&shares);
+        case.ceiling_share =
+            median(&shares).filter(|_| case.work.bound.is_none_or(|bound| bound == Bound::Memory));
         case.peak_bytes_per_second = median(&peaks).and_then(BytesPerSecond::new);
     }
 }

@@ -2,10 +2,12 @@
 //! asks for more rounds while an answer is open.
 
 mod base;
+mod building;
 mod comparison;
 mod doubts;
 mod group;
 mod host;
+pub mod judge;
 mod machine;
 pub mod notes;
 mod options;
@@ -17,6 +19,7 @@ mod rounds;
 mod sampler;
 #[cfg(test)]
 mod simulation;
+mod spec;
 #[cfg(test)]
 mod tests;
 mod variant;

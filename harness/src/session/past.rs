@@ -58,8 +58,9 @@ impl PastSuite {
             Suite::load(working_root, &Selection { kernels: Vec::new(), ..selection.unsharded() })?;
         let listing = host.cache.listing(&today)?;
         let mut lent = vec![listing.prefix.join(SUITE_FILE)];
-        for kernel in &today.kernels {
-            lent.extend(listing.under(&listing.prefix.join(&kernel.folder)).cloned());
+        let of_operations = today.operations.all().map(|definition| &definition.folder);
+        for folder in today.kernels.iter().map(|kernel| &kernel.folder).chain(of_operations) {
+            lent.extend(listing.under(&listing.prefix.join(folder)).cloned());
         }
         lent.retain(|file| !own.export.top.join(file).exists());
         let mut past = Self::read(

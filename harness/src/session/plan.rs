@@ -94,9 +94,22 @@ impl<'a> Plan<'a> {
         for variant in &mut new.variants {
             let name = &variant.kernel.name;
             let is_unchanged = self.kernel(name).is_some_and(|plan| plan.same_code)
-                && !variant.has_more_than(old.variant(name));
+                && !variant.has_more_than(old.variant(name))
+                && !variant.judging.has_changed;
             if self.options.changed_only && is_unchanged && variant.subject().is_some() {
                 variant.set_aside(Status::Skipped, "unchanged, so not run under --changed-only");
+            }
+        }
+        let is_run = |base: &Variant, now: Option<&Variant>| {
+            let plan = &self.kernels[&base.kernel.name];
+            plan.method == Method::Paired && (!plan.same_code || base.has_more_than(now))
+        };
+        let goes_first =
+            |now: Option<&Variant>| now.is_some_and(|now| now.judging.needs_base_first);
+        for index in 0..old.variants.len() {
+            let now = new.variant(&old.variants[index].kernel.name);
+            if goes_first(now) && is_run(&old.variants[index], now) {
+                base::check(old, index, now, remake)?;
             }
         }
         new.check(required)?;
@@ -104,9 +117,7 @@ impl<'a> Plan<'a> {
             let base = &old.variants[index];
             let plan = &self.kernels[&base.kernel.name];
             let now = new.variants.iter_mut().find(|now| now.kernel.name == base.kernel.name);
-            if plan.method == Method::Paired
-                && (!plan.same_code || base.has_more_than(now.as_deref()))
-            {
+            if !goes_first(now.as_deref()) && is_run(base, now.as_deref()) {
                 base::check(old, index, now.as_deref(), remake)?;
             }
             let base = &mut old.variants[index];

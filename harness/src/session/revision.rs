@@ -114,6 +114,7 @@ impl Revision {
             builds: built.collect(),
             cases: self.cases().cloned().collect(),
             per_token: Vec::new(),
+            token_budget: Vec::new(),
             gpu_state: None,
             calibrations: host.calibrations(),
             notes: Vec::new(),

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::host::Host;
-use crate::build::{Build, CompileError, CompileTarget, Failure, Source};
-use crate::runner::program::{self, Program};
-use crate::runner::{Subject, Unnamed};
-use crate::schema::{Backend, BuildInfo, Case, CaseId, Missing, Status};
-use crate::suite::{CommandConfig, Kernel, Selection};
-use crate::{isa, progress};
+use crate::build::{Build, CompileError, Source};
+use crate::gate::finding::Finding;
+use crate::operation::AS_THE_BASE_GIVES;
+use crate::runner::{Subject, Unnamed, program};
+use crate::schema::{Backend, BuildInfo, Case, CaseId, Status};
+use crate::suite::{Kernel, Selection};
 
 #[derive(Clone)]
 pub struct Variant {
@@ -20,6 +19,21 @@ pub struct Variant {
     pub cases: Vec<Case>,
     /// The cases that stand for a command's results while their names are not known.
     unnamed: BTreeMap<CaseId, Unnamed>,
+    pub(super) judging: Judging,
+}
+
+/// What follows for a patch's kernel from being judged by the base's operation.
+#[derive(Clone, Default)]
+pub(super) struct Judging {
+    /// The patch changes the reference, a tolerance, the inputs or what the kernel is spared.
+    pub has_changed: bool,
+    /// Its answers are to be the base's own.
+    pub needs_base_first: bool,
+    /// The same code under the patch's own operation, which it must pass too once it is merged.
+    pub own: Option<Subject>,
+    /// Follows a complaint that only the base's operation makes.
+    pub remedy: String,
+    pub findings: Vec<Finding>,
 }
 
 #[derive(Clone)]
@@ -46,79 +60,8 @@ impl Variant {
         let ids = suite.cases(kernel);
         let of_command = ids.iter().filter(|_| kernel.command.is_some());
         let unnamed = of_command.map(|id| (id.clone(), Unnamed::AllResults)).collect();
-        let case = |id| Case::unmeasured(id, kernel.config.backend, Status::Ok, None);
-        Self { kernel: kernel.clone(), state, cases: ids.into_iter().map(case).collect(), unnamed }
-    }
-
-    /// Code that does not compile is a state, not an error.
-    pub fn build(host: &Host, source: Source) -> Result<Self> {
-        progress::show(format!("building {}", source.kernel.name));
-        let built = match &source.kernel.command {
-            Some(config) => Self::of_command(host, source, config),
-            None => Self::of_library(host, source),
-        };
-        Ok(match built.with_context(|| format!("cannot build {}", source.kernel.name))? {
-            Ok(variant) => variant,
-            Err(Failure::Unavailable(missing)) => Self::new(source, State::Unavailable)
-                .with_status(Status::Skipped, &missing.to_string()),
-            Err(Failure::Refused(error)) => Self::new(source, State::Unbuildable(error))
-                .with_status(Status::Failed, "it does not build"),
-        })
-    }
-
-    fn of_command(
-        host: &Host,
-        source: Source,
-        config: &CommandConfig,
-    ) -> Result<Result<Self, Failure>> {
-        let gpu = config.profile.then(|| host.gpu_profiling()).transpose()?;
-        Ok(source.program(&host.cache)?.map(|(workspace, info)| {
-            let program =
-                Program { workspace, config: config.clone(), timeout: source.kernel.timeout() };
-            let subject = host.programs.add(program, gpu);
-            Self::new(source, State::Ready(Built { info, library: None }, subject))
-        }))
-    }
-
-    fn of_library(host: &Host, source: Source) -> Result<Result<Self, Failure>> {
-        let backend = source.kernel.config.backend;
-        let toolchain = match host.toolchain(backend) {
-            Ok(found)
-                if source.kernel.config.amd_only
-                    && matches!(found.target, CompileTarget::Nvidia(_)) =>
-            {
-                let missing = Missing::new("it runs only on AMD GPUs", "use a machine with one");
-                return Ok(Err(Failure::Unavailable(missing)));
-            }
-            Ok(found) => found,
-            Err(missing) => return Ok(Err(Failure::Unavailable(missing))),
-        };
-        let (build, mut info) = match source.library(&host.cache, toolchain, None)? {
-            Ok(built) => built,
-            Err(failure) => return Ok(Err(failure)),
-        };
-        info.isa = isa::check::inspect(toolchain, &build);
-        if let (CompileTarget::Amd(arch), Err(missing)) = (&toolchain.target, &host.gpu) {
-            let variant = Self::new(source, State::Inspected(Built { info, library: Some(build) }));
-            let why = format!("compiled for {arch} but not run: {missing}");
-            return Ok(Ok(variant.with_status(Status::Skipped, &why)));
-        }
-        let subject = host.native(backend)?.add(source.kernel, &build);
-        Ok(Ok(Self::new(source, State::Ready(Built { info, library: Some(build) }, subject))))
-    }
-
-    /// This variant with the binary that gives the hash `code`, if the cache still has that.
-    pub fn as_once_built(&self, host: &Host, source: Source, code: &str) -> Result<Option<Self>> {
-        let (Some(build), Some(info)) = (self.library(), self.info()) else { return Ok(None) };
-        let Some(build) = source.once_built(&host.cache, build, code)? else { return Ok(None) };
-        let subject = host.native(self.kernel.config.backend)?.add(source.kernel, &build);
-        let info = BuildInfo { code: code.to_owned(), ..info.clone() };
-        Ok(Some(Self::new(source, State::Ready(Built { info, library: Some(build) }, subject))))
-    }
-
-    fn with_status(mut self, status: Status, detail: &str) -> Self {
-        self.set_aside(status, detail);
-        self
+        let cases = ids.into_iter().map(|id| suite.case(kernel, id)).collect();
+        Self { kernel: kernel.clone(), state, cases, unnamed, judging: Judging::default() }
     }
 
     /// Gives every case this status, and takes the variant out of further work.
@@ -191,7 +134,13 @@ impl Variant {
     pub fn check(&mut self, selection: &Selection) -> Result<Option<String>> {
         let State::Ready(built, subject) = &mut self.state else { return Ok(None) };
         let ids: Vec<CaseId> = self.cases.iter().map(|case| case.id.clone()).collect();
-        let checked = subject.runner.check(subject.id, &ids)?;
+        let mut checked = subject.runner.check(subject.id, &ids)?;
+        if self.kernel.command.is_none() {
+            for (case, planned) in checked.cases.iter_mut().zip(&self.cases) {
+                case.work = planned.work.clone();
+            }
+            self.judging.complete(&mut checked.cases, &ids)?;
+        }
         (built.info.code_path, self.cases, self.unnamed) =
             (checked.code_path, checked.cases, checked.unnamed);
         if self.kernel.command.is_some() {
@@ -221,5 +170,31 @@ impl Variant {
                 .collect();
             self.cases.extend(if named.is_empty() { vec![case] } else { named });
         }
+    }
+}
+
+impl Judging {
+    /// Adds what the patch's own operation makes of cases that the base's has judged.
+    fn complete(&self, cases: &mut [Case], ids: &[CaseId]) -> Result<()> {
+        let own = self.own.as_ref().map(|own| own.runner.check(own.id, ids)).transpose()?;
+        for (index, case) in cases.iter_mut().enumerate() {
+            let own =
+                own.as_ref().map(|own| &own.cases[index]).filter(|own| own.status.is_broken());
+            match (own, &mut case.detail) {
+                (Some(own), None) => {
+                    let detail = own.detail.as_deref().unwrap_or_default();
+                    case.set_status(own.status, &format!("by the patch's own operation, {detail}"));
+                }
+                // With no reference, a fault that is the kernel's alone needs no acceptance.
+                (None, Some(detail))
+                    if case.status.is_broken()
+                        && (self.own.is_some() || detail.contains(AS_THE_BASE_GIVES)) =>
+                {
+                    *detail += &self.remedy
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,11 +11,13 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::command::{CommandConfig, CommandKeys, LineRegex, Parse};
 use super::limits::LimitsConfig;
+use super::operation::{ChosenSizes, Definition, Operations};
 use super::toml_file;
 use super::words::{self, Words};
-use crate::schema::Backend;
 use crate::schema::isa::IsaExpectations;
+use crate::schema::{Backend, TERNARY_GEMV, Unhandled};
 
+pub const KERNEL_FILE: &str = "kernel.toml";
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -28,12 +31,24 @@ pub struct Kernel {
     pub config: KernelConfig,
     /// For the command backend.
     pub command: Option<CommandConfig>,
+    /// Absent for the ternary GEMV.
+    pub operation: Option<Arc<Definition>>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct KernelConfig {
     pub backend: Backend,
+    operation: Option<String>,
+    #[serde(default)]
+    pub cannot_handle: Vec<Unhandled>,
+    /// Its machine code is gated, and it is never run.
+    #[serde(default)]
+    pub inspect_only: bool,
+    /// The file to inspect, where its own build makes one.
+    pub library: Option<String>,
+    #[serde(default)]
+    pub needs_gpu: bool,
     /// The user's own build commands.
     #[serde(default)]
     pub build: Vec<Words>,
@@ -52,7 +67,7 @@ pub struct KernelConfig {
     #[serde(default)]
     scales: Scales,
     #[serde(default)]
-    private_weights: bool,
+    pub private_weights: bool,
     #[serde(default)]
     pub sdks: Vec<String>,
     #[serde(default)]
@@ -131,6 +146,10 @@ impl KernelConfig {
                 ("flags", !self.flags.is_empty()),
                 ("sdks", !self.sdks.is_empty()),
                 ("isa", !self.isa.is_empty()),
+                ("operation", self.operation.is_some()),
+                ("cannot_handle", !self.cannot_handle.is_empty()),
+                ("inspect_only", self.inspect_only),
+                ("library", self.library.is_some()),
             ],
             Backend::Cpu | Backend::Hip => &[
                 ("run", self.run.is_some()),
@@ -140,22 +159,52 @@ impl KernelConfig {
                 ("fail_if", self.fail_if.is_some()),
                 ("skip_exit_code", self.skip_exit_code.is_some()),
                 ("profile", self.profile),
+                ("needs_gpu", self.needs_gpu),
+                ("inspect_only", self.inspect_only && self.backend == Backend::Cpu),
             ],
         };
         keys.iter().find(|(_, is_set)| *is_set).map(|(key, _)| *key)
+    }
+
+    /// A key that another rules out, and why.
+    fn clashing_key(&self) -> Option<(&'static str, &'static str)> {
+        let is_defined = self.operation.as_ref().is_some_and(|name| name != TERNARY_GEMV);
+        let of_gemv = "is for the ternary GEMV, and operation.toml gives this kernel's buffers";
+        let of_run = "is for a kernel that is run, and this one is inspect_only";
+        let has_library = self.library.is_some();
+        let clashes = [
+            (is_defined && self.weights != WeightKind::default(), "weights", of_gemv),
+            (is_defined && self.output != OutputType::default(), "output", of_gemv),
+            (is_defined && self.scales != Scales::default(), "scales", of_gemv),
+            (self.inspect_only && self.operation.is_some(), "operation", of_run),
+            (self.inspect_only && !self.cannot_handle.is_empty(), "cannot_handle", of_run),
+            (has_library && !self.inspect_only, "library", "needs inspect_only = true"),
+            (has_library && self.build.is_empty(), "library", "names a file that `build` makes"),
+            (has_library && !self.sources.is_empty(), "sources", "cannot stand beside `library`"),
+        ];
+        clashes.into_iter().find(|clash| clash.0).map(|(_, key, why)| (key, why))
     }
 }
 
 impl Kernel {
     pub fn new(name: String, folder: PathBuf, config: KernelConfig) -> Self {
-        Self { listed_as: name.clone(), name, folder, config, command: None }
+        Self { listed_as: name.clone(), name, folder, config, command: None, operation: None }
     }
 
-    pub(super) fn load(root: &Path, name: String, folder: PathBuf) -> Result<Self> {
-        let file = folder.join("kernel.toml");
-        let config = toml_file::read(root, &file)?;
-        let mut kernel = Self::new(name, folder, config);
-        kernel.complete(root, &|key: &str| toml_file::place(root, &file, key))?;
+    pub(super) fn load(
+        root: &Path,
+        name: String,
+        folder: PathBuf,
+        operations: &Operations,
+        sizes: &[ChosenSizes],
+    ) -> Result<Self> {
+        let file = folder.join(KERNEL_FILE);
+        let place = |key: &str| toml_file::place(root, &file, key);
+        let mut kernel = Self::new(name, folder, toml_file::read(root, &file)?);
+        kernel.complete(root, &place)?;
+        if let Some(name) = kernel.config.operation.as_ref().filter(|&name| name != TERNARY_GEMV) {
+            kernel.operation = Some(operations.find_at(name, sizes, || place("operation"))?);
+        }
         Ok(kernel)
     }
 
@@ -167,6 +216,9 @@ impl Kernel {
                 place(key),
                 config.backend.name()
             );
+        }
+        if let Some((key, why)) = config.clashing_key() {
+            bail!("{}: `{key}` {why}; remove it, or mend the other key", place(key));
         }
         let of_steps =
             config.build.iter().flat_map(Words::iter).flat_map(|word| words::placeholders(word));
@@ -193,7 +245,7 @@ impl Kernel {
             return Ok(());
         }
         ensure!(
-            !config.sources.is_empty(),
+            !config.sources.is_empty() || config.library.is_some(),
             "{}: sources is empty; name a C++ file",
             place("sources")
         );
@@ -215,9 +267,18 @@ impl Kernel {
         self.config.timeout.unwrap_or(default)
     }
 
-    /// A command has a case for each shape only if it is told the shape.
+    /// Whether it has a case for each of the suite's shapes. A command must be told the shape.
     pub fn takes_shape(&self) -> bool {
-        self.command.is_none() || self.mentions(&words::OF_SHAPE)
+        match self.command {
+            Some(_) => self.mentions(&words::OF_SHAPE),
+            None => self.operation.is_none() && !self.config.inspect_only,
+        }
+    }
+
+    /// Whether its own build asks for the HIP compiler that the harness found.
+    pub fn builds_with_hip(&self) -> bool {
+        let mut names = self.run_words().flat_map(|text| words::placeholders(text));
+        names.any(|name| words::OF_HIP.contains(&name))
     }
 
     pub fn takes_threads(&self) -> bool {
@@ -246,7 +307,10 @@ impl Kernel {
     /// hash, so a setting added later must appear here only when it is set.
     pub fn run_settings(&self) -> String {
         let Interface { weights, output, scales, private_weights } = self.interface();
-        serde_json::json!([weights, output, scales, private_weights, self.config.env]).to_string()
+        let settings =
+            serde_json::json!([weights, output, scales, private_weights, self.config.env]);
+        let workload = self.operation.iter().map(|definition| definition.signature.workload());
+        settings.to_string() + &String::from_iter(workload)
     }
 
     pub(super) fn renamed(&self, name: &str) -> Self {

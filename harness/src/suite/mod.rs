@@ -3,10 +3,12 @@
 pub mod ci_jobs;
 mod command;
 pub mod example;
+mod folders;
 mod gguf;
 mod kernel;
 mod limits;
 mod model;
+pub mod operation;
 mod renames;
 mod selection;
 pub mod toml_file;
@@ -19,26 +21,41 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 pub use command::{CommandConfig, OutputReader};
-pub use kernel::{Interface, Kernel, KernelConfig, OutputType, Scales, WeightKind};
+pub use kernel::{Interface, KERNEL_FILE, Kernel, KernelConfig, OutputType, Scales, WeightKind};
 use limits::LimitsConfig;
 pub use model::Model;
+use operation::{Definition, OPERATION_FILE, Operations};
 pub use selection::{Selection, Threads};
 
-use crate::schema::{CaseId, Limits, Shape};
+use crate::schema::{Case, CaseId, Limits, Shape, Status, TERNARY_GEMV, Work};
 
 pub const SUITE_FILE: &str = "harness.toml";
+const USUAL_OPERATIONS: &str = "operations/*";
 pub const MAX_CASES: usize = 5000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SuiteConfig {
     kernels: Vec<String>,
+    operations: Option<Vec<String>>,
     #[serde(default)]
-    shapes: Vec<Shape>,
+    shapes: Vec<Matrix>,
     model: Option<String>,
     threads: Option<Vec<Threads>>,
     #[serde(default)]
     limits: LimitsConfig,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Matrix(Shape);
+
+impl TryFrom<String> for Matrix {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        Shape::parse_matrix(&text).map(Self)
+    }
 }
 
 /// One revision's suite, narrowed to a selection.
@@ -48,6 +65,7 @@ pub struct Suite {
     /// The working tree's root, which is `root` unless this is a past revision's suite.
     pub checkout: PathBuf,
     pub kernels: Vec<Kernel>,
+    pub operations: Operations,
     pub model: Option<Model>,
     /// Files that git does not track are left out of the users' own builds.
     pub is_committed_only: bool,
@@ -75,7 +93,28 @@ pub fn find_root(start: &Path) -> Result<PathBuf> {
 impl Suite {
     pub fn load(root: &Path, selection: &Selection) -> Result<Self> {
         let (suite, mut faults) = Self::load_what_parses(root, root, selection)?;
-        faults.pop().map_or(Ok(suite), Err)
+        faults.pop().map_or(Ok(()), Err)?;
+        suite.require_use_of_sizes().map(|()| suite)
+    }
+
+    /// Sizes from the command line that no kernel takes would pass for having been measured.
+    fn require_use_of_sizes(&self) -> Result<()> {
+        // Another shard may hold the kernel.
+        if self.selection.shard.is_some() {
+            return Self::load(&self.root, &self.selection.unsharded()).map(drop);
+        }
+        let mut used: Vec<&Definition> =
+            self.kernels.iter().filter_map(|kernel| kernel.operation.as_deref()).collect();
+        used.sort_by_key(|definition| &definition.name);
+        used.dedup_by_key(|definition| &definition.name);
+        ensure!(
+            self.selection.shapes.is_empty()
+                || used.is_empty()
+                || self.kernels.iter().any(Kernel::takes_shape),
+            "--shape is for ternary GEMVs; for {}, use --size",
+            used[0].name
+        );
+        self.selection.sizes.iter().try_for_each(|sizes| sizes.require_use(&used))
     }
 
     /// For a past revision, which cannot be mended: a bad kernel.toml costs only that kernel.
@@ -86,10 +125,11 @@ impl Suite {
         selection: &Selection,
     ) -> Result<(Self, Vec<anyhow::Error>)> {
         let config: SuiteConfig = toml_file::read(root, Path::new(SUITE_FILE))?;
+        let own_shapes: Vec<Shape> = config.shapes.iter().map(|matrix| matrix.0).collect();
         let (model, listed) = if selection.overrides_shapes() {
             (selection.model.as_ref(), &selection.shapes)
         } else {
-            (config.model.as_ref(), &config.shapes)
+            (config.model.as_ref(), &own_shapes)
         };
         let place = |key: &str| toml_file::place(root, Path::new(SUITE_FILE), key);
         let origin =
@@ -106,10 +146,19 @@ impl Suite {
         };
         ensure!(!threads.is_empty(), "{}: threads is empty; write threads = [1]", place("threads"));
 
+        let mut faults = Vec::new();
+        let patterns =
+            config.operations.clone().unwrap_or_else(|| vec![USUAL_OPERATIONS.to_owned()]);
+        let folders = folders::find(root, "operations", &patterns, OPERATION_FILE, &mut faults)?;
+        let operations = Operations::load(root, folders);
+        // A suite that names none answers only for those that its kernels use.
+        faults.extend(operations.faults().filter(|_| config.operations.is_some()));
+
         let mut suite = Self {
             root: root.to_owned(),
             checkout: working_root.to_owned(),
             kernels: Vec::new(),
+            operations,
             model,
             is_committed_only: false,
             is_remade: false,
@@ -121,10 +170,11 @@ impl Suite {
             limits: config.limits.over(Limits::default()),
             selection: selection.clone(),
         };
-        let mut faults = Vec::new();
-        for (name, folder) in kernel_folders(root, &config.kernels, &mut faults)? {
+        let folders = folders::find(root, "kernels", &config.kernels, KERNEL_FILE, &mut faults)?;
+        for (name, folder) in folders {
             if selection.may_pick_kernel(&name) {
-                match Kernel::load(root, name.clone(), folder) {
+                match Kernel::load(root, name.clone(), folder, &suite.operations, &selection.sizes)
+                {
                     Ok(kernel) => suite.kernels.push(kernel),
                     Err(fault) => {
                         suite.unread_kernels.insert(name, format!("{fault:#}"));
@@ -158,7 +208,11 @@ impl Suite {
     }
 
     pub fn check_size(&self) -> Result<()> {
-        let count = self.kernels.len() * self.shapes.len() * self.threads.len();
+        let shapes = self.kernels.iter().map(|kernel| match &kernel.operation {
+            Some(definition) => definition.sizes.len(),
+            None => self.shapes.len(),
+        });
+        let count = shapes.sum::<usize>() * self.threads.len();
         ensure!(
             count <= MAX_CASES,
             "the suite has {count} cases, over the limit of {MAX_CASES}; name fewer kernels, \
@@ -168,14 +222,33 @@ impl Suite {
     }
 
     /// A GPU kernel has one case a shape, whatever the suite's thread counts.
-    pub fn cases(&self, kernel: &Kernel) -> Vec<CaseId> {
+    pub fn cases<'a>(&'a self, kernel: &'a Kernel) -> Vec<CaseId> {
         let threads: &[u32] = if kernel.takes_threads() { &self.threads } else { &[1] };
-        let shapes: &[Shape] = if kernel.takes_shape() { &self.shapes } else { &[Shape::NONE] };
+        let shapes: &[Shape] = match &kernel.operation {
+            Some(definition) => &definition.sizes,
+            None if kernel.takes_shape() => &self.shapes,
+            None => &[Shape::NONE],
+        };
         let of_shape = |&shape: &Shape| {
             threads.iter().map(move |&threads| CaseId::new(&kernel.name, shape, threads))
         };
         let picked = |case: &CaseId| self.selection.picks(&kernel.listed_as, case);
         shapes.iter().flat_map(of_shape).filter(picked).collect()
+    }
+
+    /// One of a kernel's cases, before anything is known of it.
+    pub fn case(&self, kernel: &Kernel, id: CaseId) -> Case {
+        let work = match &kernel.operation {
+            Some(definition) => definition.work(id.shape),
+            None if kernel.command.is_some() || kernel.config.inspect_only => Work::default(),
+            None => Work {
+                operation: Some(TERNARY_GEMV.to_owned()),
+                launches_per_token: self.model.as_ref().and_then(|m| m.launches_of(id.shape)),
+                ..Work::default()
+            },
+        };
+        let status = if kernel.config.inspect_only { Status::Inspected } else { Status::Ok };
+        Case { work, ..Case::unmeasured(id, kernel.config.backend, status, None) }
     }
 
     /// Whether a pattern in `kernels` names `folder` or something under it.
@@ -213,45 +286,4 @@ impl Suite {
 fn distinct<T: Copy + Eq + std::hash::Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
     let mut seen = std::collections::HashSet::new();
     items.filter(|item| seen.insert(*item)).collect()
-}
-
-/// Each kernel's name and its folder from the root, in order of name.
-fn kernel_folders(
-    root: &Path,
-    patterns: &[String],
-    faults: &mut Vec<anyhow::Error>,
-) -> Result<BTreeMap<String, PathBuf>> {
-    let place = toml_file::place(root, Path::new(SUITE_FILE), "kernels");
-    let escaped_root = glob::Pattern::escape(&root.to_string_lossy());
-    let mut folders: BTreeMap<String, PathBuf> = Default::default();
-    for pattern in patterns {
-        ensure!(
-            !pattern.starts_with('/'),
-            "{place}: {pattern:?} is absolute, so every revision would build the same files; \
-             write it from the suite's root"
-        );
-        let files: Vec<PathBuf> =
-            glob::glob(&format!("{escaped_root}/{}/kernel.toml", pattern.trim_end_matches('/')))
-                .with_context(|| format!("{place}: {pattern:?} is not a valid glob"))?
-                .collect::<Result<_, _>>()?;
-        if files.is_empty() && !pattern.contains(['*', '?', '[']) {
-            faults.push(anyhow::anyhow!(
-                "{place}: {pattern:?} holds no kernel.toml; mend the path or remove it"
-            ));
-        }
-        for file in files {
-            let absolute = file.parent().unwrap_or(root);
-            let folder = absolute.strip_prefix(root)?.to_owned();
-            let name = folder
-                .file_name()
-                .map_or("kernel".into(), |name| name.to_string_lossy().into_owned());
-            if let Some(other) = folders.insert(name.clone(), folder.clone())
-                && other != folder
-            {
-                let (one, two) = (other.display(), folder.display());
-                bail!("{one} and {two} are both named {name:?}; rename one of the folders");
-            }
-        }
-    }
-    Ok(folders)
 }

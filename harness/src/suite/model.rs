@@ -70,6 +70,10 @@ impl Model {
         Ok(Self::counted(name, shapes.into_iter().map(|shape| (shape, 1))))
     }
 
+    pub fn launches_of(&self, shape: Shape) -> Option<u32> {
+        self.launches.iter().find(|known| known.0 == shape).map(|known| known.1)
+    }
+
     fn counted(name: String, shapes: impl Iterator<Item = (Shape, u32)>) -> Self {
         let mut launches: Vec<(Shape, u32)> = Vec::new();
         for (shape, count) in shapes {
@@ -91,7 +95,7 @@ impl Preset {
             (self.width, self.feed_forward, 1),
         ];
         let shapes =
-            per_layer.map(|(rows, cols, count)| (Shape { rows, cols }, count * self.layers));
+            per_layer.map(|(rows, cols, count)| (Shape::of(rows, cols), count * self.layers));
         Model::counted(self.name.to_owned(), shapes.into_iter())
     }
 }
@@ -112,7 +116,7 @@ mod tests {
     fn equal_shapes_are_one_case() {
         let model = Model::find("bitnet-3b", &[]).unwrap();
         assert_eq!(model.launches.len(), 3);
-        assert_eq!(model.launches[0], (Shape { rows: 3200, cols: 3200 }, 104));
+        assert_eq!(model.launches[0], (Shape::of(3200, 3200), 104));
     }
 
     #[test]

@@ -12,7 +12,8 @@ impl Suite {
     /// Gives this past revision's kernels the names that they have in the working tree, as well.
     pub fn follow_renames(&mut self) {
         // A selection may leave out the former name.
-        let all = Selection { shapes: self.shapes.clone(), ..Selection::default() };
+        let (shapes, sizes) = (self.shapes.clone(), self.selection.sizes.clone());
+        let all = Selection { shapes, sizes, ..Selection::default() };
         let load =
             |root| Self::load_what_parses(root, &self.checkout, &all).ok().map(|(suite, _)| suite);
         let Some((old, new)) = load(&self.root).zip(load(&self.checkout)) else { return };

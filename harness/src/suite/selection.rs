@@ -5,6 +5,7 @@ use std::str::FromStr;
 use glob::Pattern;
 use serde::Deserialize;
 
+use super::operation::ChosenSizes;
 use crate::os::cpuinfo;
 use crate::schema::{CaseId, Shape, Shard, ShardLabel};
 
@@ -17,7 +18,11 @@ pub struct Selection {
     pub kernels: Vec<Pattern>,
     /// Use these shapes instead of the suite's
     #[arg(long = "shape", value_name = "ROWSxCOLS", value_delimiter = ',')]
+    #[arg(value_parser = Shape::parse_matrix)]
     pub shapes: Vec<Shape>,
+    /// Use these sizes instead of a defined operation's, as in rmsnorm=1x4096,8x4096 (repeatable)
+    #[arg(long = "size", value_name = "[OPERATION=]SIZE")]
+    pub sizes: Vec<ChosenSizes>,
     /// Use this preset's or GGUF file's shapes instead of the suite's
     #[arg(long)]
     pub model: Option<String>,
@@ -45,7 +50,9 @@ impl Selection {
             Threads::All => "--threads all".to_owned(),
         });
         let models = models.map(|model| format!("--model {model}"));
-        let options: Vec<String> = kernels.chain(shapes).chain(models).chain(threads).collect();
+        let sizes = self.sizes.iter().map(|sizes| format!("--size {sizes}"));
+        let options: Vec<String> =
+            kernels.chain(shapes).chain(models).chain(threads).chain(sizes).collect();
         Some(ShardLabel { part: self.shard?, selection: options.join(" ") })
     }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
+use toml::de::DeTable;
 
 use crate::os::read;
 
@@ -36,17 +37,22 @@ pub fn parse<T: DeserializeOwned>(name: &str, input: impl Read) -> Result<T> {
     })
 }
 
-/// `FILE:LINE` of the line that sets `key`, for a fault that shows only after parsing.
+/// `FILE:LINE` of the line that sets `key`, for a fault that shows only after parsing. A key in a
+/// table is written `TABLE.KEY`.
 pub fn place(root: &Path, file: &Path, key: &str) -> String {
-    let text: String = std::fs::read_to_string(root.join(file)).unwrap_or_default();
-    let sets_key = |line: &str| {
-        let line = line.trim_start_matches(['\u{feff}', ' ', '\t', '[', '"']);
-        line.strip_prefix(key).is_some_and(|rest| rest.starts_with([' ', '\t', '=', '.', ']', '"']))
+    let line = || {
+        let input = std::fs::File::open(root.join(file)).ok()?;
+        let text = String::from_utf8(read::bounded(read::decoded(input), MAX_BYTES).ok()??).ok()?;
+        let whole = DeTable::parse(&text).ok()?;
+        let mut table = whole.get_ref();
+        let (outer, last) = key.split_once('.').map_or((None, key), |(a, b)| (Some(a), b));
+        if let Some(outer) = outer {
+            table = table.get(outer)?.get_ref().as_table()?;
+        }
+        let start = table.get_key_value(last)?.0.span().start;
+        Some(1 + text[..start].matches('\n').count())
     };
-    match text.lines().position(sets_key) {
-        Some(index) => format!("{}:{}", file.display(), index + 1),
-        None => file.display().to_string(),
-    }
+    line().map_or_else(|| file.display().to_string(), |line| format!("{}:{line}", file.display()))
 }
 
 fn advice(message: &str, line: &str, is_in_table: bool) -> Option<String> {
@@ -58,6 +64,12 @@ fn advice(message: &str, line: &str, is_in_table: bool) -> Option<String> {
     }
     if message.ends_with("expected a sequence") {
         return Some("; write it in brackets, even if there is only one".to_owned());
+    }
+    if ["inout", "in_out", "in-out", "in_place", "in-place", "inplace"]
+        .iter()
+        .any(|role| message.starts_with(&format!("unknown variant `{role}`")))
+    {
+        return Some("; for a buffer that is read and written, add in_place = true".to_owned());
     }
     let value = line.split_once('=').map_or("", |(_, value)| value);
     let is_bare = value.contains(['x', 'X', '×', '%']) && !value.contains(['"', '\'']);
@@ -98,7 +110,7 @@ mod tests {
             str::from_utf8(text).unwrap().encode_utf16().flat_map(u16::to_le_bytes).collect();
         for saved in [&text[..], &wide] {
             let config: SuiteConfig = parse("harness.toml", saved).unwrap();
-            assert_eq!(config.shapes[0].to_string(), "8x16");
+            assert_eq!(config.shapes[0].0.to_string(), "8x16");
         }
     }
 

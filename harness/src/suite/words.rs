@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// Known before anything runs.
 pub const PLACES: [&str; 2] = ["build", "checkout"];
+pub const OF_HIP: [&str; 4] = ["hip_compiler", "hip_flags", "hip_link_flags", "gpu_arch"];
 pub const OF_SHAPE: [&str; 3] = ["rows", "cols", "shape"];
 pub const THREADS: &str = "threads";
 const SHELL_WORDS: [&str; 9] = ["&&", "||", "|", ";", ">", ">>", "<", "2>&1", "cd"];
@@ -27,7 +28,7 @@ impl TryFrom<String> for Words {
         if words.is_empty() {
             return Err("the command is empty".to_owned());
         }
-        let known = || PLACES.into_iter().chain(OF_SHAPE).chain([THREADS]);
+        let known = || PLACES.into_iter().chain(OF_HIP).chain(OF_SHAPE).chain([THREADS]);
         // Other braces belong to the program, as in awk '{print}'.
         for typed in placeholders(&line).filter(|typed| known().all(|name| name != *typed)) {
             let is_slip = |name: &&str| strsim::osa_distance(&typed.to_lowercase(), name) <= 1;

@@ -95,7 +95,25 @@ impl Contestant {
     }
 
     pub fn checked_call(&self, group: usize, occasion: &str) -> Result<Duration> {
-        self.operands.verify(occasion, || self.call(group))
+        self.copies[group].checked_call(&self.operands, occasion)
+    }
+
+    /// With no poison, which would tell the kernel that this call is checked.
+    pub fn spot_check(&self, group: usize) -> Result<()> {
+        self.copies[group].restore(&self.operands)?;
+        self.call(group)?;
+        self.copies[group].judge(&self.operands, STALE)
+    }
+
+    /// Checks a run of calls, of which the first is on the ring's first group. Where buffers are
+    /// updated in place, no later call may use this contestant's own operands.
+    pub fn check_calls(&self, occasion: &str, calls: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.copies[0].afresh(&self.operands, calls)?;
+        self.operands.judge(occasion)
+    }
+
+    pub fn updates_in_place(&self) -> bool {
+        self.operands.workload.buffers.has_in_place()
     }
 
     pub fn check_after_timing(&self, group: usize) -> Result<()> {

@@ -25,8 +25,13 @@ pub fn make(count: usize, what: &str) -> Result<()> {
     let bench = server.bench(&[subject], shape, threads)?;
     let contestant = &bench.contestants[0];
     let mut groups = (0..bench.ring.groups).cycle().take(count);
-    let calls = || groups.try_for_each(|group| contestant.call(group).map(drop));
-    contestant.operands.verify(" under the profiler", calls)
+    // Only the first of several updates in place has a known answer.
+    let checked = if contestant.updates_in_place() { 1 } else { count };
+    let mut calls =
+        |count| groups.by_ref().take(count).try_for_each(|group| contestant.call(group).map(drop));
+    contestant.check_calls(" under the profiler", || calls(checked))?;
+    calls(count)?;
+    contestant.kernel().finish()
 }
 
 /// Reads the platform's rotation `count` times, for calibration.

@@ -13,7 +13,7 @@ use super::protocol::{CheckedCase, Threading};
 use super::touched;
 use super::workload::{Workload, Workloads};
 use crate::operation::Draw;
-use crate::schema::{Bytes, Nanos, Preparation, Shape};
+use crate::schema::{Bytes, Nanos, Preparation, Shape, Status};
 
 /// One copy of a workload, with every buffer between guards.
 struct Guarded {
@@ -24,19 +24,32 @@ struct Guarded {
 impl Guarded {
     /// Fails unless the kernel passes every trial of this draw.
     fn tried(workload: &Rc<Workload>, draw: Draw) -> Result<Self> {
-        let device = &workload.kernel.context.device;
+        let (kernel, specs) = (&workload.kernel, &workload.buffers.cold);
         let mut cold = Vec::new();
-        for bytes in workload.cold() {
-            let buffer = Buffer::new(device, bytes.len())?;
-            buffer.set_input(bytes)?;
-            cold.push(buffer.span().clone());
+        for (index, size) in workload.cold_sizes().enumerate() {
+            let buffer = Buffer::new(&kernel.context.device, size)?;
+            workload.write_cold(index, buffer.span())?;
+            buffer.set_read_only(!specs[index].is_in_place);
+            cold.push(buffer);
         }
         let operands = Operands::new(workload)?;
-        device.finish()?;
-        let copy = Prepared::new(workload, cold)?;
-        for trial in workload.kernel.operation.trials().iter().filter(|trial| trial.draw == draw) {
+        kernel.context.device.finish()?;
+        let copy = Prepared::new(workload, cold.iter().map(Buffer::span).cloned().collect())?;
+        for trial in kernel.spec.trials().iter().filter(|trial| trial.draw == draw) {
             operands.set_input(trial.input)?;
-            operands.verify(trial.hint, || copy.call(&operands))?;
+            copy.restore(&operands)?;
+            if trial.is_poisoned {
+                operands.poison()?;
+            }
+            copy.waited(|| copy.call(&operands))?;
+            for (buffer, spec) in cold.iter().zip(specs) {
+                if let Some(place) = buffer.overrun()? {
+                    return Err(
+                        kernel.fault(Status::Wrong, format!("wrote {place} of {}", spec.name))
+                    );
+                }
+            }
+            copy.judge(&operands, trial.hint)?;
         }
         Ok(Self { copy, operands })
     }
@@ -52,7 +65,9 @@ impl Guarded {
         let read: Vec<_> =
             copy.cold.iter().chain(operands.inputs.iter().map(Buffer::span)).collect();
         let measure = || touched::measure(&read, || copy.call(operands).map(drop));
-        let Some(bytes) = operands.verify(" on a repeated call", measure)? else {
+        let bytes = copy.afresh(operands, measure)?;
+        copy.judge(operands, " on a repeated call")?;
+        let Some(bytes) = bytes else {
             return Ok(Err("too many pages to watch; raise vm.max_map_count".to_owned()));
         };
         // A kernel that says it has its own copy, and reads this one all the same, is counted.
@@ -92,7 +107,9 @@ pub fn check(kernel: &Rc<Kernel>, workloads: &mut Workloads, shape: Shape) -> Re
         _ if !left_running.is_empty() => Threading::Own,
         _ => Threading::Lent,
     };
-    let (bytes_expected, code_path) = (workload.bytes_expected(), kernel.functions.describe());
+    let (bytes_expected, code_path) =
+        (workload.bytes_expected(), kernel.functions.common().describe());
+    second.operands.workload.problem.passed()?;
     Ok(CheckedCase {
         bytes_expected,
         bytes_touched,
@@ -100,5 +117,6 @@ pub fn check(kernel: &Rc<Kernel>, workloads: &mut Workloads, shape: Shape) -> Re
         left_running,
         threading,
         code_path,
+        checked_against: workload.problem.passed()?,
     })
 }

@@ -6,11 +6,14 @@ use anyhow::Result;
 
 use super::bench::{Bench, Ending, STALE, Stopwatch};
 use super::ceiling::Ceiling;
+use super::device::Span;
 use super::protocol::Samples;
 use crate::operation::Input;
 
 /// Enough that starting the threads is a small part of a read.
 const MIN_READ_BYTES_A_THREAD: usize = 2 << 20;
+/// Enough to tell the ceiling's variants apart, where a group of the ring is far larger.
+const MOST_BYTES_TO_CHOOSE: usize = 16 << 20;
 /// The ceiling gets one part of the time for this many that the kernels get.
 const KERNEL_TIME_PARTS: u32 = 4;
 /// A race shows only now and then, so one row in this many is checked too.
@@ -24,6 +27,7 @@ pub struct CpuStopwatch {
     pub variant: u32,
     /// The next group of the ring, which is the one that has waited longest.
     cursor: usize,
+    parts_read: usize,
     /// By contestant. For the others the pool rests, in case they start threads of their own.
     uses_pool: Vec<bool>,
 }
@@ -40,10 +44,10 @@ impl CpuStopwatch {
             uses_pool.push(pool.take_used());
         }
         let variants = ceiling.variants;
-        let mut watch = Self { bench, ceiling, variant: 0, cursor: 1, uses_pool };
+        let mut watch = Self { bench, ceiling, variant: 0, cursor: 1, parts_read: 0, uses_pool };
         watch.variant = match known {
             Some(variant) => variant,
-            None => Ceiling::fastest_of(variants, |variant| Ok(watch.read(variant)?.0))?,
+            None => Ceiling::fastest_of(variants, |variant| watch.try_variant(variant))?,
         };
         Ok(watch)
     }
@@ -52,8 +56,12 @@ impl CpuStopwatch {
     fn call(&self, index: usize, group: usize, row: usize, seed: u64) -> Result<Duration> {
         let (pool, contestant) = (&self.bench.context.pool, &self.bench.contestants[index]);
         let is_checked = (row + 1).is_multiple_of(ROWS_A_CHECK);
+        // The row that is not kept has known inputs and no poison, where fresh ones have no answer.
+        let is_spot_check = row == 0 && !contestant.operands.workload.problem.judges_fresh_inputs();
         if is_checked {
             contestant.operands.set_input(Input::First)?
+        } else if is_spot_check {
+            contestant.operands.write_input(Input::Second)?
         } else {
             contestant.operands.refresh(seed)?
         }
@@ -64,6 +72,8 @@ impl CpuStopwatch {
         }
         if is_checked {
             contestant.checked_call(group, " while it was being timed")
+        } else if is_spot_check {
+            contestant.spot_check(group).map(|()| Duration::ZERO)
         } else {
             contestant.call(group)
         }
@@ -76,16 +86,31 @@ impl CpuStopwatch {
         first
     }
 
-    /// One call of the read kernel: its bytes a second, and its time.
-    fn read(&mut self, variant: u32) -> Result<(f64, Duration)> {
+    /// The groups that the read kernel is to read next.
+    fn next_span(&mut self) -> Span {
         let wanted = MIN_READ_BYTES_A_THREAD * self.bench.context.pool.threads().max(2) as usize;
         let count =
             wanted.div_ceil(self.bench.ring.group_bytes).min(self.bench.ring.groups.div_ceil(2));
         let first = self.advance(count);
-        let span = self.bench.ring.groups(first, count);
+        self.bench.ring.groups(first, count)
+    }
+
+    fn try_variant(&mut self, variant: u32) -> Result<f64> {
+        let span = self.next_span();
+        let length = span.length().min(
+            MOST_BYTES_TO_CHOOSE
+                .max(MIN_READ_BYTES_A_THREAD * self.bench.context.pool.threads() as usize),
+        );
+        self.parts_read += 1;
+        let start = self.parts_read % (span.length() / length) * length;
+        Ok(self.read(&span.part(start, length), variant)?.0)
+    }
+
+    /// One call of the read kernel: its bytes a second, and its time.
+    fn read(&self, span: &Span, variant: u32) -> Result<(f64, Duration)> {
         self.bench.context.pool.wake();
         let started = Instant::now();
-        self.ceiling.read(&span, variant)?;
+        self.ceiling.read(span, variant)?;
         let elapsed = started.elapsed().max(Duration::from_nanos(1));
         Ok((span.length() as f64 / elapsed.as_secs_f64(), elapsed))
     }
@@ -115,7 +140,8 @@ impl Stopwatch for CpuStopwatch {
                 }
             }
             if in_ceiling * KERNEL_TIME_PARTS < in_kernels {
-                let (rate, elapsed) = self.read(self.variant)?;
+                let span = self.next_span();
+                let (rate, elapsed) = self.read(&span, self.variant)?;
                 in_ceiling += elapsed;
                 rates.push(rate);
             }

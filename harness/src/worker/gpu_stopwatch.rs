@@ -104,7 +104,7 @@ impl GpuStopwatch {
             batches.iter_mut().for_each(|batch| batch.graph = None);
         }
         for (contestant, batch) in watch.bench.contestants.iter().zip(&batches) {
-            contestant.operands.verify(ESCAPED, || watch.enqueue(batch))?;
+            contestant.check_calls(ESCAPED, || watch.enqueue(batch))?;
         }
         if !IS_WARM.swap(true, Ordering::Relaxed) {
             let started = Instant::now();
@@ -170,8 +170,13 @@ impl GpuStopwatch {
             match work {
                 Work::Kernel { index } => {
                     // Neither neighbouring launches nor two laps over one copy get the same set.
-                    let (contestant, set) =
-                        (&self.bench.contestants[index], (group + lap) % OPERAND_SETS);
+                    let contestant = &self.bench.contestants[index];
+                    let set = match contestant.updates_in_place() {
+                        false => (group + lap) % OPERAND_SETS,
+                        // The set that is judged must have been updated just once.
+                        true if launch == 0 => 0,
+                        true => 1 + (group + lap) % (OPERAND_SETS - 1),
+                    };
                     let operands = set
                         .checked_sub(1)
                         .map_or(&contestant.operands, |set| &self.other_operands[index][set]);
@@ -281,7 +286,7 @@ impl Stopwatch for GpuStopwatch {
     fn finish(self: Box<Self>) -> Result<Ending> {
         for (contestant, batch) in self.bench.contestants.iter().zip(&self.batches) {
             contestant.operands.set_input(Input::First)?;
-            contestant.operands.verify(ESCAPED, || self.enqueue(batch))?;
+            contestant.check_calls(ESCAPED, || self.enqueue(batch))?;
             contestant.check_after_timing(0)?;
         }
         let method =

@@ -18,9 +18,11 @@ pub enum Phase {
     Setup,
     Run,
     Teardown,
+    Hooks,
 }
 
-const STEPS: [Phase; 5] = [Phase::Load, Phase::Pack, Phase::Setup, Phase::Run, Phase::Teardown];
+const STEPS: [Phase; 6] =
+    [Phase::Load, Phase::Pack, Phase::Setup, Phase::Run, Phase::Teardown, Phase::Hooks];
 
 impl Phase {
     pub fn name(self, operation: &dyn Operation) -> &'static str {
@@ -30,6 +32,7 @@ impl Phase {
             Self::Setup => "hk_setup",
             Self::Run => operation.entry_point(),
             Self::Teardown => "hk_teardown",
+            Self::Hooks => "its operation's hk_reference or a fill hook",
         }
     }
 }

@@ -11,9 +11,10 @@ use super::context::Context;
 use super::heartbeat::Phase;
 use super::pool::OpenMp;
 use super::protocol::{Fault, KernelSpec, SubjectId};
-use crate::operation::{EntryPoints, Operation, OperationSpec};
+use crate::operation::{EntryPoints, HookError, Operation, OperationKind, OperationSpec};
 use crate::os::library::SharedLibrary;
 use crate::schema::Status;
+use crate::suite::operation::HEADER_FILE;
 
 pub struct Kernel {
     pub subject: SubjectId,
@@ -38,10 +39,12 @@ impl Kernel {
             (context.heartbeat.during(subject, Phase::Load, || SharedLibrary::open(&spec.library)))
                 .map_err(|error| failed(format!("its library does not load: {error:#}")))?;
         let operation = spec.operation.operation();
+        let header = match spec.operation.kind {
+            OperationKind::TernaryGemv(_) => "harness_kernel.h",
+            OperationKind::Defined(_) => HEADER_FILE,
+        };
         let functions = operation.bind(&library).map_err(|name| {
-            failed(format!(
-                "it defines no {name}; include <harness_kernel.h> and match its signature"
-            ))
+            failed(format!("it defines no {name}; include <{header}> and match its signature"))
         })?;
         let mut openmp = None;
         if let Some((runtime, path)) = OpenMp::linked_by(&library) {
@@ -60,6 +63,17 @@ impl Kernel {
     pub fn during<T>(&self, step: Phase, kernel_code: impl FnOnce() -> T) -> T {
         self.context.enter(&self.folder);
         self.context.heartbeat.during(self.subject, step, kernel_code)
+    }
+
+    /// Runs `job`, which may call the operation's own code, so that a fault there is told as such.
+    pub fn in_hooks<T>(&self, job: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !self.operation.has_hooks() {
+            return job();
+        }
+        self.during(Phase::Hooks, job).map_err(|error| match error.downcast() {
+            Ok(HookError(detail)) => self.fault(Status::Failed, detail),
+            Err(error) => error,
+        })
     }
 
     /// The fault for a function that returned `code`, which is not 0.

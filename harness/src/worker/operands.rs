@@ -1,4 +1,4 @@
-//! A kernel's inputs and outputs, and the judging of what it leaves in them.
+//! A kernel's inputs, outputs and scratch, and the judging of what it leaves in them.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -14,93 +14,113 @@ pub struct Operands {
     pub workload: Rc<Workload>,
     pub inputs: Vec<Buffer>,
     outputs: Vec<Buffer>,
-    /// The inputs' addresses, then the outputs'.
-    addresses: Vec<*mut u8>,
+    scratch: Vec<Buffer>,
+    /// Of those three.
+    addresses: [Vec<*mut u8>; 3],
     scalars: RefCell<Vec<f32>>,
     input: Cell<Input>,
+    is_protected: Cell<bool>,
 }
 
 impl Operands {
     pub fn new(workload: &Rc<Workload>) -> Result<Self> {
-        let allocate = |specs: &[BufferSpec]| -> Result<Vec<Buffer>> {
-            specs
-                .iter()
-                .map(|spec| Buffer::new(&workload.kernel.context.device, spec.bytes))
-                .collect()
+        let (buffers, device) = (&workload.buffers, &workload.kernel.context.device);
+        let allocate = |size| Buffer::new(device, size);
+        let plain = |specs: &[BufferSpec]| {
+            specs.iter().map(|spec| allocate(spec.bytes)).collect::<Result<Vec<_>>>()
         };
-        let (inputs, outputs) =
-            (allocate(&workload.buffers.inputs)?, allocate(&workload.buffers.outputs)?);
+        let inputs = workload.input_sizes().map(allocate).collect::<Result<Vec<_>>>()?;
+        let (outputs, scratch) = (plain(&buffers.outputs)?, plain(&buffers.scratch)?);
+        scratch.iter().try_for_each(|buffer| cover(buffer, 0))?;
         let operands = Self {
             workload: Rc::clone(workload),
-            addresses: inputs.iter().chain(&outputs).map(|buffer| buffer.span().start()).collect(),
+            addresses: [&inputs, &outputs, &scratch]
+                .map(|list| list.iter().map(|buffer| buffer.span().start()).collect()),
             inputs,
             outputs,
+            scratch,
             scalars: RefCell::default(),
             input: Cell::new(Input::First),
+            is_protected: Cell::new(false),
         };
         operands.set_input(Input::First).map(|()| operands)
     }
 
-    /// Puts other inputs at the same addresses.
+    /// Puts other inputs at the same addresses, and makes those that are only read read-only.
     pub fn set_input(&self, input: Input) -> Result<()> {
-        let values = self.workload.problem.inputs(input);
-        self.input.set(input);
-        self.scalars.replace(values.scalars);
-        self.inputs
-            .iter()
-            .zip(values.buffers)
-            .try_for_each(|(buffer, bytes)| buffer.set_input(&bytes))
+        self.write_input(input)?;
+        for (buffer, spec) in self.inputs.iter().zip(&self.workload.buffers.inputs) {
+            buffer.set_read_only(!spec.is_in_place);
+        }
+        self.is_protected.set(true);
+        Ok(())
     }
 
-    /// Puts inputs there that no call has seen. They are left writable: changing a page's access
-    /// would disturb every thread.
+    /// Puts inputs there that no call has seen.
     pub fn refresh(&self, seed: u64) -> Result<()> {
-        let values = self.workload.problem.inputs(Input::Fresh(seed));
-        let was_fresh = matches!(self.input.replace(Input::Fresh(seed)), Input::Fresh(_));
-        self.scalars.replace(values.scalars);
-        for (buffer, bytes) in self.inputs.iter().zip(values.buffers) {
-            if !was_fresh {
-                buffer.make_writable();
-            }
-            buffer.span().write(&bytes)?;
+        self.write_input(Input::Fresh(seed))
+    }
+
+    /// They are left writable: changing a page's access would disturb every thread.
+    pub fn write_input(&self, input: Input) -> Result<()> {
+        let (values, scalars) = self.workload.inputs(input)?;
+        self.input.set(input);
+        self.scalars.replace(scalars);
+        if self.is_protected.take() {
+            self.inputs.iter().for_each(|buffer| buffer.set_read_only(false));
         }
-        Ok(())
+        self.inputs.iter().zip(values).try_for_each(|(buffer, bytes)| buffer.span().write(&bytes))
+    }
+
+    /// Undoes what earlier calls did to the inputs that are updated in place.
+    pub fn restore(&self) -> Result<()> {
+        let is_written = self.workload.buffers.inputs.iter().any(|spec| spec.is_in_place);
+        if is_written { self.set_input(self.input.get()) } else { Ok(()) }
+    }
+
+    pub fn poison(&self) -> Result<()> {
+        let scratch = self.scratch.iter().zip(&self.workload.buffers.scratch);
+        let unkept = scratch.filter(|(_, spec)| !spec.is_in_place).map(|(buffer, _)| buffer);
+        self.outputs.iter().chain(unkept).try_for_each(|buffer| cover(buffer, POISON))
     }
 
     /// Lends `job` the arguments of `call` with these operands added.
     pub fn complete<T>(&self, call: Call, job: impl FnOnce(&Call) -> T) -> T {
-        let (inputs, outputs) = self.addresses.split_at(self.inputs.len());
-        job(&Call { inputs, outputs, scalars: &self.scalars.borrow(), ..call })
+        let [inputs, outputs, scratch] = &self.addresses;
+        job(&Call { inputs, outputs, scratch, scalars: &self.scalars.borrow(), ..call })
     }
 
-    /// Poisons the outputs, runs `call`, and judges what it left. `occasion` ends a complaint.
-    pub fn verify<T>(&self, occasion: &str, call: impl FnOnce() -> Result<T>) -> Result<T> {
-        let kernel = &self.workload.kernel;
-        for output in self.outputs.iter().map(Buffer::span) {
-            output.write(&vec![POISON; output.length()])?;
-        }
-        kernel.finish()?;
-        let result = call()?;
-        kernel.finish()?;
-        self.judge(occasion).map(|()| result)
-    }
-
-    /// Judges the outputs as they are.
+    /// Judges the results as they are. `occasion` ends a complaint.
     pub fn judge(&self, occasion: &str) -> Result<()> {
-        match self.mistake()? {
+        self.judge_with(Vec::new(), occasion)
+    }
+
+    /// `cold` holds what the call left in the cold buffers that it updates.
+    pub fn judge_with(&self, cold: Vec<Vec<u8>>, occasion: &str) -> Result<()> {
+        match self.mistake(cold)? {
             Some(mistake) => Err(self.workload.kernel.fault(Status::Wrong, mistake + occasion)),
             None => Ok(()),
         }
     }
 
-    fn mistake(&self) -> Result<Option<String>> {
-        let mut values = Vec::new();
-        for (output, spec) in self.outputs.iter().zip(&self.workload.buffers.outputs) {
-            if let Some(place) = output.overrun()? {
+    fn mistake(&self, cold: Vec<Vec<u8>>) -> Result<Option<String>> {
+        let Workload { buffers, problem, .. } = &*self.workload;
+        let in_place = self.inputs.iter().zip(&buffers.inputs).filter(|(_, spec)| spec.is_in_place);
+        let results = self.outputs.iter().zip(&buffers.outputs).chain(in_place);
+        for (buffer, spec) in results.clone().chain(self.scratch.iter().zip(&buffers.scratch)) {
+            if let Some(place) = buffer.overrun()? {
                 return Ok(Some(format!("wrote {place} of {}", spec.name)));
             }
-            values.push(output.span().read()?);
         }
-        Ok(self.workload.problem.mistake(self.input.get(), &values))
+        if matches!(self.input.get(), Input::Fresh(_)) && !problem.judges_fresh_inputs() {
+            return Ok(None);
+        }
+        let values =
+            results.map(|(buffer, _)| buffer.span().read()).chain(cold.into_iter().map(Ok));
+        problem.mistake(self.input.get(), &values.collect::<Result<Vec<_>>>()?)
     }
+}
+
+fn cover(buffer: &Buffer, byte: u8) -> Result<()> {
+    buffer.span().write(&vec![byte; buffer.span().length()])
 }

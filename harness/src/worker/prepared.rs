@@ -24,7 +24,7 @@ pub struct Prepared {
 impl Prepared {
     /// `cold` holds a copy of each of the workload's cold buffers.
     pub fn new(workload: &Rc<Workload>, cold: Vec<Span>) -> Result<Self> {
-        assert!(cold.iter().map(Span::length).eq(workload.cold().map(<[u8]>::len)));
+        assert!(cold.iter().map(Span::length).eq(workload.cold_sizes()));
         let (kernel, addresses) = (&workload.kernel, Vec::from_iter(cold.iter().map(Span::start)));
         let call = arguments(workload, &addresses, std::ptr::null_mut());
         let started = Instant::now();
@@ -55,17 +55,53 @@ impl Prepared {
             (code, _) => Err(kernel.refusal(Phase::Run, code)),
         }
     }
+
+    /// Those that a call updates in place, each with its index.
+    fn written(&self) -> impl Iterator<Item = (usize, &Span)> {
+        let specs = &self.workload.buffers.cold;
+        self.cold.iter().enumerate().filter(|(index, _)| specs[*index].is_in_place)
+    }
+
+    /// Undoes what earlier calls did in place, so that the next one has a known answer.
+    pub fn restore(&self, operands: &Operands) -> Result<()> {
+        self.written().try_for_each(|(index, span)| self.workload.write_cold(index, span))?;
+        operands.restore()
+    }
+
+    /// Runs `calls` on restored buffers and poisoned outputs, and waits for the device.
+    pub fn afresh<T>(&self, operands: &Operands, calls: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.restore(operands)?;
+        operands.poison()?;
+        self.waited(calls)
+    }
+
+    pub fn waited<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.workload.kernel.finish()?;
+        let result = calls()?;
+        self.workload.kernel.finish().map(|()| result)
+    }
+
+    /// Judges what one call has left. `occasion` ends a complaint.
+    pub fn judge(&self, operands: &Operands, occasion: &str) -> Result<()> {
+        let cold = self.written().map(|(_, span)| span.read()).collect::<Result<_>>()?;
+        operands.judge_with(cold, occasion)
+    }
+
+    pub fn checked_call(&self, operands: &Operands, occasion: &str) -> Result<Duration> {
+        let elapsed = self.afresh(operands, || self.call(operands))?;
+        self.judge(operands, occasion).map(|()| elapsed)
+    }
 }
 
 fn arguments<'a>(workload: &Workload, cold: &'a [*mut u8], state: *mut c_void) -> Call<'a> {
-    let runtime = workload.kernel.context.runtime();
-    Call { shape: workload.shape, cold, inputs: &[], outputs: &[], scalars: &[], state, runtime }
+    Call { state, ..Call::with_cold(workload.shape, cold, workload.kernel.context.runtime()) }
 }
 
 impl Drop for Prepared {
     fn drop(&mut self) {
         let kernel = &self.workload.kernel;
         // SAFETY: the state is what set-up gave for this copy, and is not used again.
-        kernel.during(Phase::Teardown, || unsafe { kernel.functions.tear_down(self.state) });
+        kernel
+            .during(Phase::Teardown, || unsafe { kernel.functions.common().tear_down(self.state) });
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::operation::OperationSpec;
-use crate::schema::{Bytes, CacheMode, GpuState, LeftRunning, Preparation, Shape, Status};
+use crate::schema::{Bytes, CacheMode, GpuState, LeftRunning, Oracle, Preparation, Shape, Status};
 
 /// Names one build of one kernel, for as long as the harness runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -133,6 +133,7 @@ pub struct CheckedCase {
     pub left_running: LeftRunning,
     pub threading: Threading,
     pub code_path: Option<String>,
+    pub checked_against: Option<Oracle>,
 }
 
 /// Each outer list is by kernel, in the order of `Begin`.

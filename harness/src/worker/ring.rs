@@ -45,7 +45,7 @@ impl Ring {
 
     /// From the start of a workload's copy, `bytes` long or up to the end of the group.
     pub fn stretch(&self, group: usize, workload: usize, bytes: usize) -> Span {
-        let start = self.places[workload][0].start;
+        let start = self.places[workload].first().map_or(0, |place| place.start);
         Span::new(
             &self.memory,
             group * self.group_bytes + start,
@@ -84,12 +84,13 @@ impl Arena {
         };
         memory.set_read_only(false);
         for (places, workload) in places.iter().zip(workloads) {
-            for (place, bytes) in places.iter().zip(workload.cold()) {
-                memory.write(place.start, bytes)?;
+            for (index, place) in places.iter().enumerate() {
+                workload.write_cold(index, &Span::new(&memory, place.start, place.len()))?;
             }
         }
         memory.repeat_start(group_bytes, groups)?;
-        memory.set_read_only(true);
+        let mut cold = workloads.iter().flat_map(|load| &load.buffers.cold);
+        memory.set_read_only(!cold.any(|buffer| buffer.is_in_place));
         context.device.finish()?;
         let ring = Rc::new(Ring { memory, group_bytes, groups, places });
         self.last = Some((shape, subjects, Rc::clone(&ring)));
@@ -104,25 +105,25 @@ fn lay_out(workloads: &[Rc<Workload>]) -> (Vec<Vec<Range<usize>>>, usize) {
     let mut places = vec![Vec::new(); workloads.len()];
     let mut end: usize = 0;
     for index in order {
-        for bytes in workloads[index].cold() {
+        for size in workloads[index].cold_sizes() {
             let start = end.next_multiple_of(ALIGNMENT);
-            end = start + bytes.len();
+            end = start + size;
             places[index].push(start..end);
         }
-        end += MAX_GAP.min(workloads[index].largest_cold() / 16);
+        end += MAX_GAP.min(workloads[index].largest_cold().unwrap_or(0) / 16);
     }
-    (places, end.next_multiple_of(ALIGNMENT))
+    (places, end.max(1).next_multiple_of(ALIGNMENT))
 }
 
 fn group_count(context: &Context, workloads: &[Rc<Workload>], group_bytes: usize) -> usize {
     let rotation = context.platform.rotation.0 as usize;
+    let Some(smallest) = workloads.iter().filter_map(|load| load.largest_cold()).min() else {
+        return 1;
+    };
     match (context.platform.cache, &context.device) {
         (CacheMode::Hot, _) => 1,
         (CacheMode::Cold, Device::Cpu) => rotation.div_ceil(group_bytes).min(MAX_CPU_GROUPS),
         // A replay walks one kernel's copies alone, so those must outgrow the cache by themselves.
-        (CacheMode::Cold, Device::Gpu(_)) => {
-            let smallest = workloads.iter().map(|load| load.largest_cold()).min().unwrap_or(1);
-            rotation.div_ceil(smallest).min(MAX_GPU_GROUPS)
-        }
+        (CacheMode::Cold, Device::Gpu(_)) => rotation.div_ceil(smallest).min(MAX_GPU_GROUPS),
     }
 }

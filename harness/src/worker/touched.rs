@@ -11,7 +11,12 @@ use rustix::mm::{self, MprotectFlags};
 
 use super::device::Span;
 
+/// A larger buffer is counted in runs of pages, since each fault costs microseconds.
+const MOST_GRAINS: usize = 1 << 14;
+
 struct Region {
+    /// A whole number of pages.
+    grain: usize,
     start: *mut u8,
     length: usize,
     opened: Vec<AtomicBool>,
@@ -26,14 +31,15 @@ struct Watch {
 
 static WATCH: AtomicPtr<Watch> = AtomicPtr::new(std::ptr::null_mut());
 
-/// Runs `call`, and gives the bytes it touched in each of the read-only host `buffers`, or `None`
-/// where they could not all be counted.
+/// Runs `call`, and gives the bytes it touched in each of the host `buffers`, or `None` where they
+/// could not all be counted. It leaves them read-only.
 pub fn measure(buffers: &[&Span], call: impl FnOnce() -> Result<()>) -> Result<Option<Vec<u64>>> {
     let page = rustix::param::page_size();
-    let region = |buffer: &&Span| Region {
-        start: buffer.start(),
-        length: buffer.length(),
-        opened: (0..buffer.length().div_ceil(page)).map(|_| AtomicBool::new(false)).collect(),
+    let region = |buffer: &&Span| {
+        let (start, length) = (buffer.start(), buffer.length());
+        let grain = length.div_ceil(MOST_GRAINS).next_multiple_of(page);
+        let opened = (0..length.div_ceil(grain)).map(|_| AtomicBool::new(false)).collect();
+        Region { grain, start, length, opened }
     };
     let watch = Watch {
         regions: buffers.iter().map(region).collect(),
@@ -57,13 +63,17 @@ pub fn measure(buffers: &[&Span], call: impl FnOnce() -> Result<()>) -> Result<O
     outcome?;
     let touched = |region: &Region| -> u64 {
         let opened = (0..).zip(&region.opened).filter(|(_, opened)| opened.load(Ordering::SeqCst));
-        opened.map(|(index, _)| page.min(region.length - index * page) as u64).sum()
+        opened.map(|(index, _)| region.length_of(index) as u64).sum()
     };
     let is_whole = closed && !watch.overflowed.load(Ordering::SeqCst);
     Ok(is_whole.then(|| watch.regions.iter().map(touched).collect()))
 }
 
 impl Region {
+    fn length_of(&self, grain: usize) -> usize {
+        self.grain.min(self.length - grain * self.grain)
+    }
+
     fn protect(&self, offset: usize, length: usize, access: MprotectFlags) -> bool {
         assert!(offset < self.length.max(1));
         // SAFETY: pages of a span that `measure` borrows, to which Rust holds no reference.
@@ -79,12 +89,17 @@ impl Watch {
     /// False when the address is in none of the regions.
     fn open(&self, address: usize) -> bool {
         self.regions.iter().any(|region| {
-            let index = address.wrapping_sub(region.start.addr()) / self.page;
+            let index = address.wrapping_sub(region.start.addr()) / region.grain;
+            if address.wrapping_sub(region.start.addr())
+                >= region.length.next_multiple_of(self.page)
+            {
+                return false;
+            }
             let Some(opened) = region.opened.get(index) else { return false };
             opened.store(true, Ordering::SeqCst);
-            // Writable too, or a write would fault for ever. Earlier calls have ruled writes out.
+            // Writable too, or a write would fault for ever. Earlier calls have ruled stray ones out.
             let access = MprotectFlags::READ | MprotectFlags::WRITE;
-            if !region.protect(index * self.page, self.page, access) {
+            if !region.protect(index * region.grain, region.length_of(index), access) {
                 self.overflowed.store(true, Ordering::SeqCst);
                 return self.protect_all(access);
             }

@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::device::{Buffer, Device};
+use super::device::{Buffer, Device, Span};
 use super::heartbeat::Phase;
 use super::kernel::Kernel;
 use super::protocol::SubjectId;
-use crate::operation::{Buffers, Draw, OperationSpec, Problem};
+use crate::operation::{BufferSpec, Buffers, Draw, Input, Problem, Slot};
 use crate::schema::{Bytes, Shape, Status};
 
 /// No layout needs more than this for each plain byte, beyond room to pad a small shape.
@@ -24,37 +24,69 @@ pub struct Workload {
     pub problem: Rc<dyn Problem>,
     /// Zero for a kernel that packs nothing.
     pub pack_time: Duration,
-    /// On the host, for each cold buffer that the kernel packs.
-    packed: Vec<Option<Buffer>>,
+    /// On the host, for each buffer that the kernel packs. An input's is used again for each call.
+    packed_cold: Vec<Option<Buffer>>,
+    packed_inputs: Vec<Option<Buffer>>,
+}
+
+fn sizes<'a>(specs: &'a [BufferSpec], packed: &'a [Option<Buffer>]) -> impl Iterator<Item = usize> {
+    let pairs = specs.iter().zip(packed);
+    pairs.map(|(spec, packed)| packed.as_ref().map_or(spec.bytes, |packed| packed.span().length()))
 }
 
 impl Workload {
-    /// Each cold buffer as the kernel takes it.
-    pub fn cold(&self) -> impl Iterator<Item = &[u8]> {
-        self.packed.iter().enumerate().map(|(index, packed)| match packed {
-            // SAFETY: host memory that only `self` holds, and that nothing writes after packing.
-            Some(packed) => unsafe {
-                std::slice::from_raw_parts(packed.span().start(), packed.span().length())
-            },
-            None => self.problem.cold(index),
-        })
+    /// Of each cold buffer, as the kernel takes it.
+    pub fn cold_sizes(&self) -> impl Iterator<Item = usize> {
+        sizes(&self.buffers.cold, &self.packed_cold)
     }
 
-    pub fn largest_cold(&self) -> usize {
-        self.cold().map(<[u8]>::len).max().unwrap_or(1)
+    pub fn input_sizes(&self) -> impl Iterator<Item = usize> {
+        sizes(&self.buffers.inputs, &self.packed_inputs)
+    }
+
+    /// `None` where it has no cold buffer.
+    pub fn largest_cold(&self) -> Option<usize> {
+        self.cold_sizes().max()
     }
 
     pub fn bytes_expected(&self) -> Bytes {
-        let cold = self.buffers.cold.iter().zip(self.cold().map(<[u8]>::len));
-        let all = cold.chain(self.buffers.inputs.iter().map(|input| (input, input.bytes)));
+        let specs = self.buffers.cold.iter().chain(&self.buffers.inputs);
+        let all = specs.zip(self.cold_sizes().chain(self.input_sizes()));
         Bytes(all.filter(|(buffer, _)| buffer.is_read).map(|(_, bytes)| bytes as u64).sum())
+    }
+
+    /// Writes a cold buffer as the kernel takes it.
+    pub fn write_cold(&self, index: usize, out: &Span) -> Result<()> {
+        match &self.packed_cold[index] {
+            // SAFETY: host memory that only `self` holds, and that nothing writes after packing.
+            Some(packed) => out.write(unsafe {
+                std::slice::from_raw_parts(packed.span().start(), packed.span().length())
+            }),
+            None => {
+                out.fill(&|bytes| self.kernel.in_hooks(|| self.problem.write_cold(index, bytes)))
+            }
+        }
+    }
+
+    /// Each input as the kernel takes it, and the scalars.
+    pub fn inputs(&self, input: Input) -> Result<(Vec<Vec<u8>>, Vec<f32>)> {
+        let mut values = self.kernel.in_hooks(|| self.problem.inputs(input))?;
+        for (index, (bytes, packed)) in
+            values.buffers.iter_mut().zip(&self.packed_inputs).enumerate()
+        {
+            if let Some(out) = packed {
+                out.span().write(&vec![0; out.span().length()])?;
+                pack(&self.kernel, self.shape, Slot::Input(index), &[bytes], out)?;
+                *bytes = out.span().read()?;
+            }
+        }
+        Ok((values.buffers, values.scalars))
     }
 }
 
 #[derive(Default)]
 pub struct Workloads {
     shape: Option<Shape>,
-    problems: HashMap<(OperationSpec, Draw), Rc<dyn Problem>>,
     by_subject: HashMap<(SubjectId, Draw), Rc<Workload>>,
 }
 
@@ -70,63 +102,86 @@ impl Workloads {
             .operation
             .buffers(shape)
             .map_err(|why| kernel.fault(Status::Unsupported, why))?;
-        let mut sizes = Vec::new();
-        for (index, buffer) in buffers.cold.iter().enumerate() {
-            sizes.push(packed_size(kernel, shape, index, buffer.bytes)?);
-        }
-        let key = (kernel.spec.problem_key(), draw);
-        let problem = match self.problems.get(&key) {
-            Some(known) => Rc::clone(known),
-            None => kernel.operation.problem(shape, draw)?,
+        let room = |specs: &[BufferSpec], slot: fn(usize) -> Slot| -> Result<Vec<_>> {
+            (0..)
+                .zip(specs)
+                .map(|(index, spec)| room_to_pack(kernel, shape, slot(index), spec))
+                .collect()
         };
-        self.problems.insert(key, Rc::clone(&problem));
-        let (mut packed, started) = (Vec::new(), Instant::now());
-        for size in sizes {
-            packed.push(size.map(|size| pack(kernel, shape, &*problem, size)).transpose()?);
-        }
-        let pack_time =
-            if packed.iter().any(Option::is_some) { started.elapsed() } else { Duration::ZERO };
+        let (packed_cold, packed_inputs) =
+            (room(&buffers.cold, Slot::Cold)?, room(&buffers.inputs, Slot::Input)?);
+        let mut others = self.by_subject.iter().filter(|((_, other), _)| *other == draw);
+        let problem =
+            match others.find(|(_, other)| other.kernel.spec.shares_problem_with(&kernel.spec)) {
+                Some((_, other)) => Rc::clone(&other.problem),
+                None => kernel.in_hooks(|| kernel.operation.problem(shape, draw))?,
+            };
+        let pack_time = pack_cold(kernel, shape, &*problem, &packed_cold)?;
         let workload = Rc::new(Workload {
             kernel: Rc::clone(kernel),
             shape,
             buffers,
             problem,
             pack_time,
-            packed,
+            packed_cold,
+            packed_inputs,
         });
         self.by_subject.insert((kernel.subject, draw), Rc::clone(&workload));
         Ok(workload)
     }
 }
 
-fn packed_size(
+/// `None` where the kernel takes the buffer plain.
+fn room_to_pack(
     kernel: &Kernel,
     shape: Shape,
-    buffer: usize,
-    plain: usize,
-) -> Result<Option<usize>> {
-    match kernel.during(Phase::Pack, || kernel.functions.packed_size(shape, buffer)) {
+    slot: Slot,
+    spec: &BufferSpec,
+) -> Result<Option<Buffer>> {
+    match kernel.during(Phase::Pack, || kernel.functions.packed_size(shape, slot)) {
         Some(0) => Err(kernel.fault(Status::Unsupported, "hk_packed_size returned 0")),
-        Some(size) if size > plain * MAX_GROWTH + MAX_PADDING => Err(kernel.fault(
+        Some(size) if size > spec.bytes * MAX_GROWTH + MAX_PADDING => Err(kernel.fault(
             Status::Failed,
-            format!("hk_packed_size returned {size}, over {MAX_GROWTH} bytes a weight"),
+            format!(
+                "hk_packed_size returned {size}, over {MAX_GROWTH} times the plain {}",
+                spec.name
+            ),
         )),
-        size => Ok(size),
+        size => size.map(|size| Buffer::new(&Device::Cpu, size)).transpose(),
     }
 }
 
-fn pack(kernel: &Kernel, shape: Shape, problem: &dyn Problem, size: usize) -> Result<Buffer> {
-    let out = Buffer::new(&Device::Cpu, size)?;
-    // SAFETY: the kernel's own operation made the problem for this shape, and `out` has the size
-    // that the kernel asked for.
+fn pack_cold(
+    kernel: &Kernel,
+    shape: Shape,
+    problem: &dyn Problem,
+    packed: &[Option<Buffer>],
+) -> Result<Duration> {
+    if packed.iter().all(Option::is_none) {
+        return Ok(Duration::ZERO);
+    }
+    let made = kernel.in_hooks(|| {
+        (0..packed.len()).map(|index| problem.cold(index)).collect::<Result<Vec<_>>>()
+    })?;
+    let plain: Vec<&[u8]> = made.iter().map(|bytes| (**bytes).as_ref()).collect();
+    let started = Instant::now();
+    for (index, out) in packed.iter().enumerate() {
+        out.iter().try_for_each(|out| pack(kernel, shape, Slot::Cold(index), &plain, out))?;
+    }
+    Ok(started.elapsed())
+}
+
+fn pack(kernel: &Kernel, shape: Shape, slot: Slot, plain: &[&[u8]], out: &Buffer) -> Result<()> {
+    // SAFETY: the kernel's own operation made the plain buffers for this shape, and `out` has the
+    // size that the kernel asked for.
     let code = kernel.during(Phase::Pack, || unsafe {
-        kernel.functions.pack(shape, problem, out.span().start())
+        kernel.functions.pack(shape, slot, plain, out.span().start())
     });
     if code != 0 {
         return Err(kernel.refusal(Phase::Pack, code));
     }
     match out.overrun()? {
         Some(place) => Err(kernel.fault(Status::Wrong, format!("hk_pack wrote {place} of `out`"))),
-        None => Ok(out),
+        None => Ok(()),
     }
 }

@@ -19,6 +19,7 @@ mod kernels;
 mod layers;
 mod libraries;
 mod lock;
+mod operations;
 mod pairs;
 mod project;
 mod released;

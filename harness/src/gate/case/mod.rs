@@ -61,9 +61,12 @@ impl Evidence<'_> {
     pub fn judge(&self) -> Option<ComparedCase> {
         let case = match (self.new, self.base.case()) {
             (Some(new), _) => new.clone(),
-            (None, Some(base)) if matches!(base.status, Status::Ok | Status::Skipped) => {
+            (None, Some(base))
+                if matches!(base.status, Status::Ok | Status::Skipped | Status::Inspected) =>
+            {
                 let detail = Some("it is gone".to_owned());
-                Case::unmeasured(base.id.clone(), base.backend, Status::Skipped, detail)
+                let gone = Case::unmeasured(base.id.clone(), base.backend, Status::Skipped, detail);
+                Case { work: base.work.clone(), ..gone }
             }
             (None, _) => return None,
         };
@@ -76,6 +79,7 @@ impl Evidence<'_> {
             slowdown_bound: None,
             unchecked: false,
             bytes_change: None,
+            token_change_ns: None,
             method: self.method,
             limits: self.limits,
             detectable_change: None,
@@ -108,9 +112,10 @@ impl Evidence<'_> {
     fn on_running(&self, judged: &mut ComparedCase) -> Vec<Finding> {
         let only = |verdict| vec![Finding::of_case(verdict)];
         let Some(new) = self.new else { return only(Verdict::Missing) };
+        let is_judged = new.is_ok() || new.status == Status::Inspected;
         let base = match self.base {
-            Base::Absent if new.is_ok() => return only(Verdict::New),
-            Base::Unobtainable(why) if new.is_ok() => {
+            Base::Absent if is_judged => return only(Verdict::New),
+            Base::Unobtainable(why) if is_judged => {
                 return vec![Finding::doubt(format!("the base could not be had: {why}"))];
             }
             Base::Absent | Base::Unobtainable(_) => return Vec::new(),
@@ -130,6 +135,9 @@ impl Evidence<'_> {
         match (base.status, new.status) {
             (Status::Ok, Status::Ok) if measure_alike(base, new) => {
                 let mut findings = self.on_time(judged);
+                let change = base.time_ns.zip(judged.change);
+                judged.token_change_ns =
+                    change.and_then(|(before, change)| new.token_cost(before, change.estimate));
                 findings
                     .extend([self.on_bytes(Some(base), new, judged), on_preparation(base, new)]);
                 findings
@@ -143,11 +151,12 @@ impl Evidence<'_> {
                     "the two sides' figures differ in unit or source{sources}, so they cannot be compared"
                 ))]
             }
-            (Status::Ok, _) => only(Verdict::Missing),
-            (Status::Skipped, Status::Ok) => {
+            (Status::Inspected, Status::Inspected) => only(Verdict::Same),
+            (Status::Ok | Status::Inspected, _) => only(Verdict::Missing),
+            (Status::Skipped, _) if is_judged => {
                 vec![Finding::doubt(format!("the base did not run: {cause}"))]
             }
-            (status, Status::Ok) => vec![
+            (status, _) if is_judged => vec![
                 Finding::of_case(Verdict::New)
                     .because(format!("the base is {}: {cause}", status.name())),
             ],

@@ -122,6 +122,7 @@ fn attribute(line: &[LineCommit], index: usize, track: &Track, mut found: FoundS
                 Basis::Paired { error, .. } => Some(error),
                 _ => None,
             },
+            token_change_ns: found.token_change_ns,
             detail: found.detail,
             last_before: line[from].commit.id.clone(),
             first_after: line[to].commit.id.clone(),

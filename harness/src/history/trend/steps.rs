@@ -19,6 +19,8 @@ pub struct FoundStep<'a> {
     pub measure: Reason,
     pub finding: Finding,
     pub detail: String,
+    /// Only a paired change in time has one.
+    pub token_change_ns: Option<f64>,
     pub sides: [Side; 2],
     /// It got worse, and is now as it was.
     pub is_undone: bool,
@@ -85,7 +87,10 @@ pub fn of_pairs<'a>(track: &Track, series: &'a Series, step: &PairedStep) -> Fou
         position: step.positions[end],
         ..Side::of(track, &series.points[step.points[end]])
     };
+    let token_change_ns =
+        Nanos::new(before.exp()).and_then(|time| series.latest.token_cost(time, step.log.exp_m1()));
     FoundStep {
+        token_change_ns,
         kernel: &series.latest.id.kernel,
         series: Some(series),
         measure: Reason::Time,
@@ -121,6 +126,7 @@ pub fn of_recorded_time<'a>(
         let explained = trend.points[at].explained;
         let means = figures(series, old.centre + explained, new.centre + explained)?;
         Some(FoundStep {
+            token_change_ns: None,
             kernel: &series.latest.id.kernel,
             series: Some(series),
             measure: Reason::Time,
@@ -175,6 +181,7 @@ pub fn of_bytes<'a>(track: &Track, series: &'a Series) -> Vec<FoundStep<'a>> {
             .filter(|change| change.verdict != Verdict::Same)?;
         let now = level(codes.iter().rfind(|code| code[0].1.source == after.1.source)?)?;
         Some(FoundStep {
+            token_change_ns: None,
             kernel: &series.latest.id.kernel,
             series: Some(series),
             measure: Reason::Bytes,
@@ -209,7 +216,8 @@ pub fn of_isa(track: &Track) -> Vec<FoundStep<'_>> {
                 continue;
             };
             let regressions: Vec<String> = crate::isa::rules::compare(old, new).regressions;
-            let step: FoundStep = FoundStep {
+            let step = FoundStep {
+                token_change_ns: None,
                 kernel,
                 series: None,
                 measure: Reason::Isa,

@@ -1,12 +1,13 @@
 //! The calls into a kernel that keep the harness's side of `harness_kernel.h`.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::time::{Duration, Instant};
 
 use super::abi::{HK_ABI_VERSION, hk_gemv_args};
 use super::problem::{ROW_SCALES, WEIGHTS};
-use crate::operation::contract::{Call, EntryPoints, Problem, Runtime};
+use crate::operation::common::CommonFunctions;
+use crate::operation::contract::{Call, EntryPoints, Runtime, Slot};
 use crate::os::library::SharedLibrary;
 use crate::schema::Shape;
 
@@ -14,16 +15,13 @@ type GemvFn = unsafe extern "C" fn(*const hk_gemv_args) -> c_int;
 type PackedSizeFn = unsafe extern "C" fn(u32, u32) -> usize;
 type PackFn = unsafe extern "C" fn(*const i8, *const f32, u32, u32, *mut c_void) -> c_int;
 type SetupFn = unsafe extern "C" fn(*const hk_gemv_args, *mut *mut c_void) -> c_int;
-type TeardownFn = unsafe extern "C" fn(*mut c_void);
-type DescribeFn = unsafe extern "C" fn() -> *const c_char;
 
 pub struct GemvFunctions {
     gemv: GemvFn,
     packed_size: Option<PackedSizeFn>,
     pack: Option<PackFn>,
     setup: Option<SetupFn>,
-    teardown: Option<TeardownFn>,
-    describe: Option<DescribeFn>,
+    common: CommonFunctions,
 }
 
 impl GemvFunctions {
@@ -35,8 +33,7 @@ impl GemvFunctions {
                 packed_size: library.find("hk_packed_size"),
                 pack: library.find("hk_pack"),
                 setup: library.find("hk_setup"),
-                teardown: library.find("hk_teardown"),
-                describe: library.find("hk_describe"),
+                common: CommonFunctions::find(library),
             }
         };
         match (found.packed_size, found.pack) {
@@ -67,25 +64,25 @@ fn args(call: &Call) -> hk_gemv_args {
         x: call.inputs.first().map_or(null_mut(), |x| x.cast()),
         x_scale: call.scalars.first().copied().unwrap_or_default(),
         y: call.outputs.first().map_or(null_mut(), |y| y.cast()),
-        rows: call.shape.rows,
-        cols: call.shape.cols,
+        rows: call.shape.rows(),
+        cols: call.shape.cols(),
         state: call.state,
         ..blank_args(call.runtime)
     }
 }
 
 impl EntryPoints for GemvFunctions {
-    fn packed_size(&self, shape: Shape, buffer: usize) -> Option<usize> {
-        let packed_size = self.packed_size.filter(|_| buffer == WEIGHTS)?;
+    fn packed_size(&self, shape: Shape, slot: Slot) -> Option<usize> {
+        let packed_size = self.packed_size.filter(|_| slot == Slot::Cold(WEIGHTS))?;
         // SAFETY: takes no pointers.
-        Some(unsafe { packed_size(shape.rows, shape.cols) })
+        Some(unsafe { packed_size(shape.rows(), shape.cols()) })
     }
 
-    unsafe fn pack(&self, shape: Shape, problem: &dyn Problem, out: *mut u8) -> c_int {
+    unsafe fn pack(&self, shape: Shape, _: Slot, plain: &[&[u8]], out: *mut u8) -> c_int {
         let Some(pack) = self.pack else { return 0 };
-        let (weights, scales) = (problem.cold(WEIGHTS).as_ptr(), problem.cold(ROW_SCALES).as_ptr());
+        let (weights, scales) = (plain[WEIGHTS].as_ptr(), plain[ROW_SCALES].as_ptr());
         // SAFETY: the caller vouches for the three buffers' sizes.
-        unsafe { pack(weights.cast(), scales.cast(), shape.rows, shape.cols, out.cast()) }
+        unsafe { pack(weights.cast(), scales.cast(), shape.rows(), shape.cols(), out.cast()) }
     }
 
     unsafe fn set_up(&self, call: &Call) -> Result<*mut c_void, c_int> {
@@ -105,17 +102,8 @@ impl EntryPoints for GemvFunctions {
         (code, started.elapsed())
     }
 
-    unsafe fn tear_down(&self, state: *mut c_void) {
-        if let Some(teardown) = self.teardown {
-            // SAFETY: the caller vouches for the state.
-            unsafe { teardown(state) }
-        }
-    }
-
-    fn describe(&self) -> Option<String> {
-        // SAFETY: it takes nothing, and gives null or a C string.
-        let text = unsafe { CStr::from_ptr(self.describe?().as_ref()?) };
-        Some(format!("{:.80}", text.to_string_lossy()))
+    fn common(&self) -> &CommonFunctions {
+        &self.common
     }
 }
 
@@ -123,6 +111,7 @@ impl EntryPoints for GemvFunctions {
 mod tests {
     use super::super::abi;
     use super::*;
+    use crate::operation::common::{DescribeFn, TeardownFn};
     use std::path::Path;
 
     // Never called: this compiles only while the types above are the header's.

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-pub use abi::hk_gemv_args;
+pub use abi::{HK_ABI_VERSION, hk_gemv_args};
 pub use entry_points::blank_args;
 
 use super::contract::{BufferSpec, Buffers, Draw, EntryPoints, Input, Operation, Problem, Trial};
@@ -20,18 +20,14 @@ use entry_points::GemvFunctions;
 use problem::GemvProblem;
 
 const TRIALS: [Trial; 4] = [
-    Trial { draw: Draw::First, input: Input::First, hint: "" },
-    Trial {
-        draw: Draw::First,
-        input: Input::Second,
-        hint: " with a second x at the same address; is an answer cached?",
-    },
-    Trial {
-        draw: Draw::First,
-        input: Input::Extreme,
-        hint: " with every x at -128; does a partial sum overflow?",
-    },
-    Trial { draw: Draw::Second, input: Input::First, hint: " with a second set of weights" },
+    Trial::new(Draw::First, Input::First, ""),
+    Trial::new(
+        Draw::First,
+        Input::Second,
+        " with a second x at the same address; is an answer cached?",
+    ),
+    Trial::new(Draw::First, Input::Extreme, " with every x at -128; does a partial sum overflow?"),
+    Trial::new(Draw::Second, Input::First, " with a second set of weights"),
 ];
 
 pub struct TernaryGemv(pub Interface);
@@ -41,16 +37,21 @@ impl Operation for TernaryGemv {
         "hk_gemv"
     }
 
-    fn bind(&self, library: &SharedLibrary) -> Result<Box<dyn EntryPoints>, &'static str> {
+    fn bind(&self, library: &SharedLibrary) -> Result<Box<dyn EntryPoints>, String> {
         Ok(Box::new(GemvFunctions::find(library)?))
     }
 
-    fn buffers(&self, shape: Shape) -> Result<Buffers, &'static str> {
-        if self.0.weights == WeightKind::ThreeOfFour && !shape.cols.is_multiple_of(4) {
-            return Err("3:4 weights need cols in fours");
+    fn buffers(&self, shape: Shape) -> Result<Buffers, String> {
+        if self.0.weights == WeightKind::ThreeOfFour && !shape.cols().is_multiple_of(4) {
+            return Err("3:4 weights need cols in fours".to_owned());
         }
-        let (rows, cols) = (shape.rows as usize, shape.cols as usize);
-        let buffer = |name, bytes| BufferSpec { name, bytes, is_read: true, least_read: 0 };
+        let (rows, cols) = (shape.rows() as usize, shape.cols() as usize);
+        let buffer = |name: &str, bytes| BufferSpec {
+            name: name.to_owned(),
+            bytes,
+            is_read: true,
+            ..BufferSpec::default()
+        };
         // Random ternary weights cannot be told apart in less than a bit each.
         let weights =
             BufferSpec { least_read: (rows * cols / 8).max(1), ..buffer("weights", rows * cols) };
@@ -62,11 +63,12 @@ impl Operation for TernaryGemv {
                 is_read: false,
                 ..buffer("y", rows * self.0.output.size())
             }],
+            scratch: Vec::new(),
         })
     }
 
-    fn trials(&self) -> &'static [Trial] {
-        &TRIALS
+    fn trials(&self) -> Vec<Trial> {
+        TRIALS.to_vec()
     }
 
     fn problem(&self, shape: Shape, draw: Draw) -> Result<Rc<dyn Problem>> {

@@ -10,7 +10,7 @@ use anyhow::Result;
 use fastrand::Rng;
 use half::f16;
 
-use crate::operation::contract::{Draw, Input, InputValues, POISON, Problem};
+use crate::operation::contract::{Draw, Input, InputValues, POISON, Plain, Problem};
 use crate::os::mapping::Mapping;
 use crate::schema::Shape;
 use crate::suite::{OutputType, WeightKind};
@@ -41,7 +41,7 @@ impl GemvProblem {
         let cells = &mut weights.bytes_mut()[..shape.weights()];
         Rng::with_seed(SEED).fill(cells);
         // Two rows of one sign give the largest sums there are. The edges stay random.
-        let (rows, cols) = (shape.rows as usize, shape.cols as usize);
+        let (rows, cols) = (shape.rows() as usize, shape.cols() as usize);
         if rows >= 4 {
             cells[rows / 2 * cols..][..cols].fill(0xff);
             cells[(rows / 2 - 1) * cols..][..cols].fill(0);
@@ -60,13 +60,17 @@ impl GemvProblem {
         Ok(Self { shape, output, weights, row_scales, sums: Default::default() })
     }
 
+    fn weights(&self) -> &[u8] {
+        &self.weights.bytes()[..self.shape.weights()]
+    }
+
     fn row_scale(&self, row: usize) -> f32 {
         f32::from_ne_bytes(self.row_scales.bytes().as_chunks().0[row])
     }
 
     /// x and its scale. No fixed activation is zero, so that every weight counts.
     fn activations(&self, input: Input) -> (Vec<u8>, f32) {
-        let cols = self.shape.cols as usize;
+        let cols = self.shape.cols() as usize;
         let (lowest, highest) = (i8::MIN as u8, i8::MAX as u8);
         let between = |seed, first, last| {
             let mut rng = Rng::with_seed(SEED + seed);
@@ -90,8 +94,8 @@ impl GemvProblem {
     /// The rows to check, each with its sum.
     fn sums(&self, input: Input) -> Vec<(usize, i32)> {
         let x: Vec<i16> = self.activations(input).0.iter().map(|&x| (x as i8).into()).collect();
-        let sum = |row: usize| (row, dot(&self.cold(WEIGHTS)[row * x.len()..][..x.len()], &x));
-        let rows = self.shape.rows as usize;
+        let sum = |row: usize| (row, dot(&self.weights()[row * x.len()..][..x.len()], &x));
+        let rows = self.shape.rows() as usize;
         let known = match input {
             Input::First => &self.sums[0],
             Input::Second => &self.sums[1],
@@ -103,22 +107,8 @@ impl GemvProblem {
         };
         known.get_or_init(|| (0..rows).map(sum).collect()).clone()
     }
-}
 
-impl Problem for GemvProblem {
-    fn cold(&self, buffer: usize) -> &[u8] {
-        match buffer {
-            WEIGHTS => &self.weights.bytes()[..self.shape.weights()],
-            _ => &self.row_scales.bytes()[..4 * self.shape.rows as usize],
-        }
-    }
-
-    fn inputs(&self, input: Input) -> InputValues {
-        let (x, scale) = self.activations(input);
-        InputValues { buffers: vec![x], scalars: vec![scale] }
-    }
-
-    fn mistake(&self, input: Input, outputs: &[Vec<u8>]) -> Option<String> {
+    fn wrong_row(&self, input: Input, outputs: &[Vec<u8>]) -> Option<String> {
         let (y, output, x_scale) = (&outputs[0], self.output, self.activations(input).1);
         let sums = self.sums(input);
         let mut wrong = sums.iter().filter_map(|&(row, sum)| {
@@ -137,6 +127,28 @@ impl Problem for GemvProblem {
             "y[{row}] {found}, expected {expected} ({count} of {} rows wrong)",
             sums.len()
         ))
+    }
+}
+
+impl Problem for GemvProblem {
+    fn cold(&self, buffer: usize) -> Result<Plain<'_>> {
+        Ok(Box::new(match buffer {
+            WEIGHTS => self.weights(),
+            _ => &self.row_scales.bytes()[..4 * self.shape.rows() as usize],
+        }))
+    }
+
+    fn inputs(&self, input: Input) -> Result<InputValues> {
+        let (x, scale) = self.activations(input);
+        Ok(InputValues { buffers: vec![x], scalars: vec![scale] })
+    }
+
+    fn judges_fresh_inputs(&self) -> bool {
+        true
+    }
+
+    fn mistake(&self, input: Input, results: &[Vec<u8>]) -> Result<Option<String>> {
+        Ok(self.wrong_row(input, results))
     }
 }
 
@@ -204,7 +216,7 @@ fn make_three_of_four(cells: &mut [u8], draw: Draw) {
 mod tests {
     use super::*;
 
-    const SHAPE: Shape = Shape { rows: 9, cols: 300 };
+    const SHAPE: Shape = Shape::of(9, 300);
 
     fn answer(problem: &GemvProblem, weights: &[u8], input: Input) -> Vec<u8> {
         let (x, scale) = problem.activations(input);
@@ -223,12 +235,12 @@ mod tests {
                 .map(|d| GemvProblem::new(SHAPE, kind, OutputType::F32, d).unwrap());
             let is_caught = |problem: &GemvProblem, weights: &[u8]| {
                 let y = answer(problem, weights, Input::First);
-                problem.mistake(Input::First, &[y]).is_some()
+                problem.wrong_row(Input::First, &[y]).is_some()
             };
-            assert!(!problems.iter().any(|problem| is_caught(problem, problem.cold(WEIGHTS))));
+            assert!(!problems.iter().any(|problem| is_caught(problem, problem.weights())));
             for place in 0..SHAPE.weights() {
                 assert!(problems.iter().any(|problem| {
-                    let mut weights = problem.cold(WEIGHTS).to_vec();
+                    let mut weights = problem.weights().to_vec();
                     weights[place] = 0;
                     is_caught(problem, &weights)
                 }));
@@ -241,7 +253,7 @@ mod tests {
         let problem =
             GemvProblem::new(SHAPE, WeightKind::ThreeOfFour, OutputType::F32, Draw::Second)
                 .unwrap();
-        let groups: std::collections::HashSet<_> = problem.cold(WEIGHTS).chunks(4).collect();
+        let groups: std::collections::HashSet<_> = problem.weights().chunks(4).collect();
         assert_eq!(groups.len(), 32);
         assert!(groups.iter().all(|group| group.iter().filter(|&&w| w == 0).count() == 1));
     }

@@ -147,7 +147,9 @@ pub fn variants(view: View) -> Vec<Group> {
             if is_paired { "" } else { ", not timed side by side" }
         );
         Group {
-            title: setting(&id),
+            title: String::from_iter(
+                rivals[0].latest.work.defined().map(|name| format!("{name} · ")),
+            ) + &setting(&id),
             remark,
             line: None,
             rows: rivals.iter().enumerate().map(row).collect(),

@@ -5,7 +5,7 @@ use super::elements::{Facets, Link, View};
 use super::history::{Figure, History};
 use crate::render::headline::{Tone, date};
 use crate::render::parts::signed_percent;
-use crate::render::report as words;
+use crate::render::{report as words, token};
 use crate::schema::report::{Cause, Event, Report, Step};
 use crate::schema::timeline::LineCommit;
 use crate::schema::{Acceptance, Commit, Reason};
@@ -84,6 +84,7 @@ fn remarks(event: &Event) -> Vec<String> {
         .collect();
     remarks.sort();
     remarks.dedup();
+    remarks.extend(token::of_event(event));
     remarks.extend(event.circumstances.iter().map(|what| format!("At the same place, {what}")));
     if event.cause == Cause::Machine && event.circumstances.is_empty() {
         remarks.push("No recorded software differs, so look at load, heat or power.".to_owned());

@@ -159,7 +159,7 @@ fn figures(compared: &ComparedCase) -> Vec<(String, String)> {
         ("new median", or_dash(case.figure())),
         ("limit", or_dash(change.map(|_| limits.time))),
         ("bytes read", verdict::bytes(compared)),
-        ("throughput", or_dash(case.bytes_per_second)),
+        ("throughput", or_dash(case.throughput())),
     ];
     let mut figures = Vec::from(own.map(|(name, value)| (name.to_owned(), value)));
     for (name, share) in elements::shares(case) {

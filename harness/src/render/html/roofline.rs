@@ -52,7 +52,7 @@ pub fn device(case: &Case) -> String {
 }
 
 fn speed(value: f64) -> String {
-    Rate { value, unit: "op/s".to_owned() }.to_string()
+    Rate::of_operations(value).to_string()
 }
 
 fn figure(cases: &[(&Case, Roofline)], kernels: &BTreeSet<&str>) -> Result<Figure> {

@@ -1,4 +1,4 @@
-//! Each kernel's time against the size of its matrix.
+//! Each kernel's time against its size.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +16,7 @@ use crate::schema::{Nanos, Shape};
 /// For each kernel, its weights and times.
 type Lines<'a> = BTreeMap<&'a str, Vec<(f64, f64)>>;
 
-/// One for each device, named result and unit, since only those times can share an axis.
+/// One for each operation, device, named result and unit, since only those times can share an axis.
 pub fn panels(view: View) -> Result<Vec<Panel>> {
     let mut groups: BTreeMap<_, Lines> = BTreeMap::new();
     let mut kernels = BTreeSet::new();
@@ -24,23 +24,36 @@ pub fn panels(view: View) -> Result<Vec<Panel>> {
         let (case, id) = (&series.latest, &series.latest.id);
         let name: String = id.name.iter().map(|name| format!(", {name}")).collect();
         let unit = case.rate.as_ref().map_or("call", |rate| rate.unit.trim_end_matches("/s"));
-        let lines =
-            groups.entry((case.backend, id.threads, device(case) + &name, unit)).or_default();
-        let point = (id.shape.weights() as f64, series.last().time.get());
+        let operation = case.work.defined();
+        let title =
+            String::from_iter(operation.map(|name| format!("{name}, "))) + &device(case) + &name;
+        let lines = groups.entry((operation, case.backend, id.threads, title, unit)).or_default();
+        let point = (id.shape.volume(), series.last().time.get());
         lines.entry(&id.kernel).or_default().push(point);
         kernels.insert(id.kernel.as_str());
     }
     groups
         .into_iter()
-        .map(|((.., title, unit), lines)| panel(title, unit, lines, &kernels))
+        .map(|((operation, .., title, unit), lines)| {
+            let size = if operation.is_some() {
+                "size (the product of its axes)"
+            } else {
+                "weights (rows × columns)"
+            };
+            panel(title, [size, unit], lines, &kernels)
+        })
         .collect()
 }
 
-fn panel(title: String, unit: &str, lines: Lines, kernels: &BTreeSet<&str>) -> Result<Panel> {
+fn panel(
+    title: String,
+    [size, unit]: [&str; 2],
+    lines: Lines,
+    kernels: &BTreeSet<&str>,
+) -> Result<Panel> {
     let points = || lines.values().flatten();
     let what = fitted(&format!("time per {unit}"), WIDTH);
-    let across =
-        LogAxis::around(points().map(|at| at.0), "weights (rows × columns)", log_axes::count);
+    let across = LogAxis::around(points().map(|at| at.0), size, log_axes::count);
     let up = LogAxis::around(points().map(|at| at.1), &what, |time| or_dash(Nanos::new(time)));
     let (mut legend, mut markers) = (Vec::new(), String::new());
     let frame = plot::elements(HEIGHT, |canvas| {

@@ -39,7 +39,7 @@ pub struct Needs {
 }
 
 impl KernelLibrary {
-    pub fn new(kernel: &Kernel, build: &Build) -> Self {
+    pub fn new(kernel: &Kernel, build: &Build, operation: OperationSpec) -> Self {
         let mut sdk_libraries = build.library_path.clone();
         sdk_libraries.retain(|path| !path.starts_with(&build.root));
         let private_libraries = build.private_libraries.clone();
@@ -47,7 +47,7 @@ impl KernelLibrary {
             spec: KernelSpec {
                 library: build.library.path.clone(),
                 folder: build.root.clone(),
-                operation: OperationSpec::of(kernel),
+                operation,
             },
             environment: Environment {
                 folder: build.root.clone(),

@@ -9,6 +9,7 @@ use super::counters::{Counters, Counting};
 use super::library::KernelLibrary;
 use super::round::{self, NativeRound};
 use crate::build::Build;
+use crate::operation::OperationSpec;
 use crate::profilers::Target;
 use crate::progress;
 use crate::runner::contract::{Checked, Registry, Round, Runner, Subject};
@@ -31,8 +32,14 @@ impl NativeRunner {
         }
     }
 
-    pub fn add(self: &Arc<Self>, kernel: &Kernel, build: &Build) -> Subject {
-        Subject { id: self.libraries.add(KernelLibrary::new(kernel, build)), runner: self.clone() }
+    pub fn add(
+        self: &Arc<Self>,
+        kernel: &Kernel,
+        build: &Build,
+        operation: OperationSpec,
+    ) -> Subject {
+        let id = self.libraries.add(KernelLibrary::new(kernel, build, operation));
+        Subject { id, runner: self.clone() }
     }
 
     /// Lends `job` the program that makes this checked case's calls, for a profiler to run.
@@ -75,6 +82,8 @@ impl Runner for NativeRunner {
             match fault_apart(self.check_case(&mut worker, subject, id))? {
                 Ok(checked) => {
                     case.bytes_expected = Some(checked.bytes_expected);
+                    case.checked_against = checked.checked_against;
+                    case.cannot_handle = self.libraries.get(subject).spec.operation.cannot_handle;
                     (case.preparation, case.left_running) =
                         (checked.preparation, checked.left_running);
                     match checked.bytes_touched {

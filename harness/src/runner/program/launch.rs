@@ -28,7 +28,7 @@ pub struct Program {
 impl Program {
     pub(super) fn command(&self, run: &CaseId) -> Command {
         let of_shape =
-            [run.shape.rows.to_string(), run.shape.cols.to_string(), run.shape.to_string()];
+            [run.shape.rows().to_string(), run.shape.cols().to_string(), run.shape.to_string()];
         let mut values: Vec<_> = words::OF_SHAPE.into_iter().zip(of_shape).collect();
         values.push((words::THREADS, run.threads.to_string()));
         self.workspace.command(&self.config.run, &values)

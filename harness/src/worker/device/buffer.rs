@@ -31,16 +31,9 @@ impl Buffer {
         Ok(Self { span: Span::new(&memory, guard, length), memory, guards })
     }
 
-    /// Fills it, and leaves it read-only.
-    pub fn set_input(&self, bytes: &[u8]) -> Result<()> {
-        self.memory.set_read_only(false);
-        self.span.write(bytes)?;
-        self.memory.set_read_only(true);
-        Ok(())
-    }
-
-    pub fn make_writable(&self) {
-        self.memory.set_read_only(false);
+    /// Where the device can enforce it, a write then crashes the kernel that makes it.
+    pub fn set_read_only(&self, read_only: bool) {
+        self.memory.set_read_only(read_only);
     }
 
     /// Starts on a page.

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::memory::Memory;
+use super::memory::{Filler, Memory};
 use super::repeat;
 use crate::os::mapping::Mapping;
 
-/// It never lends the mapping's bytes, so writing through a shared reference aliases nothing.
+/// It lends the mapping's bytes only for one call, so writing through a shared reference aliases nothing.
 pub struct HostMemory(Mapping);
 
 impl HostMemory {
@@ -33,6 +33,11 @@ impl Memory for HostMemory {
 
     fn read(&self, offset: usize, length: usize) -> Result<Vec<u8>> {
         Ok(self.0.bytes()[offset..offset + length].to_vec())
+    }
+
+    fn fill(&self, offset: usize, length: usize, filler: Filler) -> Result<()> {
+        // SAFETY: `address` checks the range, and no other slice of this memory outlives a call.
+        filler(unsafe { std::slice::from_raw_parts_mut(self.address(offset, length), length) })
     }
 
     fn repeat_start(&self, group: usize, groups: usize) -> Result<()> {

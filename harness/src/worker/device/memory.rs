@@ -4,12 +4,24 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
+use crate::os::mapping::HostBytes;
+
+/// Writes every one of the bytes that it is lent.
+pub type Filler<'a> = &'a dyn Fn(&mut [u8]) -> Result<()>;
+
 /// Offsets outside the memory are a bug in the caller, and panic.
 pub trait Memory {
     fn base(&self) -> *mut u8;
     fn length(&self) -> usize;
     fn write(&self, offset: usize, bytes: &[u8]) -> Result<()>;
     fn read(&self, offset: usize, length: usize) -> Result<Vec<u8>>;
+
+    /// As `write`, with no copy made where the host can reach the memory.
+    fn fill(&self, offset: usize, length: usize, filler: Filler) -> Result<()> {
+        let mut bytes = HostBytes::zeroed(length)?;
+        filler(bytes.as_mut())?;
+        self.write(offset, bytes.as_ref())
+    }
 
     /// Copies the first `group` bytes after themselves, until there are `groups` of them.
     fn repeat_start(&self, group: usize, groups: usize) -> Result<()>;
@@ -47,6 +59,15 @@ impl Span {
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
         assert_eq!(bytes.len(), self.length);
         self.memory.write(self.offset, bytes)
+    }
+
+    pub fn fill(&self, filler: Filler) -> Result<()> {
+        self.memory.fill(self.offset, self.length, filler)
+    }
+
+    pub fn part(&self, offset: usize, length: usize) -> Self {
+        assert!(offset + length <= self.length);
+        Self::new(&self.memory, self.offset + offset, length)
     }
 
     pub fn read(&self) -> Result<Vec<u8>> {

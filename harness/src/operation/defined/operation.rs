@@ -1,0 +1,59 @@
+//! A defined operation as the worker sees it.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::entry_points::KernelFunctions;
+use super::problem::DefinedProblem;
+use super::spec::Defined;
+use super::trials;
+use crate::operation::contract::{
+    BufferSpec, Buffers, Draw, EntryPoints, Operation, Problem, Trial,
+};
+use crate::os::library::SharedLibrary;
+use crate::schema::Shape;
+use crate::suite::operation::{Role, SizedBuffer};
+
+impl Operation for Defined {
+    fn entry_point(&self) -> &'static str {
+        "hk_run"
+    }
+
+    fn bind(&self, library: &SharedLibrary) -> Result<Box<dyn EntryPoints>, String> {
+        Ok(Box::new(KernelFunctions::find(library, &self.signature)?))
+    }
+
+    fn buffers(&self, shape: Shape) -> Result<Buffers, String> {
+        let mut buffers = Buffers::default();
+        for SizedBuffer { name, config, bytes, .. } in
+            self.signature.at(shape).map_err(|e| e.why)?
+        {
+            let list = match config.role {
+                Role::Cold => &mut buffers.cold,
+                Role::Input => &mut buffers.inputs,
+                Role::Output => &mut buffers.outputs,
+                Role::Scratch => &mut buffers.scratch,
+            };
+            let (is_read, is_in_place) = (config.is_read(), config.in_place || config.zeroed);
+            list.push(BufferSpec { name, bytes, is_read, least_read: 0, is_in_place });
+        }
+        Ok(buffers)
+    }
+
+    fn trials(&self) -> Vec<Trial> {
+        trials::of(&self.signature)
+    }
+
+    fn problem(&self, shape: Shape, draw: Draw) -> Result<Rc<dyn Problem>> {
+        Ok(Rc::new(DefinedProblem::new(self, shape, draw)?))
+    }
+
+    fn reads_private_copy(&self) -> bool {
+        self.reads_private_copy
+    }
+
+    fn has_hooks(&self) -> bool {
+        self.hooks.is_some()
+    }
+}
