@@ -151,7 +151,7 @@ fn joined(theirs: &OperationSpec, own: &OperationSpec, sizes: &[Shape]) -> Optio
 fn judge_alike(one: &OperationSpec, other: &OperationSpec) -> bool {
     let rules = |spec: &OperationSpec| match &spec.kind {
         OperationKind::Defined(defined) => {
-            Some((defined.signature.clone(), defined.hooks.clone(), defined.has_reference))
+            Some((defined.signature.clone(), defined.hooks_hash.clone(), defined.has_reference))
         }
         OperationKind::TernaryGemv(_) => None,
     };

@@ -22,13 +22,15 @@ pub fn of(host: &Host, root: &Path, kernel: &Kernel) -> Result<Result<OperationS
         Err(missing) => Err(Failure::Unavailable(missing)),
     };
     Ok(built.map(|hooks| {
-        let hooks = hooks.map(|library| library.path);
+        let (hooks, hooks_hash) = hooks.map(|library| (library.path, library.hash)).unzip();
         // A reference answers for every kernel. With none, each has answers of its own.
         let owner = (!definition.has_reference).then_some((root, &kernel.name));
-        let key = hash::text(&format!("{} {hooks:?} {owner:?}", definition.signature.workload()));
+        let key =
+            hash::text(&format!("{} {hooks_hash:?} {owner:?}", definition.signature.workload()));
         spec(OperationKind::Defined(Defined {
             signature: definition.signature.clone(),
             hooks,
+            hooks_hash,
             has_reference: definition.has_reference,
             answers: host.cache.of_this_run(&format!("answers-{key}")),
             held_to: None,

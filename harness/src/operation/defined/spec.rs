@@ -11,6 +11,8 @@ pub struct Defined {
     pub signature: Signature,
     /// The library with the reference and the fill hooks.
     pub hooks: Option<PathBuf>,
+    /// Of that library's bytes.
+    pub hooks_hash: Option<String>,
     pub has_reference: bool,
     /// Where the reference's answers are kept, or with none the kernel's own.
     pub answers: PathBuf,
