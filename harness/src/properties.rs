@@ -33,8 +33,8 @@ pub fn damaged(whole: Vec<u8>) -> impl Strategy<Value = Vec<u8>> {
 }
 
 fn diff(old: &Record, new: &Record) -> Comparison {
-    let base = BaseInfo { is_revision: false, name: "old".into(), commit: None };
-    Comparison { record: new.clone().with_cases(jobs::diff::cases(old, new)), base }
+    let record = new.clone().with_cases(jobs::diff::cases(old, new));
+    Comparison { record, base: BaseInfo::default(), new: Default::default() }
 }
 
 fn load(files: &[(&str, &[u8])]) -> anyhow::Result<Suite> {
@@ -65,7 +65,7 @@ proptest! {
                 prop_assert_eq!(again.unwrap().cases.len(), record.cases.len());
                 let same = diff(&record, &record).record.cases;
                 prop_assert!(same.iter().all(|case| case.verdict != Some(Verdict::Regressed)));
-                let shown = render::compare::comparison(&diff(&file::tests::example(), &record), Exit::Pass);
+                let shown = render::compare::comparison(&diff(&file::tests::example(), &record), Exit::Pass, true, render::Width(Some(80)));
                 prop_assert!(!shown.contains(['\0', '\r']));
             }
         }

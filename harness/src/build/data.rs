@@ -9,7 +9,7 @@ use glob::Pattern;
 use super::inputs;
 use crate::cache::listing::Listing;
 use crate::cache::{Cache, hash};
-use crate::suite::{Kernel, Suite};
+use crate::suite::{KERNEL_FILE, Kernel, Suite};
 
 /// The files in a kernel's folder and those that its `inputs` name, but for its kernel.toml.
 pub struct DataFiles {
@@ -22,7 +22,7 @@ impl DataFiles {
         let listing = cache.listing(suite)?;
         let folder = plain(&listing.prefix.join(&kernel.folder));
         let mut files: BTreeSet<&PathBuf> = listing.under(&folder).collect();
-        files.remove(&folder.join("kernel.toml"));
+        files.remove(&folder.join(KERNEL_FILE));
         for pattern in &kernel.config.inputs {
             let place = || format!("{}/kernel.toml: inputs: {pattern:?}", kernel.folder.display());
             let mut found = matching(&listing, &folder, pattern).with_context(place)?;
@@ -81,6 +81,47 @@ impl DataFiles {
         };
         (!self.files.is_empty())
             .then(|| hash::text(&String::from_iter(self.files.iter().map(entry))))
+    }
+}
+
+/// The files whose change means that a kernel's own build must run again.
+pub struct Counted {
+    /// From the top of the tree. Absent where every file counts.
+    of_build: Option<BTreeSet<PathBuf>>,
+    /// What its wrapper includes.
+    of_wrapper: BTreeSet<PathBuf>,
+}
+
+impl Counted {
+    /// With `inputs`, only those and the kernels' folders. All kernels', so that two with the same
+    /// build lines still share one build.
+    pub fn of(cache: &Cache, suite: &Suite, kernel: &Kernel) -> Result<Self> {
+        if kernel.config.inputs.is_empty() {
+            return Ok(Self { of_build: None, of_wrapper: BTreeSet::new() });
+        }
+        let listing = cache.listing(suite)?;
+        let from_top =
+            |data: DataFiles| data.files.into_iter().map(|file| plain(&listing.prefix.join(file)));
+        let configs = listing.files.iter().filter(|file| file.ends_with(KERNEL_FILE));
+        let in_folders = configs
+            .filter_map(|file| file.parent())
+            .flat_map(|folder| listing.under(folder))
+            .cloned();
+        let included = DataFiles { files: BTreeSet::new() }.with_sources(&suite.root, kernel);
+        Ok(Self {
+            of_build: Some(
+                in_folders.chain(from_top(DataFiles::of(cache, suite, kernel)?)).collect(),
+            ),
+            of_wrapper: from_top(included).collect(),
+        })
+    }
+
+    pub fn starts_build(&self, path: &Path) -> bool {
+        self.of_build.as_ref().is_none_or(|files| files.contains(path))
+    }
+
+    pub fn holds(&self, path: &Path) -> bool {
+        self.starts_build(path) || self.of_wrapper.contains(path)
     }
 }
 

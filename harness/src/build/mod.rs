@@ -1,6 +1,7 @@
 //! Builds kernels at run time, into a cache keyed by everything that affects the result.
 
 mod builtin;
+mod copy;
 pub mod data;
 mod inputs;
 mod kernel;

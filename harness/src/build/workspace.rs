@@ -1,30 +1,27 @@
 //! The user's own build commands, run in a copy of the revision so that no checkout is touched.
 //!
-//! Every build starts from nothing: what an earlier one left could stand in for what this one
-//! no longer makes. Builds embed their folder's path, so an entry is made in place, and counts
-//! only once it is sealed.
+//! Unless the kernel is `incremental`, every build starts from nothing: what an earlier one left
+//! could stand in for what this one no longer makes.
 
 use std::collections::BTreeMap;
-
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::{self, File};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use super::copy::TreeCopy;
+use super::data::Counted;
 use super::step::{self, Refusal};
 use super::{CompileError, Toolchain, redirect};
 use crate::cache::snapshot::Snapshot;
-use crate::cache::{Cache, Shelf, hash, listing};
+use crate::cache::{Cache, Shelf, hash};
+use crate::os::child;
 use crate::os::env::find_program;
-use crate::os::{child, write};
 use crate::suite::words::{self, Words};
 use crate::suite::{Kernel, Suite};
 
-const SEAL: &str = "seal";
-const FOLDERS: [&str; 2] = ["tree", "build"];
 /// A change to any of these makes both sides build again, so that they never differ by it.
 const BUILD_VARIABLES: [&str; 12] = [
     "PATH",
@@ -51,7 +48,7 @@ pub struct Workspace {
     pub sources_hash: String,
     /// Inherited variables that named the working tree, and now name the copy.
     pub redirected: Vec<(String, OsString)>,
-    entry: PathBuf,
+    copy: TreeCopy,
     checkout: PathBuf,
     env: BTreeMap<String, String>,
     /// The words that each placeholder for the HIP compiler stands for.
@@ -69,48 +66,62 @@ impl Workspace {
         let checkout = &suite.checkout;
         let snapshot = Snapshot::of(cache, suite)?;
         let (steps, env) = (&kernel.config.build, &kernel.config.env);
-        let sources_hash = snapshot.hash();
+        let counted = Counted::of(cache, suite, kernel)?;
+        let sources_hash = snapshot.hash(|path| counted.holds(path));
         let hip = hip.filter(|_| kernel.builds_with_hip());
         let compiler = hip.map(Toolchain::fingerprint);
-        let key =
-            format!("{sources_hash} {steps:?} {env:?} {checkout:?} {} {compiler:?}", tools(steps));
-        let entry = cache.entry(Shelf::Commands, &hash::text(&key));
-        let mut workspace = Self {
-            redirected: Vec::new(),
-            root: entry.join("tree").join(&snapshot.prefix).components().collect(),
+        let recipe = format!("{steps:?} {env:?} {checkout:?} {} {compiler:?}", tools(steps, env));
+        let side = suite.side.filter(|_| kernel.config.incremental && !suite.is_committed_only);
+        let place = cache.shelf(Shelf::Commands).display().to_string();
+        let unwritable = || format!("cannot write in the cache {place}");
+        let (key, entry);
+        if let Some(side) = side {
+            key = hash::text(&format!("{side:?} {:?} {recipe}", kernel.config.inputs));
+            entry = cache.claim(Shelf::Commands, &key).with_context(unwritable)?;
+        } else {
+            key = hash::text(&format!("{sources_hash} {recipe}"));
+            entry = cache.entry(Shelf::Commands, &key);
+        }
+        fs::create_dir_all(&entry).with_context(unwritable)?;
+        cache.hold(&entry);
+        let lock = File::create(entry.join("lock")).with_context(unwritable)?;
+        lock.lock()?;
+
+        let copy = TreeCopy { entry };
+        // Other kernels may share this build, and have linked against it already.
+        let is_remade = suite.is_remade
+            && File::create_new(cache.of_this_run(&format!("remade-{key}"))).is_ok();
+        let unbuilt = match side {
+            Some(_) if !is_remade => copy.update(&snapshot, |path| counted.starts_build(path)),
+            None if !is_remade && copy.whole().is_some() => Ok(None),
+            _ => copy.start_afresh(&snapshot).map(Some),
+        };
+        let unbuilt = unbuilt.with_context(unwritable)?;
+        let of_hip =
+            hip.iter().flat_map(|hip| words::OF_HIP.into_iter().zip(hip.for_own_build(cache)));
+        let workspace = Self {
+            root: copy.tree().join(&snapshot.prefix).components().collect(),
             sources_hash,
-            entry,
+            redirected: redirect::variables(cache.listing(suite)?.working_top(suite), &copy.tree()),
+            copy,
             checkout: checkout.to_owned(),
             env: env.clone(),
-            hip: hip
-                .iter()
-                .flat_map(|hip| words::OF_HIP.into_iter().zip(hip.for_own_build(cache)))
-                .collect(),
+            hip: of_hip.collect(),
         };
-        let place = workspace.entry.display().to_string();
-        let unwritable = || format!("cannot write in the cache {place}");
-        fs::create_dir_all(&workspace.entry).with_context(unwritable)?;
-        cache.hold(&workspace.entry);
-        let lock = File::create(workspace.entry.join("lock")).with_context(unwritable)?;
-        lock.lock()?;
-        let is_built = !suite.is_remade && workspace.is_whole();
-        if !is_built {
-            workspace.start_afresh(&snapshot).with_context(unwritable)?;
+        let Some(manifest) = unbuilt else { return Ok(workspace) };
+        let built = steps.iter().try_for_each(|step| workspace.run_step(step));
+        let has_ended = built.as_ref().err().is_none_or(|error| error.is::<CompileError>());
+        if side.is_some() && has_ended {
+            workspace.copy.keep(manifest, built.is_ok()).with_context(unwritable)?;
+        } else if built.is_ok() {
+            workspace.copy.seal().with_context(unwritable)?;
         }
-        workspace.redirected = redirect::variables(
-            cache.listing(suite)?.working_top(suite),
-            &workspace.entry.join("tree"),
-        );
-        if !is_built {
-            steps.iter().try_for_each(|step| workspace.run_step(step))?;
-            workspace.seal().with_context(unwritable)?;
-        }
-        Ok(workspace)
+        built.map(|()| workspace)
     }
 
     /// With `{build}`, `{checkout}` and the `more` placeholders filled in.
     pub fn command(&self, line: &Words, more: &[(&str, String)]) -> Command {
-        let values = [&self.places(&self.entry.join("build")), more].concat();
+        let values = [&self.places(&self.copy.build_folder()), more].concat();
         // A list of flags that stands alone stays a list. Inside a word it is one text.
         let mut filled = line.iter().flat_map(|word| {
             let list = self.hip.iter().find(|(name, _)| *word == format!("{{{name}}}"));
@@ -133,14 +144,14 @@ impl Workspace {
     /// The kernel as it is compiled in the copy. `{build}` is relative in its flags, so that what
     /// lies there is known by content.
     pub fn filled(&self, kernel: &Kernel) -> Kernel {
-        let depth = self.root.components().count() - self.entry.components().count();
+        let depth = self.root.components().count() - self.copy.entry.components().count();
         let up: PathBuf = std::iter::repeat_n(Component::ParentDir, depth).collect();
         let mut filled = kernel.clone();
         for flag in filled.config.flags.iter_mut().chain(&mut filled.config.library) {
             *flag = words::fill(flag, &self.places(&up.join("build")));
         }
         for value in filled.config.env.values_mut() {
-            *value = words::fill(value, &self.places(&self.entry.join("build")));
+            *value = words::fill(value, &self.places(&self.copy.build_folder()));
         }
         filled
     }
@@ -155,36 +166,6 @@ impl Workspace {
         words::PLACES.into_iter().zip(values).chain(of_hip).collect()
     }
 
-    /// Notes every file that the build left, with a NUL after each name.
-    fn seal(&self) -> Result<()> {
-        let mut names = Vec::new();
-        for folder in FOLDERS {
-            for file in listing::walk(&self.entry.join(folder), |_| false)? {
-                names.extend(Path::new(folder).join(file).as_os_str().as_bytes());
-                names.push(0);
-            }
-        }
-        write::file(&self.entry.join(SEAL), &names)
-    }
-
-    /// A run may change a file that the build left, but one that is gone was lost.
-    fn is_whole(&self) -> bool {
-        let is_there =
-            |name: &[u8]| self.entry.join(OsStr::from_bytes(name)).symlink_metadata().is_ok();
-        fs::read(self.entry.join(SEAL))
-            .is_ok_and(|names| names.split(|&byte| byte == 0).all(is_there))
-    }
-
-    fn start_afresh(&self, snapshot: &Snapshot) -> Result<()> {
-        if self.entry.join(SEAL).exists() {
-            fs::remove_file(self.entry.join(SEAL))?;
-        }
-        let left = FOLDERS.map(|name| self.entry.join(name)).into_iter();
-        left.filter(|folder| folder.exists()).try_for_each(fs::remove_dir_all)?;
-        fs::create_dir_all(self.entry.join("build"))?;
-        snapshot.copy_to(&self.entry.join("tree"))
-    }
-
     fn run_step(&self, step: &Words) -> Result<()> {
         let mut command = self.command(step, &[]);
         let Some(Refusal { printed, cause }) = step::run(&mut command)? else { return Ok(()) };
@@ -194,10 +175,17 @@ impl Workspace {
 }
 
 /// Changes when the machine's build tools or libraries may have.
-fn tools(steps: &[Words]) -> String {
+fn tools(steps: &[Words], env: &BTreeMap<String, String>) -> String {
     let programs = steps.iter().filter_map(|step| step.iter().next()).map(String::as_str);
-    let installed =
-        programs.chain(BUILD_TOOLS).filter(|name| !name.starts_with('.')).filter_map(find_program);
+    // Such as the compiler that CXX names, which may be replaced where it lies.
+    let inherited: Vec<String> =
+        BUILD_VARIABLES.iter().filter_map(|name| std::env::var(name).ok()).collect();
+    let named = inherited.iter().chain(env.values()).flat_map(|value| value.split_whitespace());
+    let installed = programs
+        .chain(named)
+        .chain(BUILD_TOOLS)
+        .filter(|name| !name.starts_with('.'))
+        .filter_map(find_program);
     let rustup = std::env::home_dir().map(|home| home.join(".rustup"));
     let of_rust =
         rustup.iter().flat_map(|home| ["settings.toml", "toolchains"].map(|n| home.join(n)));

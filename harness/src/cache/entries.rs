@@ -27,6 +27,8 @@ pub struct Cache {
     assets: PathBuf,
     /// By the suite's root.
     listings: Mutex<BTreeMap<PathBuf, Arc<Listing>>>,
+    /// The entries that this run alone may change, by key, each with its lock.
+    claims: Mutex<BTreeMap<String, (PathBuf, fs::File)>>,
 }
 
 /// A size as people write it: 500MB, 2 G or 1.5GiB. A bare number more likely lacks its unit.
@@ -80,8 +82,14 @@ impl Cache {
         let lease = store.lease()?;
         let key = blake3::hash(&serde_json::to_vec(assets::FILES)?);
         let assets = store.shelf(Shelf::Assets).join(&key.to_hex()[..16]);
-        let cache =
-            Self { store, lease, limit: Bytes(u64::MAX), assets, listings: Mutex::default() };
+        let cache = Self {
+            store,
+            lease,
+            limit: Bytes(u64::MAX),
+            assets,
+            listings: Mutex::default(),
+            claims: Mutex::default(),
+        };
         cache.hold(&cache.assets);
         if !holds_assets(&cache.assets) {
             let scratch = cache.scratch()?;
@@ -127,6 +135,25 @@ impl Cache {
         let entry = self.shelf(shelf).join(key);
         self.hold(&entry);
         entry
+    }
+
+    /// As `entry`, for one that is changed in place. While another run has it, this gets a second.
+    pub fn claim(&self, shelf: Shelf, key: &str) -> Result<PathBuf> {
+        let mut claims = self.claims.lock().unwrap_or_else(PoisonError::into_inner);
+        for copy in 0.. {
+            if claims.contains_key(key) {
+                break;
+            }
+            let entry = self.entry(shelf, &format!("{key}-{copy}"));
+            fs::create_dir_all(&entry)?;
+            let lock = fs::File::create(entry.join("claim"))?;
+            match lock.try_lock() {
+                Ok(()) => drop(claims.insert(key.to_owned(), (entry, lock))),
+                Err(fs::TryLockError::WouldBlock) => {}
+                Err(fs::TryLockError::Error(error)) => return Err(error.into()),
+            }
+        }
+        Ok(claims[key].0.clone())
     }
 
     /// Keeps an entry until this run ends. False if it is not there.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Shelf, Store};
+use super::{Shelf, Store, outputs};
 use crate::git::Repo;
 use crate::suite::Suite;
 
@@ -30,9 +30,16 @@ impl Listing {
                 (suite.root.clone(), walk(&suite.root, |_| false)?)
             }
             (None, Ok(repo)) => {
-                (repo.workdir().to_owned(), repo.working_files(!suite.is_committed_only)?)
+                let (top, is_output) = (repo.workdir(), outputs::recogniser(store));
+                let mut files = repo.working_files(!suite.is_committed_only)?;
+                let tracked = repo.working_files(false)?;
+                files.retain(|file| tracked.contains(file) || !is_output(&top.join(file)));
+                (top.to_owned(), files)
             }
-            (None, Err(_)) => (suite.root.clone(), walk(&suite.root, is_cached)?),
+            (None, Err(_)) => {
+                let is_output = outputs::recogniser(store);
+                (suite.root.clone(), walk(&suite.root, |path| is_cached(path) || is_output(path))?)
+            }
         };
         Ok(Self { prefix: suite.root.strip_prefix(&top)?.to_owned(), top, files })
     }

@@ -6,6 +6,7 @@ mod export;
 pub mod hash;
 pub mod large;
 pub mod listing;
+pub mod outputs;
 pub mod snapshot;
 pub mod store;
 

@@ -10,14 +10,16 @@ use crate::jobs::compare::{self, Lineage};
 use crate::render;
 use crate::schema::{Comparison, Exit, Fraction, ShardLabel, Sharded};
 use crate::session::{CompareOptions, Host, HostOptions};
-use crate::suite::{Selection, Suite};
+use crate::suite::Selection;
 
-/// Gate the working tree, edits included, against its merge base with REV
+/// Gate the working tree, edits included, against its merge base with REV; or one commit against another
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  harness compare main\n  harness compare HEAD -k cpu-t2\n  \
+                        harness compare v1.0..v1.1\n  \
+                        harness compare HEAD --base-env CXX=g++ --new-env CXX=clang++\n  \
                         harness compare origin/main --strict --require hip --json result.json")]
 pub struct Args {
-    #[arg(value_name = "REV", default_value = "main")]
+    #[arg(value_name = "REV|A..B", default_value = "main")]
     revision: String,
     #[command(flatten)]
     selection: Selection,
@@ -38,6 +40,9 @@ pub struct VerdictOptions {
     /// Exit with 4 when a changed case that this machine can time could hide a slowdown this large, as in 10%
     #[arg(long, value_name = "SHARE")]
     pub rule_out: Option<Fraction>,
+    /// Give unchanged cases a row too
+    #[arg(long)]
+    all: bool,
     #[command(flatten)]
     pub json: Json,
     /// Also write the result as Markdown, for a pull request or a step summary
@@ -55,11 +60,10 @@ pub struct VerdictOptions {
 
 pub fn run(args: &Args) -> Result<Exit> {
     args.verdict.telling_of_failure(|| {
-        let suite = Suite::load(&shared::suite_root()?, &args.selection)?;
-        let lineage: Lineage = Lineage::find(&suite.root, &args.revision)?;
+        let lineage = Lineage::find(&shared::suite_root()?, &args.revision, &args.selection)?;
         let options = CompareOptions { rule_out: args.verdict.rule_out, ..args.options.clone() };
         let host = Host::open(&args.host)?;
-        let comparison = compare::compare(&host, &lineage, suite, &options)?;
+        let comparison = compare::compare(&host, &lineage, &options)?;
         drop(host);
         args.verdict.report(&comparison, args.selection.shard_label(), 1)
     })
@@ -77,7 +81,7 @@ impl VerdictOptions {
         let exit =
             Outcome::of_comparison(&comparison.record, strictness).in_shard(shard.is_some()).exit();
         let comparison = &render::verdict::with_hidden(comparison, self.rule_out);
-        output::print(&render::compare::comparison(comparison, exit));
+        output::print(&render::compare::comparison(comparison, exit, self.all, output::width()));
         super::run::say_shard(shard.as_ref());
         self.json.write(&Sharded { result: comparison, shard })?;
         output::write_if(&self.markdown, || Ok(render::markdown::comparison(comparison, exit)))?;

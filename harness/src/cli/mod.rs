@@ -94,6 +94,7 @@ pub fn main() -> ExitCode {
             stale::set_aside(&matches, started);
             Exit::CouldNotRun
         });
+    stale::remember_outputs(&matches, started);
     ExitCode::from(exit as u8)
 }
 

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::os::write;
 use crate::progress;
+use crate::render::Width;
 
 #[derive(clap::Args)]
 pub struct Json {
@@ -27,6 +28,15 @@ pub fn print(text: &str) {
     progress::finish();
     // A closed pipe (`| head`) must not change the exit code.
     let _ = anstream::stdout().write_all(text.as_bytes());
+}
+
+/// What `COLUMNS` says, or else the terminal.
+pub fn width() -> Width {
+    const NARROWEST: u16 = 40;
+    let named = std::env::var("COLUMNS").ok().and_then(|text| text.trim().parse().ok());
+    let columns =
+        named.or_else(|| comfy_table::Table::new().width()).filter(|&columns| columns > 0);
+    Width(columns.map(|columns: u16| columns.max(NARROWEST)))
 }
 
 /// Makes the text only where a file was asked for.

@@ -51,7 +51,7 @@ pub fn report_with(
     exports: &Exports,
 ) -> Result<Exit> {
     let exit = Outcome::of_run(record).in_shard(shard.is_some()).exit();
-    output::print(&render::run::run(record, exit));
+    output::print(&render::run::run(record, exit, output::width()));
     say_shard(shard.as_ref());
     json.write(&Sharded { result: record, shard })?;
     exports.write(record, 1, render::csv::run).map(|()| exit)

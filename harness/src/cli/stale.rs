@@ -1,10 +1,12 @@
-//! An earlier run's result must not be taken for that of a run that failed.
+//! What a run has written must not be taken for something else: for the result of a later run that
+//! failed, or for a change to the code.
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use clap::ArgMatches;
 
+use crate::cache::{Cache, Store, outputs};
 use crate::progress;
 
 /// The flags that name a file for programs to read. The pages for people say why a run failed.
@@ -36,6 +38,24 @@ pub fn set_aside(matches: &ArgMatches, started: SystemTime) {
         if is_stale && path.canonicalize().is_ok_and(|real| !inputs.contains(&real)) {
             rename(path);
         }
+    }
+}
+
+/// Notes each file that the command line names and that this run has written.
+pub fn remember_outputs(matches: &ArgMatches, started: SystemTime) {
+    let Some((_, matches)) = matches.subcommand() else { return };
+    let named = matches.ids().filter_map(|id| matches.try_get_many::<PathBuf>(id.as_str()).ok()?);
+    // A file's clock is coarser than ours.
+    let since = started - Duration::from_millis(20);
+    let is_new = |path: &&PathBuf| {
+        path.metadata()
+            .is_ok_and(|found| found.is_file() && found.modified().is_ok_and(|time| time >= since))
+    };
+    let written: Vec<PathBuf> = named.flatten().filter(is_new).cloned().collect();
+    if !written.is_empty()
+        && let Some(store) = Cache::root().ok().and_then(|root| Store::find(&root))
+    {
+        outputs::remember(&store, &written);
     }
 }
 

@@ -39,7 +39,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let variants = sweep::variants(&suite, &args.tunables)?;
     let host = Host::open(&HostOptions { no_counters: !args.host.profile, ..args.host.clone() })?;
     let found = sweep::sweep(&host, &suite, variants, args.processes)?;
-    output::print(&render::sweep::sweep(&found));
+    output::print(&render::sweep::sweep(&found, output::width()));
     args.json.write(&found)?;
     Ok(match Outcome::of_run(&found.record).exit() {
         Exit::Pass if found.confirmation.is_empty() => Exit::CouldNotRun,

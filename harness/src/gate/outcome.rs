@@ -1,7 +1,7 @@
 //! A whole run's exit code: the first rule that applies.
 
 use crate::schema::capture::CaptureDiff;
-use crate::schema::{Case, ComparedCase, Exit, Fraction, Record, Status, Verdict};
+use crate::schema::{Case, ComparedCase, Exit, Fraction, LeadResult, Record, Status, Verdict};
 
 /// What the user asks of a pass, beyond that nothing regressed.
 #[derive(Clone, Copy, Default)]
@@ -35,7 +35,8 @@ impl Outcome {
         let has_broken_kernel = statuses().any(Status::is_broken);
         let has_inspected = record.builds.values().any(|build| !build.isa.is_empty());
         let has_looked = has_broken_kernel || has_inspected || statuses().any(|s| s == Status::Ok);
-        Self { has_looked, has_broken_kernel, worst: None, is_too_unsure: false }
+        let worst = record.leads.iter().any(LeadResult::is_lost).then_some(Verdict::Regressed);
+        Self { has_looked, has_broken_kernel, worst, is_too_unsure: false }
     }
 
     pub fn of_comparison(record: &Record<ComparedCase>, strictness: Strictness) -> Self {

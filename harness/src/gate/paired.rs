@@ -5,7 +5,7 @@
 
 use super::mean::{self, Departure, PairSums};
 use super::time::{Judgement, MIN_PROCESSES, Rule};
-use crate::schema::{Fraction, Nanos, Statistic, Verdict};
+use crate::schema::{Fraction, Nanos, Statistic, Verdict, signed_percent};
 use crate::stats::{Estimate, Ratio, median};
 
 /// A process that timed for less than this share of the usual was starved of the CPU.
@@ -62,8 +62,8 @@ pub fn judge(rule: Rule, samples: &[Sample], may_share: bool) -> Judgement {
         return with_apart.filter(|all| all.verdict == Verdict::Same).unwrap_or(judgement);
     }
     let disagreement = alone.map(|alone| {
-        let [together, alone] = [together, alone].map(|log| 100.0 * log.exp_m1());
-        format!("the change is {together:+.1}% where both sides share a process, and {alone:+.1}% where each runs alone")
+        let [together, alone] = [together, alone].map(|log| signed_percent(log.exp_m1()));
+        format!("the change is {together} where both sides share a process, and {alone} where each runs alone")
     });
     let mut judgement;
     if apart.len().min(shared.len()) >= TO_DISAGREE {
@@ -140,11 +140,9 @@ fn on_samples(rule: Rule, samples: &[Sample]) -> Judgement {
 }
 
 fn add_mean(judgement: &mut Judgement, Departure { verdict, change, wants_more_calls }: Departure) {
-    let typical = 100.0 * judgement.change.map_or(0.0, |change| change.estimate);
-    let both = format!(
-        "the mean changed by {:+.1}% and the typical call by {typical:+.1}%",
-        100.0 * change.estimate
-    );
+    let typical = judgement.change.map_or(0.0, |change| change.estimate);
+    let [mean, typical] = [change.estimate, typical].map(signed_percent);
+    let both = format!("the mean changed by {mean} and the typical call by {typical}");
     match verdict {
         Verdict::Regressed => judgement.conclude(
             verdict,

@@ -4,6 +4,7 @@ use crate::schema::Standing;
 use crate::stats::{Ratio, median, paired_log_ratio};
 
 const TIE_TAIL: f64 = 0.025;
+const LEAST_FOR_INTERVAL: usize = 3;
 /// Two builds of the same work differ by this much through code placement alone.
 const TIE_WITHIN: f64 = 0.01;
 
@@ -24,7 +25,7 @@ pub fn rank(variants: &[CallTimes]) -> Vec<Standing> {
     let mut order: Vec<usize> = (0..variants.len()).collect();
     order.sort_by(|&a, &b| against_first[a].total_cmp(&against_first[b]));
 
-    let mut standings = vec![Standing { rank: 1, relative_time: 1.0 }; order.len()];
+    let mut standings = vec![Standing { rank: 1, relative_time: 1.0, interval: None }; order.len()];
     let Some(&fastest) = order.first() else { return standings };
     let (mut leader, mut rank) = (fastest, 1);
     for (place, &variant) in (1..).zip(&order) {
@@ -32,7 +33,12 @@ pub fn rank(variants: &[CallTimes]) -> Vec<Standing> {
         if Ratio::of(&ratios(leader, variant)).is_some_and(is_slower) {
             (leader, rank) = (variant, place);
         }
-        standings[variant] = Standing { rank, relative_time: typical(fastest, variant).exp() };
+        let (centre, gap) = (typical(fastest, variant), Ratio::of(&ratios(fastest, variant)));
+        let margin = gap
+            .filter(|gap| variant != fastest && gap.processes >= LEAST_FOR_INTERVAL)
+            .map(|gap| gap.log.margin(TIE_TAIL));
+        let interval = margin.map(|margin| [centre - margin, centre + margin].map(f64::exp));
+        standings[variant] = Standing { rank, relative_time: centre.exp(), interval };
     }
     standings
 }
@@ -50,5 +56,7 @@ mod tests {
         let standings = rank(&variants);
         assert_eq!(standings.iter().map(|s| s.rank).collect::<Vec<_>>(), [3, 1, 1]);
         assert!((standings[0].relative_time - 2.0).abs() < 1e-9);
+        let [low, high] = standings[2].interval.unwrap();
+        assert!(low < 1.0 && high > 1.05 && standings[1].interval.is_none());
     }
 }

@@ -26,18 +26,40 @@ fn checked(name: &str, acceptance: Acceptance) -> Result<Acceptance> {
     Ok(acceptance)
 }
 
-/// Those that the patch brings. Once the base has one, under any name, it is spent.
+/// Those that the working tree at `root` brings.
 pub fn pending(repo: &Repo, base: Oid, root: &Path) -> Result<Vec<Acceptance>> {
+    let mut names = Vec::new();
+    for entry in std::fs::read_dir(root.join(folder())).into_iter().flatten() {
+        names.push(entry?.file_name().to_string_lossy().into_owned());
+    }
+    unspent(repo, base, names, |_, path| {
+        checked(&path.display().to_string(), toml_file::read(root, path)?)
+    })
+}
+
+/// Those that the commit `new` brings.
+pub fn between(repo: &Repo, base: Oid, new: Oid) -> Result<Vec<Acceptance>> {
+    let files = repo.files(new, &folder())?;
+    unspent(repo, base, files.iter().map(|file| file.name.clone()).collect(), |index, path| {
+        parse(&path.display().to_string(), &repo.read(files[index].blob)?)
+    })
+}
+
+/// Once the base has one, under any name, it is spent. `read` takes a name's index and its path.
+fn unspent(
+    repo: &Repo,
+    base: Oid,
+    names: Vec<String>,
+    read: impl Fn(usize, &Path) -> Result<Acceptance>,
+) -> Result<Vec<Acceptance>> {
     let spent = repo.files(base, &folder())?;
     let spent_contents: Vec<Acceptance> = (spent.iter())
         .filter_map(|file| parse(&file.name, &repo.read(file.blob).ok()?).ok())
         .collect();
     let mut pending = Vec::new();
-    for entry in std::fs::read_dir(root.join(folder())).into_iter().flatten() {
-        let name = entry?.file_name().to_string_lossy().into_owned();
-        if name.ends_with(".toml") && spent.iter().all(|file| file.name != name) {
-            let path = folder().join(name);
-            pending.push(checked(&path.display().to_string(), toml_file::read(root, &path)?)?);
+    for (index, name) in names.iter().enumerate() {
+        if name.ends_with(".toml") && spent.iter().all(|file| file.name != *name) {
+            pending.push(read(index, &folder().join(name))?);
         }
     }
     pending.sort_by(|a, b| (&a.case, &a.written).cmp(&(&b.case, &b.written)));

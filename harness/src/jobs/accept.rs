@@ -33,10 +33,9 @@ impl AcceptRequest<'_> {
             let bound = self.bound.filter(|_| kind.needs_bound());
             return Ok(cases.map(|id| self.acceptance(&id, kind, bound)).collect());
         }
-        let lineage = Lineage::find(&suite.root, self.base)?;
+        let lineage = Lineage::find(&suite.root, self.base, &suite.selection)?;
         let changed_only = CompareOptions { changed_only: true, ..Default::default() };
-        let cases =
-            compare::compare(&Host::open(options)?, &lineage, suite, &changed_only)?.record.cases;
+        let cases = compare::compare(&Host::open(options)?, &lineage, &changed_only)?.record.cases;
         let mut needed = Vec::new();
         for case in &cases {
             needed.extend(self.needed_by(case)?);
@@ -83,7 +82,7 @@ impl AcceptRequest<'_> {
             needed.push(self.acceptance(
                 id,
                 kind,
-                size.map(|size| self.bound.unwrap_or(with_room(size))),
+                size.map(|size| self.bound.unwrap_or(with_room(size.max(0.0)))),
             ));
         }
         Ok(needed)

@@ -85,7 +85,11 @@ impl Backfill<'_> {
                         line
                     }
                 };
-                progress::say(&format!("{} {:.50}: {outcome}", commit.short_id(), commit.subject));
+                progress::say(&format!(
+                    "{} {}: {outcome}",
+                    commit.short_id(),
+                    crate::render::subject(&commit.subject)
+                ));
                 if !matches!(filled, Filled::Nothing(_)) {
                     commits.push(id);
                 }

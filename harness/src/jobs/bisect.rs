@@ -12,7 +12,7 @@ use crate::history::Baselines;
 use crate::progress;
 use crate::schema::{BisectStep, Bisection, ComparedCase, FORMAT, Reason, StepResult, Verdict};
 use crate::session::{self, CompareOptions, Host, PastSuite, Plan, Revision, Variant};
-use crate::suite::Selection;
+use crate::suite::{Selection, Side};
 
 /// By kernel.
 type Codes = BTreeMap<String, Option<String>>;
@@ -39,7 +39,8 @@ pub fn bisect(
 ) -> Result<Bisection> {
     let commits = repo.range(good, bad)?;
     ensure!(!commits.is_empty(), "GOOD and BAD are the same commit");
-    let good_past = PastSuite::export_or_lend(host, repo, good, root, selection)?;
+    let mut good_past = PastSuite::export_or_lend(host, repo, good, root, selection)?;
+    good_past.suite.side = Some(Side::Base);
     good_past.suite.require_kernels().with_context(|| format!("at {good:.9}"))?;
     let good_built = good_past.build(host, repo)?;
     good_built.require_usable(&host.options.require).with_context(|| format!("at {good:.9}"))?;
@@ -47,7 +48,7 @@ pub fn bisect(
         host,
         repo,
         root,
-        options: CompareOptions { stored: false, changed_only: true, budget, rule_out: None },
+        options: CompareOptions { changed_only: true, budget, ..CompareOptions::default() },
         known: vec![(codes(&good_built), StepResult::Good)],
         good: good_built,
         good_past,
@@ -144,7 +145,9 @@ impl Search<'_> {
         selection: &Selection,
         sought: Option<&ComparedCase>,
     ) -> Result<(StepResult, Vec<ComparedCase>)> {
-        let past = PastSuite::export_or_lend(self.host, self.repo, commit, self.root, selection)?;
+        let mut past =
+            PastSuite::export_or_lend(self.host, self.repo, commit, self.root, selection)?;
+        past.suite.side = Some(Side::New);
         let mut built = past.build(self.host, self.repo)?;
         let mut cases = Vec::new();
         let (result, detail) = if built.variants.is_empty() {

@@ -1,64 +1,122 @@
-//! The working tree against its merge base.
+//! The working tree against its merge base, or one commit against another.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use git2::Oid;
 
+use super::next_steps;
+use crate::build::Source;
 use crate::git::Repo;
 use crate::history::{Baselines, accepted};
-use crate::schema::{BaseInfo, Case, ComparedCase, Comparison, Method};
+use crate::schema::{BaseInfo, Case, ComparedCase, Comparison, Method, NewInfo};
 use crate::session::{self, CompareOptions, Host, PastSuite, Plan, Revision, notes};
-use crate::suite::Suite;
+use crate::suite::{Selection, Side, Suite};
 
-/// The commits that a comparison is about. Found before any waiting or building.
+/// What a comparison is about. Found before any waiting or building.
 pub struct Lineage {
     repo: Repo,
+    root: PathBuf,
+    selection: Selection,
     name: String,
     tip: Oid,
     base: Oid,
+    new: NewSide,
+}
+
+enum NewSide {
+    WorkingTree(Box<Suite>),
+    Commit(Oid, String),
 }
 
 impl Lineage {
-    pub fn find(root: &Path, revision: &str) -> Result<Self> {
+    /// `revision` is one revision, or `A..B`.
+    pub fn find(root: &Path, revision: &str, selection: &Selection) -> Result<Self> {
+        let range = revision.split_once("..");
+        let suite = range.is_none().then(|| Suite::load(root, selection)).transpose()?;
         let repo = Repo::open(root)?;
-        let (tip, name) = repo.resolve(revision)?;
-        Ok(Self { base: repo.merge_base(tip, &name)?, repo, name, tip })
+        let (name, tip, base, new) = match suite {
+            Some(suite) => {
+                let (tip, name) = repo.resolve(revision)?;
+                let base = repo.merge_base(tip, &name)?;
+                (name, tip, base, NewSide::WorkingTree(Box::new(suite)))
+            }
+            None => {
+                let (base, new) = repo.resolve_range(revision).context(revision.to_owned())?;
+                let (from, to) = range.unwrap_or_default();
+                let to = if to.is_empty() { "HEAD" } else { to };
+                (from.to_owned(), base, base, NewSide::Commit(new, to.to_owned()))
+            }
+        };
+        Ok(Self { repo, root: root.to_owned(), selection: selection.clone(), name, tip, base, new })
     }
-}
 
-pub fn compare(
-    host: &Host,
-    lineage: &Lineage,
-    suite: Suite,
-
-    options: &CompareOptions,
-) -> Result<Comparison> {
-    let selection = &suite.selection.clone();
-    let Lineage { repo, name, tip, base } = lineage;
-    let accepted = accepted::pending(repo, *base, &suite.root)?;
-    let mut past = PastSuite::export(host, repo, *base, &suite.root, selection)?;
-    past.suite.follow_renames();
-    if past.suite.kernels.is_empty() {
-        // One shard may well be empty, but not all of them.
-        Suite::load(&suite.root, &selection.unsharded())?.require_kernels()?;
-    }
-    let mut baselines: Baselines =
-        Baselines::find(repo, *tip, *base, &host.machine.name, host.options.cache)?;
-    if options.stored {
-        if let Some(error) = baselines.damaged.pop() {
-            return Err(error);
-        }
-        if baselines.candidates.is_empty() {
-            bail!(
+    /// Under `--stored`, a comparison with no baseline would gate nothing.
+    fn baselines(&self, host: &Host, options: &CompareOptions) -> Result<Baselines> {
+        let Self { repo, name, tip, base, .. } = self;
+        let mut baselines =
+            Baselines::find(repo, *tip, *base, &host.machine.name, host.options.cache)?;
+        if options.stored {
+            baselines.damaged.pop().map_or(Ok(()), Err)?;
+            ensure!(
+                !baselines.candidates.is_empty(),
                 "--stored: {name} holds no baseline for {}; run `harness record` there and commit \
                  the file, or compare without --stored",
                 host.machine.name
             );
         }
+        Ok(baselines)
     }
 
-    let mut new = Revision::build(host, suite)?;
+    /// The new side's suite, which must load whole.
+    fn new_suite(&self, host: &Host) -> Result<(Suite, Option<PastSuite>)> {
+        let (commit, name) = match &self.new {
+            NewSide::WorkingTree(suite) => return Ok((Suite::clone(suite), None)),
+            NewSide::Commit(commit, name) => (*commit, name),
+        };
+        let mut past = PastSuite::export(host, &self.repo, commit, &self.root, &self.selection)?;
+        ensure!(
+            past.notes.is_empty(),
+            "the suite of {name} does not load: {}",
+            past.notes.join("; ")
+        );
+        past.suite.side = Some(Side::New);
+        Ok((past.suite.clone(), Some(past)))
+    }
+}
+
+pub fn compare(host: &Host, lineage: &Lineage, options: &CompareOptions) -> Result<Comparison> {
+    let Lineage { repo, root, selection, name, tip, base, .. } = lineage;
+    let [base_env, new_env] =
+        [&options.base_env, &options.new_env].map(|list| BTreeMap::from_iter(list.iter().cloned()));
+    let (mut suite, exported) = lineage.new_suite(host)?;
+    let (accepted, commit, new_name) = match &lineage.new {
+        NewSide::WorkingTree(_) => {
+            (accepted::pending(repo, *base, root)?, repo.head_with_edits()?, None)
+        }
+        NewSide::Commit(id, name) => {
+            (accepted::between(repo, *base, *id)?, repo.commit(*id)?, Some(name.clone()))
+        }
+    };
+    let mut past = PastSuite::export(host, repo, *base, root, selection)?;
+    past.suite.side = Some(Side::Base);
+    past.suite.follow_renames(&suite.root);
+    if past.suite.kernels.is_empty() {
+        // One shard may well be empty, but not all of them.
+        Suite::load_what_parses(&suite.root, root, &selection.unsharded())?.0.require_kernels()?;
+    }
+    past.suite.set_env(&base_env);
+    suite.set_env(&new_env);
+    let baselines = lineage.baselines(host, options)?;
+
+    let mut new = match exported {
+        Some(mut exported) => {
+            exported.suite = suite;
+            exported.build(host, repo)?
+        }
+        None => Revision::build(host, suite)?,
+    };
     new.require_usable(&host.options.require)?;
     let mut old = if options.stored {
         Revision::unbuilt(past.suite.clone())
@@ -66,11 +124,14 @@ pub fn compare(
         past.build(host, repo)?
     };
     past.require_committed_inputs(repo, &old, &new)?;
+    if !base_env.is_empty() {
+        // Else a slip in the variable would make every case new.
+        old.require_usable(&host.options.require).context("with --base-env")?;
+    }
     let plan = Plan::new(&old, &new, &baselines, options);
-    let mut record = session::compare(host, &plan, &mut old, &mut new, &accepted, &|source| {
-        past.remake(host, repo, source)
-    })?;
-    record.commit = Some(repo.head_with_edits()?);
+    let remake = |source: Source| past.remake(host, repo, source);
+    let mut record = session::compare(host, &plan, &mut old, &mut new, &accepted, &remake)?;
+    record.commit = Some(commit);
 
     let is_gated = |case: &ComparedCase| case.method == Method::Stored && case.stored.is_some();
     // A shard may hold nothing of the base's, and so nothing that a baseline could gate.
@@ -86,8 +147,10 @@ pub fn compare(
     record.notes.extend(notes::on_acceptances(&accepted, &record.cases));
     record.notes.extend(past.notes.iter().cloned());
     record.notes.extend(baselines.damaged.iter().map(|error| format!("{error:#}")));
-    Ok(Comparison {
-        record,
-        base: BaseInfo { is_revision: true, name: name.clone(), commit: Some(repo.commit(*base)?) },
-    })
+    let (name, commit) = (name.clone(), Some(repo.commit(*base)?));
+    let base =
+        BaseInfo { is_revision: true, name, commit, is_merge_base: base != tip, env: base_env };
+    let mut comparison = Comparison { record, base, new: NewInfo { name: new_name, env: new_env } };
+    next_steps::add(&mut comparison, selection, options.stored);
+    Ok(comparison)
 }

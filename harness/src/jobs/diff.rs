@@ -6,7 +6,9 @@ use anyhow::{Result, ensure};
 
 use crate::gate::case::{Base, Evidence};
 use crate::gate::stored::{self, RunNoise, StoredLimit};
-use crate::schema::{Backend, BaseInfo, CaseId, ComparedCase, Comparison, Limits, Method, Record};
+use crate::schema::{
+    Backend, BaseInfo, CaseId, ComparedCase, Comparison, Limits, Method, NewInfo, Record,
+};
 use crate::session::notes;
 use crate::{history, isa};
 
@@ -28,9 +30,15 @@ pub fn of_records(old_file: &Path, new_file: &Path) -> Result<Comparison> {
     );
     let cases = cases(&old, &new);
     new.notes.extend(notes::on_diff(&old, &new));
-    let base =
-        BaseInfo { is_revision: false, name: old_file.display().to_string(), commit: old.commit };
-    Ok(Comparison { record: new.with_cases(cases), base })
+    let base = BaseInfo {
+        name: old_file.display().to_string(),
+        commit: old.commit,
+        ..BaseInfo::default()
+    };
+    let side = NewInfo { name: Some(new_file.display().to_string()), ..NewInfo::default() };
+    let mut comparison = Comparison { record: new.with_cases(cases), base, new: side };
+    super::next_steps::add(&mut comparison, &Default::default(), false);
+    Ok(comparison)
 }
 
 /// Every case of two results from one machine.

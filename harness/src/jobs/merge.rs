@@ -10,7 +10,8 @@ use serde::de::DeserializeOwned;
 
 use crate::history;
 use crate::schema::{
-    BaseInfo, Case, CaseId, Commit, Comparison, Record, Shard, ShardLabel, Sharded, TokenBudget,
+    BaseInfo, Case, CaseId, Commit, Comparison, NewInfo, Record, Shard, ShardLabel, Sharded,
+    TokenBudget,
 };
 
 struct Part<C> {
@@ -34,6 +35,8 @@ pub enum Merged {
 #[derive(Deserialize)]
 struct Kind {
     base: Option<BaseInfo>,
+    #[serde(default)]
+    new: NewInfo,
 }
 
 /// A shard's file.
@@ -51,8 +54,21 @@ pub fn merge(paths: &[PathBuf]) -> Result<Merged> {
         "some of these are from `compare` and some from `run`; merge one kind"
     );
     if let Some(base) = files[0].base.clone() {
+        let sides = |file: &Written| {
+            file.parse::<Kind>().map(|kind| (kind.base.map(|base| base.env), kind.new))
+        };
+        let first = sides(&files[0])?;
+        for file in &files {
+            ensure!(
+                sides(file)? == first,
+                "{} and {} are not of one job: their sides differ",
+                files[0].name,
+                file.name
+            );
+        }
+        let new = first.1;
         let (record, machines) = join(files.iter().map(Written::part).collect::<Result<_>>()?)?;
-        return Ok(Merged::Comparison { comparison: Comparison { record, base }, machines });
+        return Ok(Merged::Comparison { comparison: Comparison { record, base, new }, machines });
     }
     let (mut record, machines) = join(files.iter().map(Written::part).collect::<Result<_>>()?)?;
     record.token_budget = TokenBudget::of(&record.cases);
@@ -132,6 +148,7 @@ fn join<C: AsRef<Case>>(parts: Vec<Part<C>>) -> Result<(Record<C>, usize)> {
         whole.builds.extend(record.builds);
         whole.cases.extend(record.cases);
         whole.per_token.extend(record.per_token);
+        whole.leads.extend(record.leads);
         whole.calibrations.extend(record.calibrations);
         whole.gpu_state = whole.gpu_state.or(record.gpu_state);
         whole.notes.extend(record.notes);

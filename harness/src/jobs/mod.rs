@@ -8,6 +8,7 @@ pub mod diff;
 pub mod doctor;
 pub mod isa;
 pub mod merge;
+mod next_steps;
 mod pairing;
 pub mod plot;
 pub mod profile;

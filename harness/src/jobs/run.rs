@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::git::Repo;
 use crate::schema::{Case, CaseId, Commit, Nanos, Record, TERNARY_GEMV, TokenBudget, TokenTime};
-use crate::session::{Host, Revision, Sampler, notes};
+use crate::session::{Host, Revision, Sampler, leads, notes};
 use crate::suite::{Model, Suite};
 
 /// Each kernel's time in each process.
@@ -17,7 +17,12 @@ pub fn working_tree(host: &Host, suite: Suite, processes: usize) -> Result<Recor
     let commit = Repo::open(&suite.root).and_then(|repo| repo.head_with_edits()).ok();
     let mut revision = Revision::build(host, suite)?;
     revision.require_usable(&host.options.require)?;
-    measure(host, &mut revision, commit, processes)
+    let mut record = measure(host, &mut revision, commit, processes)?;
+    if processes > 0 {
+        record.leads =
+            leads::measure(&revision, &Vec::from_iter(&revision.suite.leads), &mut record.notes)?;
+    }
+    Ok(record)
 }
 
 /// Checks every case, then times all kernels of each shape and thread count side by side.

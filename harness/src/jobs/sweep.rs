@@ -151,7 +151,11 @@ fn rank(suite: &Suite, record: &Record) -> Vec<SweepEntry> {
             let sum = cases.iter().map(|case| figure(case).map(f64::ln)).sum::<Option<f64>>()?;
             (!cases.is_empty()).then(|| (sum / cases.len() as f64).exp())
         };
+        let functions = || record.builds.get(&kernel.name).into_iter().flat_map(|build| &build.isa);
         SweepEntry {
+            vgprs: functions().filter_map(|function| function.vgprs).max(),
+            scratch_bytes: functions().filter_map(|function| function.scratch_bytes).max(),
+            occupancy: functions().filter_map(|function| function.occupancy).min(),
             kernel: kernel.name.clone(),
             flags: kernel.config.flags.clone(),
             relative_time: mean(|case| case.standing.map(|standing| standing.relative_time)),

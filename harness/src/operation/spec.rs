@@ -35,6 +35,16 @@ impl OperationSpec {
         trials
     }
 
+    /// Whether two kernels' cold buffers hold the same values before any packing.
+    pub fn shares_cold_with(&self, other: &Self) -> bool {
+        match (&self.kind, &other.kind) {
+            (OperationKind::Defined(one), OperationKind::Defined(other)) => {
+                (&one.signature, &one.hooks_hash) == (&other.signature, &other.hooks_hash)
+            }
+            _ => self.shares_problem_with(other),
+        }
+    }
+
     /// Whether two kernels get the same inputs and are judged alike.
     pub fn shares_problem_with(&self, other: &Self) -> bool {
         match (&self.kind, &other.kind) {

@@ -7,34 +7,68 @@ use anstyle::AnsiColor;
 use comfy_table::{Cell, Color};
 
 use super::parts::{
-    closing, closing_with, footer, percent, plural, remarks, setting, shortfalls, signed_percent,
+    closing, closing_with, footer, percent, plural, remarks, shortfalls, signed_percent,
 };
-use super::table::{finish, or_dash, printable, table};
-use super::token;
+use super::table::{Width, or_dash, printable};
+use super::{advice, sides, token};
 use crate::schema::{
     Change, ComparedCase, Comparison, Exit, Method, Statistic, StoredFigures, Verdict,
 };
 
-pub fn comparison(comparison: &Comparison, exit: Exit) -> String {
-    let Comparison { record, base } = comparison;
+/// Left out of a narrow table, in this order.
+const SPARE_COLUMNS: [&str; 7] =
+    ["and throughput", "recorded bytes", "throughput", "of ceiling", "bytes read", "base", "new"];
+
+/// With `all`, unchanged cases have rows too.
+pub fn comparison(comparison: &Comparison, exit: Exit, all: bool, width: Width) -> String {
+    let record = &comparison.record;
     let cases = worst_first(&record.cases);
-    let commit: String =
-        (base.commit.iter()).map(|c| format!(" ({} {:.60})", c.short_id(), c.subject)).collect();
-    let heading = printable(&format!("against {}{commit} on ", base.name)) + &setting(record);
+    let is_unchanged = |compared: &&ComparedCase| {
+        compared.case.is_ok()
+            && !compared.unchecked
+            && matches!(compared.verdict, Some(Verdict::Same | Verdict::SameCode))
+    };
+    let folds = !all && cases.iter().copied().filter(is_unchanged).count() > 1;
+    let (folded, shown): (Vec<_>, Vec<_>) =
+        cases.iter().copied().partition(|case| folds && is_unchanged(case));
     let explanations = cases.iter().flat_map(|compared| {
         let own = compared.explanation.iter().map(|text| (&compared.case, text.clone()));
-        shortfalls(&compared.case).chain(own)
+        let is_routine =
+            !all && compared.verdict == Some(Verdict::SameCode) && compared.case.is_ok();
+        let labels = shortfalls(&compared.case)
+            .filter(move |(_, text)| !(is_routine && text.starts_with("bytes")));
+        labels.chain(own)
     });
-    format!(
-        "{heading}\n\n{}{}{}{}{}{}{}",
-        rows(&cases),
+    let table = rows(&shown, width) + &width.prose(&unchanged(&folded));
+    let advice = advice::worst_of_kernels(&cases).into_iter().map(|case| advice::text(case, width));
+    let notes = [
         remarks(explanations),
         token::changes(&record.cases),
         stored_limits(&cases),
         baselines(comparison),
         footer(record),
-        closing_line(comparison, exit)
+        closing_line(comparison, exit),
+    ];
+    format!(
+        "{}\n{table}{}{}{}",
+        width.prose(&(printable(&sides::heading(comparison)) + "\n")),
+        if table.is_empty() { "" } else { "\n" },
+        String::from_iter(advice),
+        width.prose(&notes.concat())
     )
+}
+
+fn unchanged(cases: &[&ComparedCase]) -> String {
+    let changes = cases.iter().filter_map(|case| case.change).map(|change| change.estimate.abs());
+    let timed = changes
+        .reduce(f64::max)
+        .map(|most| format!(", within {:.1}%", (1000.0 * most).ceil() / 10.0));
+    let within = timed.unwrap_or(", the same code".to_owned());
+    if cases.is_empty() {
+        String::new()
+    } else {
+        format!("{} cases unchanged{within} (--all lists them)\n", cases.len())
+    }
 }
 
 /// It says PASS only where every changed case was looked at and settled.
@@ -90,58 +124,71 @@ pub fn label_with_reasons(case: &ComparedCase) -> String {
     }
 }
 
-pub fn interval(change: Change) -> String {
-    let [estimate, low, high] = [change.estimate, change.low, change.high].map(signed_percent);
-    format!("{estimate} [{low}, {high}]")
+/// The change and its interval, in what the case's figures are: a time, or a rate.
+pub fn change(compared: &ComparedCase) -> Option<String> {
+    let Change { estimate, low, high } = compared.change?;
+    let shares = match compared.case.rate {
+        Some(_) => [estimate, high, low].map(|time| 1.0 / (1.0 + time) - 1.0),
+        None => [estimate, low, high],
+    };
+    let [estimate, low, high] = shares.map(signed_percent);
+    Some(format!("{estimate} [{low}, {high}]"))
 }
 
 /// One case in a few words.
 pub fn finding(case: &ComparedCase) -> String {
-    let time = case.change.map(|change| format!(", time {}", interval(change)));
+    let what = if case.case.rate.is_some() { "rate" } else { "time" };
+    let time = change(case).map(|change| format!(", {what} {change}"));
     let bytes = case.bytes_change.filter(|change| *change != 0.0);
     let bytes = bytes.map(|change| format!(", bytes {}", signed_percent(change)));
     let figures: String = time.into_iter().chain(bytes).collect();
     printable(&format!("{} {}{figures}", case.case.id, label_with_reasons(case)))
 }
 
-fn rows(cases: &[&ComparedCase]) -> String {
+fn rows(cases: &[&ComparedCase], width: Width) -> String {
     let has_record = cases.iter().any(|case| case.stored.is_some());
-    let mut headings =
-        vec!["case", ">base", ">new", ">change", ">bytes read", ">throughput", ">ceiling"];
+    let mut headings = vec![
+        "verdict",
+        "case",
+        ">base",
+        ">new",
+        ">change",
+        ">bytes read",
+        ">throughput",
+        ">of ceiling",
+    ];
     if has_record {
         headings.extend([">recorded bytes", ">and throughput"]);
     }
-    headings.push("verdict");
-    let mut rows = table(&headings);
     // A case that did not run and changed nothing is told of once, under the table.
     let is_quiet = |case: &ComparedCase| {
         !case.case.is_ok()
             && !case.case.status.is_broken()
             && matches!(case.verdict, None | Some(Verdict::SameCode))
     };
-    for compared in cases.iter().filter(|case| !is_quiet(case)) {
-        let ComparedCase { case, base, change, bytes_change, stored, .. } = compared;
-        let grown = bytes_change.filter(|change| change.abs() >= 0.0005);
-        let grown: String =
-            grown.map(|change| format!(" ({})", signed_percent(change))).unwrap_or_default();
-        let mut cells = vec![
+    let row = |compared: &&ComparedCase| {
+        let ComparedCase { case, base, stored, .. } = compared;
+        let cells = [
             printable(&case.id.to_string()),
             or_dash(base.as_ref().and_then(|base| base.figure())),
             or_dash(case.figure()),
-            or_dash(change.map(interval)) + of_what(compared),
-            or_dash(case.bytes_read.as_ref().map(|read| format!("{}{grown}", read.value))),
+            or_dash(change(compared)) + of_what(compared),
+            bytes(compared),
             or_dash(case.throughput()),
             percent(case.ceiling_share),
+            or_dash(stored.as_ref().and_then(|stored| Some(stored.bytes_read.as_ref()?.value))),
+            or_dash(stored.as_ref().and_then(|stored| stored.bytes_per_second)),
         ];
-        if has_record {
-            cells.push(or_dash(
-                stored.as_ref().and_then(|stored| Some(stored.bytes_read.as_ref()?.value)),
-            ));
-            cells.push(or_dash(stored.as_ref().and_then(|stored| stored.bytes_per_second)));
-        }
-        rows.add_row(cells.into_iter().map(Cell::new).chain([verdict_cell(compared)]));
-    }
-    if rows.is_empty() { String::new() } else { finish(&rows) + "\n" }
+        [verdict_cell(compared)].into_iter().chain(cells.map(Cell::new)).collect()
+    };
+    let rows: Vec<Vec<Cell>> = cases.iter().filter(|case| !is_quiet(case)).map(row).collect();
+    if rows.is_empty() { String::new() } else { width.table(&headings, &rows, &SPARE_COLUMNS) }
+}
+
+pub fn bytes(case: &ComparedCase) -> String {
+    let change = case.bytes_change.filter(|change| change.abs() >= 0.0005);
+    let change: String = change.iter().map(|&c| format!(" ({})", signed_percent(c))).collect();
+    or_dash(case.case.bytes_read.as_ref().map(|read| format!("{}{change}", read.value)))
 }
 
 /// Marks a change that is not that of the two medians beside it.
@@ -177,7 +224,7 @@ fn stored_limits(cases: &[&ComparedCase]) -> String {
 }
 
 /// Each baseline's distance and age: a stale one must not pass for current.
-pub(super) fn baselines(Comparison { record, base }: &Comparison) -> String {
+pub(super) fn baselines(Comparison { record, base, .. }: &Comparison) -> String {
     let used: BTreeMap<&str, &StoredFigures> = record
         .cases
         .iter()
@@ -185,10 +232,7 @@ pub(super) fn baselines(Comparison { record, base }: &Comparison) -> String {
         .map(|stored| (stored.file.as_str(), stored))
         .collect();
     if used.is_empty() && base.is_revision {
-        return printable(&format!(
-            "baseline: none in {} for this machine; `harness record` makes one",
-            base.name
-        )) + "\n";
+        return "baseline: none for this machine\n".to_owned();
     }
     let line = |stored: &StoredFigures| -> String {
         let distance = match stored.commits_back {

@@ -1,17 +1,18 @@
 //! Results for a pull request or a step summary: worst first, and never too long to post.
 
-use super::compare::{interval, label_with_reasons, worst_first};
+use super::compare::{bytes, change, label_with_reasons, worst_first};
 use super::headline::{self, Headline, Scope};
 use super::parts::{percent, plural};
 use super::table::or_dash;
-use super::{printable, report as words, token, verdict};
+use super::{advice, printable, report as words, sides, token, verdict};
 use crate::schema::report::{Event, Report};
-use crate::schema::{Commit, ComparedCase, Comparison, Exit};
+use crate::schema::{Commit, ComparedCase, Comparison, Exit, NextStep};
 
 /// GitHub refuses a comment of over 65,536 characters. This leaves room for a wrapper's own words.
 const MAX_BYTES: usize = 60_000;
 const MAX_TEXT_CHARS: usize = 300;
 const MAX_LIST_ITEMS: usize = 12;
+const MOST_ADVISED: usize = 4;
 
 /// Users' text, which no renderer takes for markup, a mention or a reference.
 fn text(raw: &str) -> String {
@@ -31,7 +32,7 @@ fn text(raw: &str) -> String {
 }
 
 fn code(raw: &str) -> String {
-    let is_plain = raw.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    let is_plain = raw.chars().all(|c| c.is_ascii_alphanumeric() || "-_./ ".contains(c));
     match is_plain && (1..=MAX_TEXT_CHARS).contains(&raw.len()) {
         true => format!("`{raw}`"),
         false => format!("<code>{}</code>", text(raw)),
@@ -62,36 +63,46 @@ fn fitted(head: String, rows: Vec<String>, foot: &str) -> String {
 }
 
 pub fn comparison(comparison: &Comparison, exit: Exit) -> String {
-    let Comparison { record, base } = comparison;
-    let cases = worst_first(&record.cases);
-    let against: String = base.commit.iter().map(|base| format!(" ({})", commit(base))).collect();
+    let cases = worst_first(&comparison.record.cases);
     let head = format!(
-        "### {}\n\nAgainst {}{against} on {}.\n\n\
-         | Case | Verdict | Base | New | Change in time | Bytes read | Throughput | Ceiling | Why |\n\
+        "### {}\n\nCompared: {}.\n\n\
+         | Verdict | Case | Base | New | Change | Bytes read | Throughput | Of ceiling | Why |\n\
          |---|---|--:|--:|--:|--:|--:|--:|---|\n",
         verdict::outcome(comparison, exit),
-        code(&base.name),
-        text(&super::parts::setting(record)),
+        text(&sides::heading(comparison)),
     );
     let row = |compared: &&ComparedCase| -> String {
-        let ComparedCase { case, base, change, .. } = compared;
+        let ComparedCase { case, base, .. } = compared;
         let label = label_with_reasons(compared);
         let why: Vec<String> = verdict::why(compared).iter().take(4).map(|why| text(why)).collect();
         let cells = [
-            code(&case.id.to_string()),
             if verdict::fails(compared) { format!("**{label}**") } else { label },
+            code(&case.id.to_string()),
             text(&or_dash(base.as_ref().and_then(|base| base.figure()))),
             text(&or_dash(case.figure())),
-            or_dash(change.map(interval)),
-            verdict::bytes(compared),
+            or_dash(change(compared)),
+            bytes(compared),
             or_dash(case.throughput()),
             percent(case.ceiling_share),
             why.join("<br>"),
         ];
         format!("| {} |\n", cells.join(" | "))
     };
-    let foot = list("Note", verdict::provenance(comparison).iter().map(String::as_str));
+    let advised = advice::worst_of_kernels(&cases);
+    let mut foot: String = advised.into_iter().take(MOST_ADVISED).map(advice).collect();
+    foot += &list("Note", verdict::provenance(comparison).iter().map(String::as_str));
     fitted(head, cases.iter().map(row).collect(), &foot)
+}
+
+fn advice(compared: &ComparedCase) -> String {
+    let clues: Vec<String> = compared.why.iter().map(ToString::to_string).collect();
+    let step = |step: &NextStep| format!("- To {}: {}\n", text(&step.purpose), code(&step.command));
+    format!(
+        "Kernel {}:\n\n{}{}\n",
+        code(&compared.case.id.kernel),
+        list("Changed", clues.iter().map(String::as_str)),
+        String::from_iter(compared.next.iter().take(MAX_LIST_ITEMS).map(step))
+    )
 }
 
 pub fn failure(message: &str) -> String {

@@ -1,5 +1,6 @@
 //! Results as text. Everything here is a pure function of the schema.
 
+mod advice;
 pub mod bisect;
 pub mod capture;
 pub mod compare;
@@ -15,10 +16,12 @@ pub mod profile;
 mod reach;
 pub mod report;
 pub mod run;
+mod sides;
 pub mod sweep;
 mod table;
 mod token;
 pub mod trackers;
 pub mod verdict;
 
-pub use table::{finish, or_dash, printable, table};
+pub use parts::subject;
+pub use table::{Width, finish, or_dash, printable, table};

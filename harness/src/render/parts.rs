@@ -5,17 +5,22 @@ use std::collections::BTreeSet;
 use anstyle::AnsiColor;
 
 use super::table::{or_dash, printable};
+pub use crate::schema::signed_percent;
 use crate::schema::{CacheMode, Case, Exit, GpuState, LeftRunning, Oracle, Record, Unhandled};
 
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-pub fn signed_percent(share: f64) -> String {
-    if share >= 99.99 {
-        ">+9999%".to_owned()
-    } else {
-        format!("{:+.1}%", (1000.0 * share).round() / 10.0 + 0.0)
+/// Cut between words, where it is longer than a commit's subject should be.
+pub fn subject(text: &str) -> String {
+    const MOST_CHARS: usize = 60;
+    let options = textwrap::Options::new(MOST_CHARS)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    match &textwrap::wrap(text, options)[..] {
+        [first, _, ..] => format!("{first} …"),
+        _ => text.to_owned(),
     }
 }
 
@@ -31,19 +36,22 @@ pub fn setting<C>(record: &Record<C>) -> String {
     format!("{}, {cache}", printable(&record.machine.name))
 }
 
-/// Says a thing once for all the cases of a kernel that it is true of.
+/// Says a thing once for all the cases that it is true of.
 pub fn remarks<'a>(items: impl Iterator<Item = (&'a Case, String)>) -> String {
-    let mut groups: Vec<(&Case, String, usize)> = Vec::new();
+    let mut groups: Vec<(String, Vec<&Case>)> = Vec::new();
     for (case, text) in items {
-        match groups.iter_mut().find(|group| group.0.id.kernel == case.id.kernel && group.1 == text)
-        {
-            Some(group) => group.2 += 1,
-            None => groups.push((case, text, 1)),
+        match groups.iter_mut().find(|group| group.0 == text) {
+            Some(group) => group.1.push(case),
+            None => groups.push((text, vec![case])),
         }
     }
-    let line = |(case, text, count): (&Case, String, usize)| match count {
-        1 => printable(&format!("{}: {text}", case.id)) + "\n",
-        _ => printable(&format!("{} ({count} cases): {text}", case.id.kernel)) + "\n",
+    let line = |(text, cases): (String, Vec<&Case>)| {
+        let kernels: BTreeSet<&str> = cases.iter().map(|case| case.id.kernel.as_str()).collect();
+        let whose = match cases[..] {
+            [case] => case.id.to_string(),
+            _ => format!("{} ({} cases)", Vec::from_iter(kernels).join(", "), cases.len()),
+        };
+        printable(&format!("{whose}: {text}")) + "\n"
     };
     groups.into_iter().map(line).collect()
 }

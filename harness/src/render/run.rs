@@ -1,56 +1,63 @@
 //! The tables of `run`, `record` and `check`.
 
+use comfy_table::Cell;
+
 use super::parts::{closing, footer, percent, remarks, setting, shortfalls};
-use super::table::{finish, or_dash, printable, table};
+use super::table::{Width, or_dash, printable};
 use super::token;
 use crate::schema::{Case, Exit, Record, Standing};
 
-pub fn run(record: &Record, exit: Exit) -> String {
+pub fn run(record: &Record, exit: Exit, width: Width) -> String {
     let mut sections = vec![setting(record) + "\n"];
     let working: Vec<&Case> = record.cases.iter().filter(|case| case.is_ok()).collect();
     if working.iter().any(|case| case.time_ns.is_some()) {
-        sections.push(timed(working));
+        sections.push(timed(working, width));
     } else if !working.is_empty() {
-        sections.push(checked(record, &working));
+        sections.push(checked(record, &working, width));
     }
     sections.extend(token::of_gemvs(&record.per_token));
     sections.extend(record.token_budget.iter().map(token::budget));
     let mut statuses: Vec<_> = record.cases.iter().map(|case| case.status).collect();
     statuses.sort_by_key(|&status| (!status.is_broken(), status as u8));
+    let leads = record.leads.iter().map(|lead| printable(&format!("{}: {lead}", lead.case)) + "\n");
+    let lost = record.leads.iter().filter(|lead| lead.is_lost()).map(|_| "lead lost");
     sections.push(
-        remarks(record.cases.iter().flat_map(shortfalls))
+        String::from_iter(leads)
+            + &remarks(record.cases.iter().flat_map(shortfalls))
             + &footer(record)
-            + &closing(exit, statuses.into_iter().map(|status| status.name())),
+            + &closing(exit, lost.chain(statuses.into_iter().map(|status| status.name()))),
     );
-    sections.join("\n")
+    width.prose(&sections.join("\n"))
 }
 
 fn bytes_cells(case: &Case) -> [String; 2] {
     [or_dash(case.bytes_expected), or_dash(case.bytes_read.as_ref().map(|read| read.value))]
 }
 
-fn checked(record: &Record, cases: &[&Case]) -> String {
-    let mut rows = table(&["case", "status", ">expected", ">read", "code path"]);
-    for case in cases {
+fn checked(record: &Record, cases: &[&Case], width: Width) -> String {
+    let row = |case: &&Case| {
         let path = record.builds.get(&case.id.kernel).and_then(|b| b.code_path.as_ref());
         let [expected, read] = bytes_cells(case);
-        rows.add_row([
-            printable(&case.id.to_string()),
+        let cells = [
             "ok".into(),
+            printable(&case.id.to_string()),
             expected,
             read,
             printable(&or_dash(path)),
-        ]);
-    }
-    finish(&rows)
+        ];
+        cells.map(Cell::new).into()
+    };
+    let rows: Vec<Vec<Cell>> = cases.iter().map(row).collect();
+    width.table(&["status", "case", ">expected", ">read", "code path"], &rows, &["expected"])
 }
 
 /// Variants that were timed together stand together, fastest first.
-fn timed(mut cases: Vec<&Case>) -> String {
+fn timed(mut cases: Vec<&Case>, width: Width) -> String {
     let contest = Case::contest;
     let time = |case: &Case| case.standing.map_or(f64::INFINITY, |standing| standing.relative_time);
     cases.sort_by(|a, b| contest(a).cmp(&contest(b)).then(time(a).total_cmp(&time(b))));
-    let mut rows = table(&[
+    let mut rows: Vec<Vec<Cell>> = Vec::new();
+    let headings = [
         "case",
         ">rank",
         ">time",
@@ -59,12 +66,12 @@ fn timed(mut cases: Vec<&Case>) -> String {
         ">read",
         ">throughput",
         ">ceiling",
-        ">share",
-    ]);
+        ">of ceiling",
+    ];
     let contests: Vec<&[&Case]> = cases.chunk_by(|a, b| contest(a) == contest(b)).collect();
     for (index, rivals) in contests.iter().enumerate() {
         if index > 0 && rivals.len().max(contests[index - 1].len()) > 1 {
-            rows.add_row([""]);
+            rows.push(vec![Cell::new("")]);
         }
         for case in *rivals {
             let rank = |standing: Standing| {
@@ -74,18 +81,24 @@ fn timed(mut cases: Vec<&Case>) -> String {
                 format!("{}{}", if peers.count() > 1 { "tie " } else { "" }, standing.rank)
             };
             let [expected, read] = bytes_cells(case);
-            rows.add_row([
+            let cells = [
                 printable(&case.id.to_string()),
                 or_dash(case.standing.map(rank)),
                 or_dash(case.figure()),
-                or_dash(case.standing.map(|standing| format!("{:.2}x", standing.relative_time))),
+                or_dash(case.standing.map(against_best)),
                 expected,
                 read,
                 or_dash(case.throughput()),
                 or_dash(case.ceiling_share.and(case.ceiling_bytes_per_second)),
                 percent(case.ceiling_share),
-            ]);
+            ];
+            rows.push(cells.map(Cell::new).into());
         }
     }
-    finish(&rows)
+    width.table(&headings, &rows, &["expected", "ceiling", "throughput", "read", "rank"])
+}
+
+fn against_best(Standing { relative_time, interval, .. }: Standing) -> String {
+    let interval = interval.iter().map(|[low, high]| format!(" [{low:.2}, {high:.2}]"));
+    format!("{relative_time:.2}x{}", String::from_iter(interval))
 }

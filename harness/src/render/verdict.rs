@@ -1,8 +1,7 @@
 //! A comparison in words, for Markdown, HTML and JUnit alike.
 
 use super::compare::{baselines, closing_line};
-use super::parts::{footer, shortfalls, signed_percent};
-use super::table::or_dash;
+use super::parts::{footer, shortfalls};
 use crate::schema::{ComparedCase, Comparison, Exit, Fraction, Verdict};
 
 pub const COULD_NOT_RUN: &str = "COULD NOT RUN";
@@ -19,13 +18,8 @@ pub fn fails(case: &ComparedCase) -> bool {
 }
 
 pub fn why(case: &ComparedCase) -> Vec<String> {
-    case.explanation.iter().cloned().chain(shortfalls(&case.case).map(|(_, text)| text)).collect()
-}
-
-pub fn bytes(case: &ComparedCase) -> String {
-    let change = case.bytes_change.filter(|change| change.abs() >= 0.0005);
-    let change: String = change.iter().map(|&c| format!(" ({})", signed_percent(c))).collect();
-    or_dash(case.case.bytes_read.as_ref().map(|read| format!("{}{change}", read.value)))
+    let shortfalls = shortfalls(&case.case).map(|(_, text)| text);
+    case.explanation.iter().cloned().chain(shortfalls).collect()
 }
 
 /// Where the numbers came from, the run's warnings, and each baseline's age.

@@ -96,6 +96,9 @@ pub struct Standing {
     pub rank: u32,
     /// Time as a multiple of the fastest variant's, from paired calls.
     pub relative_time: f64,
+    /// The 95% interval of that; absent for the fastest, and with too few processes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub interval: Option<[f64; 2]>,
 }
 
 /// The untimed work on one copy of the weights.

@@ -1,24 +1,45 @@
 //! Two revisions side by side.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{BytesPerSecond, BytesRead, Case, Commit, Fraction, Nanos, Reason, Record, Verdict};
+use super::{
+    BytesPerSecond, BytesRead, Case, Clue, Commit, Fraction, Nanos, NextStep, Reason, Record,
+    Verdict,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Comparison {
     #[serde(flatten)]
     pub record: Record<ComparedCase>,
     pub base: BaseInfo,
+    #[serde(default)]
+    pub new: NewInfo,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct NewInfo {
+    /// The revision or file as the user named it; null for the working tree.
+    pub name: Option<String>,
+    /// Variables that were set for this side alone.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct BaseInfo {
     /// False for a result file, as in `diff`.
     pub is_revision: bool,
     /// The revision or file as the user named it.
     pub name: String,
     pub commit: Option<Commit>,
+    /// `name` has moved on, and `commit` is where the new side branched from it.
+    #[serde(default)]
+    pub is_merge_base: bool,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
 }
 
 /// A change in time: 0.05 is 5% more.
@@ -106,6 +127,11 @@ pub struct ComparedCase {
     pub detectable_change: Option<f64>,
     /// The verdict in words.
     pub explanation: Vec<String>,
+    /// For a regression: what differs between the sides, likeliest cause first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub why: Vec<Clue>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub next: Vec<NextStep>,
     pub base: Option<Case>,
     pub stored: Option<StoredFigures>,
 }

@@ -1,6 +1,7 @@
 //! Results as plain data: what `--json` writes and what baselines hold.
 
 mod acceptance;
+mod advice;
 mod bisection;
 pub mod capture;
 mod case;
@@ -8,6 +9,7 @@ mod comparison;
 pub mod diagnosis;
 mod exit;
 pub mod isa;
+mod lead;
 mod missing;
 pub mod profile;
 mod rate;
@@ -23,15 +25,17 @@ mod verdict;
 mod work;
 
 pub use acceptance::{Acceptance, AcceptedKind};
+pub use advice::{Clue, ClueKind, NextStep};
 pub use bisection::{BisectStep, Bisection, StepResult};
 pub use case::{
     Backend, BytesRead, Case, CaseId, LeftRunning, Paired, Preparation, Standing, Status,
     SystemWide,
 };
 pub use comparison::{
-    BaseInfo, Change, ComparedCase, Comparison, Limits, Method, Statistic, StoredFigures,
+    BaseInfo, Change, ComparedCase, Comparison, Limits, Method, NewInfo, Statistic, StoredFigures,
 };
 pub use exit::Exit;
+pub use lead::{Lead, LeadResult};
 pub use missing::{Measured, Missing};
 pub use rate::Rate;
 pub use run::{
@@ -42,6 +46,6 @@ pub use shape::Shape;
 pub use shard::{Shard, ShardLabel, Sharded};
 pub use sweep::{Sweep, SweepEntry};
 pub use token::{TokenBudget, TokenPart};
-pub use units::{Bytes, BytesPerSecond, Fraction, Nanos};
+pub use units::{Bytes, BytesPerSecond, Fraction, Nanos, signed_percent};
 pub use verdict::{Reason, Verdict};
 pub use work::{Bound, Oracle, TERNARY_GEMV, Unhandled, Work};

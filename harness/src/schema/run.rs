@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::isa::IsaKernel;
-use super::{Bytes, Case, CaseId, Nanos, TokenBudget};
+use super::{Bytes, Case, CaseId, LeadResult, Nanos, TokenBudget};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record<C = Case> {
@@ -25,6 +25,9 @@ pub struct Record<C = Case> {
     pub per_token: Vec<TokenTime>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub token_budget: Vec<TokenBudget>,
+    /// Those that the suite requires, as `run` measured them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub leads: Vec<LeadResult>,
     /// The GPU as it was at the end of timing.
     pub gpu_state: Option<GpuState>,
     /// What each hardware counter made of a read of known size.
@@ -52,6 +55,7 @@ impl<C: AsRef<Case>> Record<C> {
             cases,
             per_token: self.per_token,
             token_budget: self.token_budget,
+            leads: self.leads,
             gpu_state: self.gpu_state,
             calibrations: self.calibrations,
             notes: self.notes,

@@ -26,4 +26,8 @@ pub struct SweepEntry {
     /// It is tied for first in every case.
     pub always_first: bool,
     pub detail: Option<String>,
+    /// For an AMD GPU, each of its worst function.
+    pub vgprs: Option<u64>,
+    pub scratch_bytes: Option<u64>,
+    pub occupancy: Option<u64>,
 }

@@ -122,6 +122,16 @@ impl fmt::Display for Fraction {
     }
 }
 
+/// A change, where 0.05 is 5% more. Nobody can read thousands of percent, so those are a factor.
+pub fn signed_percent(share: f64) -> String {
+    match share {
+        999.0.. => ">1000x".to_owned(),
+        9.0.. => format!("{:.0}x", 1.0 + share),
+        0.9995.. => format!("{:+.0}%", 100.0 * share),
+        _ => format!("{:+.1}%", (1000.0 * share).round() / 10.0 + 0.0),
+    }
+}
+
 /// Three significant digits, in the largest of `units` (each 1000 times the last) that fits.
 pub(super) fn write_scaled(
     f: &mut fmt::Formatter<'_>,

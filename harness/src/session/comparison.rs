@@ -9,7 +9,7 @@ use super::host::Host;
 use super::plan::Plan;
 use super::revision::Revision;
 use super::variant::Variant;
-use super::{building, doubts, judge, notes};
+use super::{building, clues, doubts, judge, leads, notes};
 use crate::gate::case::Evidence;
 use crate::gate::finding::Finding;
 use crate::gate::time::Judgement;
@@ -41,7 +41,10 @@ pub fn compare(
             KernelEvidence::gather(host, plan, old, new, variant)?,
         );
     }
-    Ok(record.with_cases(judge(plan, old, new, &answers.judgements, &kernels, accepted)))
+    let of_leads = leads::against_base(plan, old, new, &mut record)?;
+    let mut cases = judge(plan, old, new, &answers.judgements, &kernels, &of_leads, accepted);
+    clues::add(host, old, new, &mut cases)?;
+    Ok(record.with_cases(cases))
 }
 
 /// What is known of a kernel without running it.
@@ -96,6 +99,7 @@ pub(super) fn judge(
     new: &Revision,
     times: &BTreeMap<CaseId, Judgement>,
     kernels: &BTreeMap<&str, KernelEvidence>,
+    of_cases: &[(CaseId, Finding)],
     accepted: &[Acceptance],
 ) -> Vec<ComparedCase> {
     let (mut seen, unchanged) = (BTreeSet::new(), KernelEvidence::default());
@@ -104,6 +108,8 @@ pub(super) fn judge(
         let kernel = kernels.get(id.kernel.as_str()).unwrap_or(&unchanged);
         let mut findings = kernel.findings.clone();
         findings.extend(plan.other_toolchain(new, id));
+        findings
+            .extend(of_cases.iter().filter(|(of, _)| of == id).map(|(_, finding)| finding.clone()));
         findings.extend(doubts::on_answers(plan.base(old, id), new, id));
         let evidence = Evidence {
             findings: &findings,

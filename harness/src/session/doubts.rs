@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::clues::in_words;
 use super::revision::Revision;
 use super::variant::{State, Variant};
 use crate::build::{Source, data};
+use crate::cache::snapshot::Snapshot;
 use crate::cache::{Cache, hash};
 use crate::gate::case::Base;
 use crate::gate::finding::Finding;
@@ -39,6 +41,17 @@ pub(super) fn on_kernel(
             "its kernel.toml leads both sides to the working tree, where {} has changed; name tracked files by a relative path",
             file.display()
         )));
+    }
+    let has_own_build = new.kernel.command.is_some() || !new.kernel.config.build.is_empty();
+    let is_same = base.info().zip(now.info()).is_some_and(|(old, new)| old.inputs == new.inputs);
+    if has_own_build && is_same && !new.kernel.config.inputs.is_empty() {
+        let (before, after) = (Snapshot::of(cache, old.suite)?, Snapshot::of(cache, new.suite)?);
+        let ignored = in_words(before.differences(&after));
+        findings.extend(
+            ignored.map(|files| {
+                Finding::remark(format!("changed, but not among its `inputs`: {files}"))
+            }),
+        );
     }
     Ok(findings)
 }

@@ -3,11 +3,13 @@
 
 mod base;
 mod building;
+mod clues;
 mod comparison;
 mod doubts;
 mod group;
 mod host;
 pub mod judge;
+pub mod leads;
 mod machine;
 pub mod notes;
 mod options;

@@ -11,7 +11,7 @@ use crate::gate::time::Judgement;
 use crate::history::Baselines;
 use crate::schema::{
     Acceptance, Backend, BuildInfo, CacheMode, Case, CaseId, ComparedCase, Difference, GpuState,
-    Limits, Method, Record, Verdict,
+    Limits, Method, Record, Verdict, signed_percent,
 };
 
 pub fn on_measuring(record: &Record, groups: &[Group]) -> Vec<String> {
@@ -81,8 +81,8 @@ pub(super) fn on_drift(
     let cause = listed("since the record", differences)
         .unwrap_or("no recorded software differs, so look at load, heat or power".to_owned());
     Some(format!(
-        "drift, not blamed on this change: the base itself takes {:+.0}% {what} against its record on {worst} ({} in all); {cause}",
-        100.0 * (ratio - 1.0),
+        "drift, not blamed on this change: the base itself takes {} {what} against its record on {worst} ({} in all); {cause}",
+        signed_percent(ratio - 1.0),
         departures.len()
     ))
 }

@@ -26,6 +26,9 @@ pub struct HostOptions {
     /// Run no profiler: quicker, but GPU kernels get no bytes and CPU kernels only `touched`
     #[arg(long)]
     pub no_counters: bool,
+    /// Run the kernels' own build commands from nothing, whatever the cache holds
+    #[arg(long)]
+    pub clean: bool,
     /// Show each command as it is run, and what was read from its output
     #[arg(long)]
     pub explain: bool,
@@ -42,9 +45,22 @@ pub struct CompareOptions {
     /// Stop timing after this long, as in 30s or 2m; what is still open is inconclusive
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub budget: Option<Duration>,
+    /// Set a variable for the base's build and run alone, such as CXX or ROCM_PATH (repeatable)
+    #[arg(long, value_name = "NAME=VALUE", value_parser = variable, conflicts_with = "stored")]
+    pub base_env: Vec<(String, String)>,
+    /// The same for the new side
+    #[arg(long, value_name = "NAME=VALUE", value_parser = variable, conflicts_with = "stored")]
+    pub new_env: Vec<(String, String)>,
     /// Keep timing a case while it could hide a slowdown this large.
     #[arg(skip)]
     pub rule_out: Option<Fraction>,
+}
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    parts
+        .map(|(name, value)| (name.into(), value.into()))
+        .ok_or("write it as NAME=VALUE, as in CXX=clang++")
 }
 
 /// A bare number is seconds.

@@ -43,8 +43,12 @@ impl<'a> KernelPlan<'a> {
         let falls_back = base.compile_error().is_some() && !records.is_empty();
         let method = if stored || falls_back { Method::Stored } else { Method::Paired };
         let same_code = match (new.variant(name).and_then(Variant::info), method) {
-            // A command's data and scripts can change too.
-            _ if base.kernel.command.is_some() => false,
+            // A command's data and scripts can change too, unless `inputs` says which they are.
+            _ if base.kernel.command.is_some()
+                && !has_same_named_inputs(base, new.variant(name)) =>
+            {
+                false
+            }
             (None, _) => false,
             (Some(new), Method::Paired) => base.info().is_some_and(|old| old.code == new.code),
             (Some(new), Method::Stored) => {
@@ -240,6 +244,12 @@ impl<'a> Plan<'a> {
         };
         plan.records.iter().find(fits).map(|record| record.build).or(rebuilt)
     }
+}
+
+fn has_same_named_inputs(base: &Variant, now: Option<&Variant>) -> bool {
+    let (old, new) = (&base.kernel.config, now.map(|now| &now.kernel.config));
+    !old.inputs.is_empty()
+        && new.is_some_and(|new| (&old.inputs, &old.env) == (&new.inputs, &new.env))
 }
 
 /// A program that starts to hand its work to a process that outlives it has no true wall time.

@@ -18,7 +18,8 @@ pub struct Revision {
 }
 
 impl Revision {
-    pub fn build(host: &Host, suite: Suite) -> Result<Self> {
+    pub fn build(host: &Host, mut suite: Suite) -> Result<Self> {
+        suite.is_remade |= host.options.clean;
         let built = parallel::map(&suite.kernels, |kernel| {
             Variant::build(host, Source { suite: &suite, kernel })
         });
@@ -115,6 +116,7 @@ impl Revision {
             cases: self.cases().cloned().collect(),
             per_token: Vec::new(),
             token_budget: Vec::new(),
+            leads: Vec::new(),
             gpu_state: None,
             calibrations: host.calibrations(),
             notes: Vec::new(),

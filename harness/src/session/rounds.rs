@@ -26,7 +26,7 @@ const BRIEF_SHARE: Duration = Duration::from_millis(8);
 const ROUNDS_TO_CONFIRM: usize = MIN_PROCESSES + CONFIRMING_PROCESSES + 1;
 /// Without `--budget`.
 const MOST_ROUNDS: usize = 41;
-const LEAST_BUDGET: Duration = Duration::from_secs(20);
+const LEAST_BUDGET: Duration = Duration::from_secs(15);
 const BUDGET_A_CASE: Duration = Duration::from_millis(2500);
 
 /// A case of the new side that is to be timed.

@@ -52,11 +52,14 @@ pub struct KernelConfig {
     /// The user's own build commands.
     #[serde(default)]
     pub build: Vec<Words>,
+    /// Its copy of the tree and its `{build}` are kept from one edit to the next.
+    #[serde(default)]
+    pub incremental: bool,
     #[serde(default)]
     pub sources: Vec<PathBuf>,
     #[serde(default)]
     pub flags: Vec<String>,
-    /// Files outside its folder that it reads as it runs.
+    /// Files outside its folder that it reads as it runs, or that its own build does.
     #[serde(default)]
     pub inputs: Vec<String>,
     pub description: Option<String>,
@@ -178,6 +181,11 @@ impl KernelConfig {
             (is_defined && self.scales != Scales::default(), "scales", of_gemv),
             (self.inspect_only && self.operation.is_some(), "operation", of_run),
             (self.inspect_only && !self.cannot_handle.is_empty(), "cannot_handle", of_run),
+            (
+                self.incremental && self.build.is_empty(),
+                "incremental",
+                "is for a kernel with `build`",
+            ),
             (has_library && !self.inspect_only, "library", "needs inspect_only = true"),
             (has_library && self.build.is_empty(), "library", "names a file that `build` makes"),
             (has_library && !self.sources.is_empty(), "sources", "cannot stand beside `library`"),
@@ -324,7 +332,10 @@ impl Kernel {
 
     /// The words of its own commands, and the values of its variables.
     pub fn run_words(&self) -> impl Iterator<Item = &String> {
-        let lines = self.config.build.iter().chain(&self.config.run);
-        lines.flat_map(Words::iter).chain(self.config.env.values())
+        self.command_words().chain(self.config.env.values())
+    }
+
+    pub fn command_words(&self) -> impl Iterator<Item = &String> {
+        self.config.build.iter().chain(&self.config.run).flat_map(Words::iter)
     }
 }

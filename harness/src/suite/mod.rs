@@ -27,7 +27,7 @@ pub use model::Model;
 use operation::{Definition, OPERATION_FILE, Operations};
 pub use selection::{Selection, Threads};
 
-use crate::schema::{Case, CaseId, Limits, Shape, Status, TERNARY_GEMV, Work};
+use crate::schema::{Case, CaseId, Lead, Limits, Shape, Status, TERNARY_GEMV, Work};
 
 pub const SUITE_FILE: &str = "harness.toml";
 const USUAL_OPERATIONS: &str = "operations/*";
@@ -44,6 +44,8 @@ struct SuiteConfig {
     threads: Option<Vec<Threads>>,
     #[serde(default)]
     limits: LimitsConfig,
+    #[serde(default)]
+    leads: Vec<Lead>,
 }
 
 #[derive(Deserialize)]
@@ -67,10 +69,13 @@ pub struct Suite {
     pub kernels: Vec<Kernel>,
     pub operations: Operations,
     pub model: Option<Model>,
+    pub leads: Vec<Lead>,
     /// Files that git does not track are left out of the users' own builds.
     pub is_committed_only: bool,
-    /// For a past revision: its builds are not taken from the cache.
+    /// The users' own builds are not taken from the cache.
     pub is_remade: bool,
+    /// Whose kept copies its incremental kernels build in. With none, they build from nothing.
+    pub side: Option<Side>,
     pub selection: Selection,
     /// For a past revision: why its suite file does not load, and why each of its kernels does not.
     unread: Option<String>,
@@ -79,6 +84,12 @@ pub struct Suite {
     shapes: Vec<Shape>,
     threads: Vec<u32>,
     limits: Limits,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Side {
+    Base,
+    New,
 }
 
 /// The nearest folder at or above `start` that holds a suite.
@@ -160,8 +171,10 @@ impl Suite {
             kernels: Vec::new(),
             operations,
             model,
+            leads: config.leads.clone(),
             is_committed_only: false,
             is_remade: false,
+            side: (root == working_root).then_some(Side::New),
             unread: None,
             unread_kernels: BTreeMap::new(),
             patterns: config.kernels.clone(),
@@ -171,6 +184,9 @@ impl Suite {
             selection: selection.clone(),
         };
         let folders = folders::find(root, "kernels", &config.kernels, KERNEL_FILE, &mut faults)?;
+        for lead in &config.leads {
+            faults.extend(check_lead(lead, &folders).with_context(|| place("leads")).err());
+        }
         for (name, folder) in folders {
             if selection.may_pick_kernel(&name) {
                 match Kernel::load(root, name.clone(), folder, &suite.operations, &selection.sizes)
@@ -196,6 +212,11 @@ impl Suite {
     /// Stands for a past revision's suite that does not load.
     pub fn unread(error: &anyhow::Error) -> Self {
         Self { unread: Some(format!("{error:#}")), ..Self::default() }
+    }
+
+    /// Sets these for every kernel, over its own.
+    pub fn set_env(&mut self, variables: &BTreeMap<String, String>) {
+        self.kernels.iter_mut().for_each(|kernel| kernel.config.env.extend(variables.clone()));
     }
 
     pub fn shapes(&self) -> &[Shape] {
@@ -281,6 +302,23 @@ impl Suite {
             _ => Ok(()),
         }
     }
+}
+
+fn check_lead(
+    Lead { kernel, over, factor, at }: &Lead,
+    kernels: &BTreeMap<String, PathBuf>,
+) -> Result<()> {
+    for name in [kernel, over] {
+        ensure!(
+            kernels.contains_key(name),
+            "there is no kernel {name:?}; `harness list` shows them"
+        );
+    }
+    ensure!(kernel != over, "{kernel} cannot lead itself; name two kernels");
+    ensure!(factor.is_finite() && *factor > 0.0, "a factor is a number above zero, such as 1.3");
+    at.iter()
+        .try_for_each(|at| glob::Pattern::new(at).map(drop))
+        .context("`at` is a glob, such as \"*/t1\"")
 }
 
 fn distinct<T: Copy + Eq + std::hash::Hash>(items: impl Iterator<Item = T>) -> Vec<T> {

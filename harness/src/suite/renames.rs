@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::Path;
 
 use super::{Kernel, Selection, Suite};
 
@@ -9,14 +10,14 @@ use super::{Kernel, Selection, Suite};
 const LEAST_SIMILARITY: f64 = 0.5;
 
 impl Suite {
-    /// Gives this past revision's kernels the names that they have in the working tree, as well.
-    pub fn follow_renames(&mut self) {
+    /// Gives this past revision's kernels the names that they have in the suite at `later`, as well.
+    pub fn follow_renames(&mut self, later: &Path) {
         // A selection may leave out the former name.
         let (shapes, sizes) = (self.shapes.clone(), self.selection.sizes.clone());
         let all = Selection { shapes, sizes, ..Selection::default() };
         let load =
             |root| Self::load_what_parses(root, &self.checkout, &all).ok().map(|(suite, _)| suite);
-        let Some((old, new)) = load(&self.root).zip(load(&self.checkout)) else { return };
+        let Some((old, new)) = load(&self.root).zip(load(later)) else { return };
         for kernel in renamed(&old, &new) {
             if !self.cases(&kernel).is_empty() {
                 self.kernels.push(kernel);

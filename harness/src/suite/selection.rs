@@ -56,7 +56,7 @@ impl Selection {
         Some(ShardLabel { part: self.shard?, selection: options.join(" ") })
     }
 
-    pub(super) fn overrides_shapes(&self) -> bool {
+    pub fn overrides_shapes(&self) -> bool {
         self.model.is_some() || !self.shapes.is_empty()
     }
 

@@ -3,6 +3,7 @@
 //! The ring is a run of equal groups, each with one copy of every kernel's cold buffers. Calls
 //! walk it in order, so a copy comes round again only after all the rest has been read.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -73,7 +74,7 @@ impl Arena {
         {
             return Ok(Rc::clone(ring));
         }
-        let (places, group_bytes) = lay_out(workloads);
+        let (places, group_bytes) = lay_out(workloads, context.platform.rotation.0 as usize);
         let groups = group_count(context, workloads, group_bytes);
         let length = groups * group_bytes;
         let old = self.last.take().map(|(_, _, ring)| Rc::clone(&ring.memory));
@@ -83,8 +84,11 @@ impl Arena {
             None => context.device.allocate(length + length / 8)?,
         };
         memory.set_read_only(false);
+        let mut written = HashSet::new();
         for (places, workload) in places.iter().zip(workloads) {
-            for (index, place) in places.iter().enumerate() {
+            for (index, place) in
+                places.iter().enumerate().filter(|(_, place)| written.insert(place.start))
+            {
                 workload.write_cold(index, &Span::new(&memory, place.start, place.len()))?;
             }
         }
@@ -99,12 +103,21 @@ impl Arena {
 }
 
 /// Places the workloads in random order, and gives the size of a group.
-fn lay_out(workloads: &[Rc<Workload>]) -> (Vec<Vec<Range<usize>>>, usize) {
+fn lay_out(workloads: &[Rc<Workload>], rotation: usize) -> (Vec<Vec<Range<usize>>>, usize) {
     let mut order: Vec<usize> = (0..workloads.len()).collect();
     fastrand::shuffle(&mut order);
     let mut places = vec![Vec::new(); workloads.len()];
     let mut end: usize = 0;
-    for index in order {
+    for (placed, &index) in order.iter().enumerate() {
+        // Buffers that push themselves out of cache need no copy for each kernel. With one each,
+        // a kernel would be faster or slower by the luck of its pages.
+        let is_large = workloads[index].cold_sizes().sum::<usize>() >= rotation;
+        let is_twin =
+            |&&other: &&usize| is_large && workloads[index].shares_cold_with(&workloads[other]);
+        if let Some(&twin) = order[..placed].iter().find(is_twin) {
+            places[index] = places[twin].clone();
+            continue;
+        }
         for size in workloads[index].cold_sizes() {
             let start = end.next_multiple_of(ALIGNMENT);
             end = start + size;

@@ -49,6 +49,15 @@ impl Workload {
         self.cold_sizes().max()
     }
 
+    /// Whether both would be given the very same cold bytes, and leave them so.
+    pub fn shares_cold_with(&self, other: &Self) -> bool {
+        let is_plain = |load: &Self| {
+            load.packed_cold.iter().all(Option::is_none)
+                && load.buffers.cold.iter().all(|buffer| !buffer.is_in_place)
+        };
+        is_plain(self) && is_plain(other) && self.kernel.spec.shares_cold_with(&other.kernel.spec)
+    }
+
     pub fn bytes_expected(&self) -> Bytes {
         let specs = self.buffers.cold.iter().chain(&self.buffers.inputs);
         let all = specs.zip(self.cold_sizes().chain(self.input_sizes()));

@@ -84,6 +84,8 @@ impl Evidence<'_> {
             limits: self.limits,
             detectable_change: None,
             explanation: Vec::new(),
+            why: Vec::new(),
+            next: Vec::new(),
             base: self.base.case().cloned(),
             stored: self.stored.clone(),
         };
@@ -177,8 +179,8 @@ impl Evidence<'_> {
         if time.verdict == Verdict::Inconclusive && time.doubts.is_empty() {
             judged.detectable_change = time.detectable;
             findings.push(Finding::doubt(match time.detectable {
-                Some(least) => format!("not settled against the limit of {}; the smallest change it could have seen is {:.1}%", self.limits.time, 100.0 * least),
-                None => "too few processes to see any change".to_owned(),
+                Some(least @ ..1.0) => format!("not settled against the limit of {}; the smallest change it could have seen is {:.1}%", self.limits.time, 100.0 * least),
+                _ => "too few processes, or too much noise, to see any change".to_owned(),
             }));
         }
         findings.extend(time.doubts.iter().map(Finding::doubt));

@@ -8,6 +8,7 @@ mod tests;
 
 pub use contrast::contrast;
 pub use expectations::{Held, hold_patch, violations};
+pub use pairing::pair;
 
 use crate::schema::BuildInfo;
 use crate::schema::isa::{Class, IsaChanges, IsaKernel, Resource};
@@ -66,7 +67,7 @@ pub fn compare_functions(old: &[IsaKernel], new: &[IsaKernel]) -> IsaChanges {
     findings
 }
 
-fn is_worse(figure: Resource, before: u64, after: u64) -> bool {
+pub fn is_worse(figure: Resource, before: u64, after: u64) -> bool {
     match figure {
         Resource::VgprSpills | Resource::SgprSpills | Resource::Scratch => after > before,
         Resource::Occupancy => after < before,

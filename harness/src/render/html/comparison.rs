@@ -6,12 +6,12 @@ use plotters::prelude::{Circle, Color, PathElement, Rectangle};
 
 use super::elements::{self, Facets, Filter, FilteredHeadline, SCRIPT, STYLE};
 use super::plot::{self, AMBER, BLUE, INK, TEAL, VERMILION};
-use crate::render::compare::{finding, interval, label_with_reasons, worst_first};
+use crate::render::compare::{self, finding, label_with_reasons, worst_first};
 use crate::render::headline::{Headline, Scope, Tone};
-use crate::render::parts::{percent, setting, signed_percent};
+use crate::render::parts::{percent, signed_percent};
 use crate::render::table::or_dash;
-use crate::render::verdict;
-use crate::schema::{Change, Commit, ComparedCase, Comparison, Exit, Method, Verdict};
+use crate::render::{sides, verdict};
+use crate::schema::{Change, Clue, ComparedCase, Comparison, Exit, Method, NextStep, Verdict};
 
 #[derive(Template)]
 #[template(config = "assets/askama.toml", path = "comparison.html")]
@@ -34,12 +34,12 @@ struct Row {
     svg: String,
     figures: Vec<(String, String)>,
     why: Vec<String>,
-    /// Each with what it is for.
-    commands: Vec<(&'static str, String)>,
+    clues: Vec<Clue>,
+    next: Vec<NextStep>,
 }
 
 pub fn comparison(comparison: &Comparison, exit: Exit) -> Result<String> {
-    let Comparison { record, base } = comparison;
+    let record = &comparison.record;
     let sizes = record.cases.iter().filter_map(|case| {
         Some(case.change?.estimate.ln_1p().abs().max(case.limits.time.0.ln_1p()))
     });
@@ -70,28 +70,15 @@ pub fn comparison(comparison: &Comparison, exit: Exit) -> Result<String> {
         ids().map(|id| Scope { kernel: Some(&id.kernel), shape: Some(id.shape), track: None });
     let filtered =
         |scope| FilteredHeadline::new(scope, None, headline(scope, "Worst of those shown"));
-    let tested = record.commit.as_ref().map_or("The working tree".to_owned(), |commit| {
-        format!(
-            "Commit {}{}",
-            named(commit),
-            if commit.dirty { " with uncommitted edits" } else { "" }
-        )
-    });
-    let against: String =
-        base.commit.iter().map(|commit| format!(" ({})", named(commit))).collect();
     let page = Page {
         headline: headline(Scope::default(), "Worst"),
         filtered_headlines: elements::scopes(members).into_iter().map(filtered).collect(),
-        context: format!("{tested} against {}{against} on {}", base.name, setting(record)),
+        context: format!("Compared: {}", sides::heading(comparison)),
         filters: elements::filters(ids(), []),
-        rows: cases.iter().map(|case| row(comparison, case, reach)).collect::<Result<_>>()?,
+        rows: cases.iter().map(|case| row(case, reach)).collect::<Result<_>>()?,
         notes: verdict::provenance(comparison),
     };
     Ok(page.render()?)
-}
-
-fn named(commit: &Commit) -> String {
-    format!("{} “{}”", commit.short_id(), commit.subject)
 }
 
 pub fn failure(message: &str) -> Result<String> {
@@ -102,41 +89,6 @@ pub fn failure(message: &str) -> Result<String> {
     };
     let (filtered_headlines, context, filters, rows, notes) = Default::default();
     Ok(Page { headline, filtered_headlines, context, filters, rows, notes }.render()?)
-}
-
-/// What to run next about a case that failed or was not settled.
-fn commands(comparison: &Comparison, compared: &ComparedCase) -> Vec<(&'static str, String)> {
-    let Comparison { record, base } = comparison;
-    let quoted = |text: &str| shlex::try_quote(text).unwrap_or_default().into_owned();
-    let case = quoted(&glob::Pattern::escape(&compared.case.id.to_string()));
-    let (against, accept_base) = match base.is_revision {
-        true => (quoted(&base.name), format!(" --base {}", quoted(&base.name))),
-        false => (base.commit.iter().map(Commit::short_id).collect(), String::new()),
-    };
-    let again = |options: &str| format!("harness compare {against} -k {case}{options}");
-    let accept = ("If it is meant", format!("harness accept {case}{accept_base} --reason 'WHY'"));
-    match compared.verdict {
-        _ if compared.case.status.is_broken() => {
-            vec![("To see the fault", format!("harness check -k {case}"))]
-        }
-        Some(Verdict::Regressed) => {
-            let mut commands = vec![
-                ("To measure it again", again("")),
-                ("To see where the time goes", format!("harness profile {case}")),
-            ];
-            if let (Some(old), Some(new)) = (&base.commit, &record.commit)
-                && old.id != new.id
-            {
-                let range = format!("{}..{}", old.short_id(), new.short_id());
-                commands.push(("To find the commit", format!("harness bisect {range} -k {case}")));
-            }
-            commands.push(accept);
-            commands
-        }
-        Some(Verdict::Missing) => vec![accept],
-        Some(Verdict::Inconclusive) => vec![("To measure for longer", again(" --budget 5m"))],
-        _ => Vec::new(),
-    }
 }
 
 /// Why the change is not the ratio of the two times beside it, where a reader would notice.
@@ -158,7 +110,7 @@ fn figures(compared: &ComparedCase) -> Vec<(String, String)> {
         ("base median", or_dash(base.as_ref().and_then(|base| base.figure()))),
         ("new median", or_dash(case.figure())),
         ("limit", or_dash(change.map(|_| limits.time))),
-        ("bytes read", verdict::bytes(compared)),
+        ("bytes read", compare::bytes(compared)),
         ("throughput", or_dash(case.throughput())),
     ];
     let mut figures = Vec::from(own.map(|(name, value)| (name.to_owned(), value)));
@@ -168,7 +120,7 @@ fn figures(compared: &ComparedCase) -> Vec<(String, String)> {
     figures
 }
 
-fn row(comparison: &Comparison, compared: &ComparedCase, reach: f64) -> Result<Row> {
+fn row(compared: &ComparedCase, reach: f64) -> Result<Row> {
     let ComparedCase { case, change, limits, .. } = compared;
     let (tone, colour) = match compared.verdict {
         _ if verdict::fails(compared) => (Tone::Bad, VERMILION),
@@ -195,11 +147,12 @@ fn row(comparison: &Comparison, compared: &ComparedCase, reach: f64) -> Result<R
         name: case.id.to_string(),
         tone,
         verdict: label_with_reasons(compared),
-        change: or_dash(change.map(interval)),
+        change: or_dash(compare::change(compared)),
         svg: change.map(whisker).transpose()?.unwrap_or_default(),
         figures: figures(compared),
         why: verdict::why(compared).into_iter().chain(medians_apart(compared)).collect(),
-        commands: commands(comparison, compared),
+        clues: compared.why.clone(),
+        next: compared.next.clone(),
     })
 }
 

@@ -1,0 +1,115 @@
+//! The commands to run next about a case that failed or was not settled.
+
+use crate::schema::{Backend, CacheMode, ComparedCase, Comparison, NextStep, Verdict};
+use crate::suite::Selection;
+
+pub fn add(comparison: &mut Comparison, selection: &Selection, is_stored: bool) {
+    let lists: Vec<_> = (comparison.record.cases.iter())
+        .map(|case| of_case(comparison, case, selection, is_stored))
+        .collect();
+    for (case, next) in comparison.record.cases.iter_mut().zip(lists) {
+        case.next = next;
+    }
+}
+
+fn quoted(text: &str) -> String {
+    let is_plain = !text.is_empty()
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=+,:~@".contains(c));
+    if is_plain && !text.starts_with('~') {
+        text.to_owned()
+    } else {
+        shlex::try_quote(text).unwrap_or_default().into_owned()
+    }
+}
+
+fn of_case(
+    comparison: &Comparison,
+    compared: &ComparedCase,
+    selection: &Selection,
+    is_stored: bool,
+) -> Vec<NextStep> {
+    let Comparison { record, base, new } = comparison;
+    let id = &compared.case.id;
+    let [case, kernel] =
+        [&id.to_string(), &id.kernel].map(|name| quoted(&glob::Pattern::escape(name)));
+    // Without these the suite may not have the case.
+    let mut setting = String::new();
+    if compared.case.work.defined().is_some() && !selection.sizes.is_empty() {
+        setting += &format!(" --size {}", id.shape);
+    } else if compared.case.work.defined().is_none()
+        && selection.overrides_shapes()
+        && !id.shape.axes().is_empty()
+    {
+        setting += &format!(" --shape {}", id.shape);
+    }
+    if !selection.threads.is_empty() {
+        setting += &format!(" --threads {}", id.threads);
+    }
+    if record.cache == CacheMode::Hot {
+        setting += " --cache hot";
+    }
+    let ids = base.commit.as_ref().zip(record.commit.as_ref());
+    let range = ids
+        .filter(|(old, new)| old.id != new.id)
+        .map(|(old, new)| format!("{}..{}", old.short_id(), new.short_id()));
+    let from: String = base.commit.iter().map(|commit| commit.short_id()).collect();
+    let mut against = match &new.name {
+        None => quoted(&base.name),
+        Some(name) if base.is_revision => quoted(&format!("{}..{name}", base.name)),
+        Some(_) => range.clone().unwrap_or(from.clone()),
+    };
+    for (flag, env) in [("--base-env", &base.env), ("--new-env", &new.env)] {
+        against.extend(
+            env.iter()
+                .map(|(name, value)| format!(" {flag} {}", quoted(&format!("{name}={value}")))),
+        );
+    }
+    let is_of_settings = base.env != new.env;
+    let again = format!(
+        "harness compare {against} -k {case}{setting}{}",
+        if is_stored { " --stored" } else { "" }
+    );
+    let onto = if base.name == "main" || !base.is_revision {
+        String::new()
+    } else {
+        format!(" --base {}", quoted(&base.name))
+    };
+    let is_alike = |other: &&ComparedCase| {
+        other.case.id.kernel == id.kernel && other.verdict == compared.verdict
+    };
+    let accepted = if record.cases.iter().filter(is_alike).count() > 1 { &kernel } else { &case };
+    let accept = (!is_of_settings).then(|| format!("harness accept {accepted}{onto} --reason WHY"));
+    let is_native = compared.case.backend != Backend::Command;
+    let steps = match compared.verdict {
+        _ if compared.case.status.is_broken() => vec![("reproduce", Some(again))],
+        Some(Verdict::Regressed) => vec![
+            ("reproduce", Some(again)),
+            (
+                "profile",
+                (is_native && compared.case.is_ok())
+                    .then(|| format!("harness profile {case}{setting}")),
+            ),
+            (
+                "see the code",
+                (is_native && !is_of_settings)
+                    .then(|| format!("harness isa {kernel} --diff {from}")),
+            ),
+            ("bisect", range.map(|range| format!("harness bisect {range} -k {case}{setting}"))),
+            ("accept", accept),
+        ],
+        Some(Verdict::Missing) => vec![("accept", accept)],
+        Some(Verdict::Inconclusive) if is_stored => {
+            vec![("settle", Some(again.replace(" --stored", "")))]
+        }
+        Some(Verdict::Inconclusive) if compared.base.as_ref().is_some_and(|base| base.is_ok()) => {
+            vec![("settle", Some(format!("{again} --budget 2m")))]
+        }
+        _ => Vec::new(),
+    };
+    steps
+        .into_iter()
+        .filter_map(|(purpose, command)| {
+            Some(NextStep { purpose: purpose.to_owned(), command: command? })
+        })
+        .collect()
+}
