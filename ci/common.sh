@@ -1,12 +1,10 @@
 # shellcheck shell=bash
 # What the scripts beside this one share. Start them at the top of the repository.
+# settings.sh has the repository's settings. These are the runner's:
 #
-#   HARNESS_SUITE    the folder of harness.toml (default: the top)
 #   HARNESS_OUT      where results go (default: harness-results)
 #   HARNESS_REQUIRE  backends that this runner must have, as in cpu,hip
-#   HARNESS_SETUP    a shell command that installs what the kernels need
-#   HARNESS          the binary; else the one on PATH; else it is built from
-#   HARNESS_SOURCE   this git URL, at HARNESS_REV if that is set
+#   HARNESS          the binary; else the one on PATH; else it is built from HARNESS_SOURCE
 set -euo pipefail
 # In CI, exit 1 must mean a regression and nothing else.
 trap 'exit 2' ERR
@@ -17,6 +15,10 @@ fail() {
   exit 2
 }
 
+settings=$(dirname -- "${BASH_SOURCE[0]}")/settings.sh
+# shellcheck source=/dev/null
+if [[ -f $settings ]]; then source "$settings"; fi
+
 top=$(git rev-parse --show-toplevel)
 out=$(realpath -m -- "${HARNESS_OUT:-harness-results}")
 mkdir -p -- "$out"
@@ -24,23 +26,58 @@ cd -- "$top/${HARNESS_SUITE:-.}"
 
 # Sets `harness`.
 find_harness() {
-  local tools=${RUNNER_TEMP:-$out}/harness-tools
-  harness=${HARNESS:-$(command -v harness || echo "$tools/bin/harness")}
-  if command -v -- "$harness" >/dev/null; then return; fi
-  if [[ -n ${HARNESS:-} ]]; then
-    fail "HARNESS is $HARNESS, which is not a program"
-  elif [[ -n ${HARNESS_SOURCE:-} ]]; then
-    cargo install --locked --root "$tools" --git "$HARNESS_SOURCE" \
-      ${HARNESS_REV:+--rev "$HARNESS_REV"} kernel-harness
-  elif grep -qs '^name = "kernel-harness"' "$top/harness/Cargo.toml"; then
-    cargo install --locked --root "$tools" --path "$top/harness"
-  else
-    fail "harness is not on PATH; install it on the runner, or set HARNESS_SOURCE to its git URL"
-  fi
+  harness=${HARNESS:-$(command -v harness || true)}
+  if [[ -z $harness ]]; then build_harness; fi
+  command -v -- "$harness" >/dev/null || fail "HARNESS is $harness, which is not a program"
 }
 
-set_up_kernels() {
-  if [[ -n ${HARNESS_SETUP:-} ]]; then (cd -- "$top" && bash -ec "$HARNESS_SETUP"); fi
+# The jobs cache `tools`. Its stamp names the code, so that a stale copy is never used.
+build_harness() {
+  local tools=${RUNNER_TEMP:-$out}/harness-tools from stamp commit
+  if [[ -n ${HARNESS_SOURCE:-} ]]; then
+    commit=$(source_commit)
+    from=(--git "$HARNESS_SOURCE" --rev "$commit" kernel-harness)
+    stamp=$commit
+  elif grep -qs '^name = "kernel-harness"' "$top/harness/Cargo.toml"; then
+    from=(--path "$top/harness")
+    stamp=$(git rev-parse HEAD:harness HEAD:Cargo.lock)
+  else
+    fail "harness is not on PATH; install it on the runner, or set HARNESS_SOURCE in ci/settings.sh"
+  fi
+  harness=$tools/bin/harness
+  if [[ $(cat -- "$tools/stamp" 2>/dev/null) == "$stamp" ]] && "$harness" --version &>/dev/null; then
+    return
+  fi
+  PATH=$PATH:${CARGO_HOME:-${HOME:-}/.cargo}/bin
+  command -v cargo >/dev/null || set_up
+  command -v cargo >/dev/null ||
+    fail "building harness needs cargo; use an image that has Rust, or install it in HARNESS_SETUP"
+  rm -rf -- "$tools" "$tools.new"
+  cargo install --locked --root "$tools.new" "${from[@]}"
+  echo "$stamp" >"$tools.new/stamp"
+  mv -- "$tools.new" "$tools"
+}
+
+# HARNESS_REV, or the commit that it names today.
+source_commit() {
+  local rev=${HARNESS_REV:-HEAD} found
+  if [[ $rev =~ ^[0-9a-f]+$ ]]; then
+    echo "$rev"
+    return
+  fi
+  found=$(git ls-remote -- "$HARNESS_SOURCE" "$rev" "$rev^{}" | tail -n 1 | cut -f 1) || true
+  [[ -n $found ]] || fail "HARNESS_SOURCE cannot be reached, or has no $rev"
+  echo "note: HARNESS_REV is no commit, so the gate can change under you; today it is $found" >&2
+  echo "$found"
+}
+
+# Runs HARNESS_SETUP once. It can call `harness`, unless it has to install Rust first.
+set_up() {
+  if [[ -z ${HARNESS_SETUP:-} || -n ${is_set_up:-} ]]; then return; fi
+  is_set_up=yes
+  local path=$PATH
+  if [[ $harness == /* && $(command -v harness) != "$harness" ]]; then path=${harness%/*}:$PATH; fi
+  (cd -- "$top" && PATH=$path bash -ec "$HARNESS_SETUP")
 }
 
 fetch_history() {
@@ -64,8 +101,10 @@ verdict() {
   exit "$status"
 }
 
-# Unless `options` has it already. An empty HARNESS_RULE_OUT lets unsettled cases pass.
+# Unless `options` has it already. A HARNESS_RULE_OUT that is `off` or empty lets unsettled cases pass.
 add_rule_out() {
   local share=${HARNESS_RULE_OUT-10%}
-  if [[ -n $share && " ${options[*]}" != *" --rule-out"* ]]; then options+=(--rule-out "$share"); fi
+  if [[ ${share:-off} != off && " ${options[*]}" != *" --rule-out"* ]]; then
+    options+=(--rule-out "$share")
+  fi
 }

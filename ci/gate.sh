@@ -4,12 +4,13 @@
 #   ci/gate.sh [BRANCH [OPTION...]]
 #
 # With HARNESS_SHARD=I/N it gates one shard, and ci/merge.sh gives the verdict.
-# HARNESS_RULE_OUT is the slowdown that every changed case must exclude (default: 10%).
+# HARNESS_RULE_OUT is the slowdown that every changed case must exclude (default: 10%), or `off`.
 # HARNESS_REMOTE is where BRANCH is fetched from (default: origin).
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
 
 branch=${1:-main}
+branch=${branch#refs/heads/} # as a merge queue names it
 remote=${HARNESS_REMOTE:-origin}
 base=refs/remotes/origin/$branch
 options=("${@:2}" ${HARNESS_REQUIRE:+--require "$HARNESS_REQUIRE"})
@@ -23,7 +24,7 @@ GIT_TERMINAL_PROMPT=0 git fetch --quiet "$remote" "+refs/heads/$branch:$base" ||
   git rev-parse --quiet --verify "$base" >/dev/null ||
   fail "cannot fetch the branch $branch from $remote"
 find_harness
-set_up_kernels
+set_up
 
 if [[ -n ${HARNESS_SHARD:-} ]]; then
   status=0

@@ -1,12 +1,20 @@
 # Gates merge requests, records the default branch, and publishes a report on a pipeline schedule.
-# Set these among the project's CI/CD variables; ci/common.sh names more.
-#   HARNESS_PUSH_TOKEN  a project token with write_repository: protected, masked, and scoped to
-#                       the environment harness-publish, so that no other job holds it
+# The settings are in ci/settings.sh. To publish, add one of the project's CI/CD variables:
+#   HARNESS_PUSH_TOKEN  a token with write_repository, whose role may push to the default branch:
+#                       protected, masked, and scoped to the environment harness-publish
 variables:
   HARNESS_REQUIRE: cpu
 
 .harness:
   stage: test
+  # A shell runner ignores the image.
+  image: rust:1
+  cache:
+    key:
+      prefix: harness
+      files: [ci/settings.sh]
+    paths: [harness-results/harness-tools]
+    when: always
   # Add `tags: [NAME]` to choose the runner that measures.
   variables:
     GIT_DEPTH: "0"
@@ -69,6 +77,7 @@ harness-weekly:
 # The only job that can write, and it builds nothing.
 harness-publish:
   stage: test
+  image: rust:1
   needs:
     - { job: harness-record, optional: true }
     - { job: harness-weekly, optional: true }

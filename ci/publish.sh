@@ -7,7 +7,7 @@
 # first, it builds its commit again on the new tip.
 #
 #   HARNESS_REMOTE      where to push (default: origin)
-#   HARNESS_PUSH_TOKEN  a token for an https remote, where git has no credentials of its own
+#   HARNESS_PUSH_TOKEN  a token for an https remote, used in place of the checkout's own
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
 
@@ -30,11 +30,16 @@ for file in "${files[@]}"; do
 done
 
 credentials=()
-if [[ -n ${HARNESS_PUSH_TOKEN:-} ]]; then
+url=$(git config --get "remote.$remote.url" 2>/dev/null || echo "$remote")
+if [[ -n ${HARNESS_PUSH_TOKEN:-} && $url =~ ^(https?://)([^/]*@)?(.*)$ ]]; then
+  # GitLab's checkout rewrites the plain URL to carry the job's token. One with a user is left alone.
+  remote=${BASH_REMATCH[1]}x-access-token@${BASH_REMATCH[3]}
+  # GitHub's sends the job's token in a header, which would win over a helper.
+  credentials=(-c "http.$remote.extraheader=" -c credential.helper=)
   # shellcheck disable=SC2016 # git's shell reads the token, so that it is in no command line
-  credentials=(-c credential.helper= -c
-    'credential.helper=!f() { echo username=harness; echo "password=$HARNESS_PUSH_TOKEN"; }; f')
+  credentials+=(-c 'credential.helper=!f() { echo "password=$HARNESS_PUSH_TOKEN"; }; f')
 fi
+export GIT_TERMINAL_PROMPT=0
 export GIT_AUTHOR_NAME=${GIT_AUTHOR_NAME:-harness} GIT_AUTHOR_EMAIL=${GIT_AUTHOR_EMAIL:-harness@ci.invalid}
 export GIT_COMMITTER_NAME=$GIT_AUTHOR_NAME GIT_COMMITTER_EMAIL=$GIT_AUTHOR_EMAIL
 scratch=$(mktemp -d)
@@ -45,7 +50,8 @@ for ((attempt = 1; attempt <= attempts; attempt++)); do
   git "${credentials[@]}" fetch --quiet --no-recurse-submodules "$remote" "refs/heads/$branch"
   tip=$(git rev-parse FETCH_HEAD)
   [[ $tip != "${refused_on:-}" ]] ||
-    fail "$branch did not move, yet the push was refused; let this job push to it"
+    fail "$branch did not move, yet the push was refused; let this job push to it: a protected" \
+      "branch needs HARNESS_PUSH_TOKEN (or on GitHub HARNESS_PUSH_KEY) with the right to bypass its rules"
   git read-tree "$tip"
   for file in "${files[@]}"; do
     blob=$(git hash-object -w -- "$out/publish/$file")

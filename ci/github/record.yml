@@ -28,29 +28,36 @@ jobs:
           fetch-depth: 0
           submodules: recursive
           persist-credentials: false
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: ${{ runner.temp }}/harness-tools
-          key: harness-${{ env.RUNS_ON }}-${{ vars.HARNESS_SOURCE }}-${{ vars.HARNESS_REV }}-${{ hashFiles('harness/**', 'Cargo.lock') }}
+          key: harness-${{ env.RUNS_ON }}-${{ vars.HARNESS_REV }}-${{ hashFiles('ci/settings.sh', 'harness/**', 'Cargo.lock') }}
       - run: bash ci/record.sh
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: harness-publish
           path: harness-results/publish
           if-no-files-found: error
           overwrite: true
 
-  # The only job that can write, and it builds nothing.
+  # The only job that can push, and it builds nothing. The workflow's own token cannot pass a required
+  # check, so a protected branch needs one of the two secrets: a deploy key or a token that may bypass it.
   publish:
     needs: measure
     runs-on: ubuntu-latest
     timeout-minutes: 10
+    # Keep the secrets in this environment, and limit it to the main branch.
+    environment: harness-publish
     permissions:
       contents: write
     steps:
       - uses: actions/checkout@v5
-      - uses: actions/download-artifact@v5
+        with:
+          ssh-key: ${{ secrets.HARNESS_PUSH_KEY }}
+      - uses: actions/download-artifact@v8
         with:
           name: harness-publish
           path: harness-results/publish
       - run: bash ci/publish.sh "$GITHUB_REF_NAME"
+        env:
+          HARNESS_PUSH_TOKEN: ${{ secrets.HARNESS_PUSH_TOKEN }}

@@ -6,7 +6,7 @@
 source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
 
 find_harness
-set_up_kernels
+set_up
 rm -rf -- "$out/publish"
 mkdir -- "$out/publish"
 

@@ -10,6 +10,7 @@ mod redirect;
 pub mod rocm;
 mod sdk;
 mod step;
+pub mod too_old;
 mod toolchain;
 mod workspace;
 

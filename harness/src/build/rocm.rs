@@ -6,8 +6,9 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use crate::cache::installed;
-use crate::os::child;
 use crate::os::env::{self, find_program};
+use crate::os::{child, read};
+use crate::progress;
 use crate::schema::Missing;
 
 /// Strix Halo.
@@ -20,19 +21,41 @@ const LIBRARY_FOLDERS: [&str; 3] = ["lib", "lib64", "lib/x86_64-linux-gnu"];
 const RUNTIME_NAMES: [&str; 4] =
     ["libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"];
 
+const ROOT_VARIABLES: [&str; 2] = ["ROCM_PATH", "HIP_PATH"];
+const MAIN_HEADER: &str = "include/hip/hip_runtime.h";
+
 /// Folders that may be a ROCm install, best first.
 pub fn roots() -> &'static [PathBuf] {
     static ROOTS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
-        let named = ["ROCM_PATH", "HIP_PATH"].into_iter().filter_map(env::path);
-        let usual = ["/opt/rocm", "/usr"].map(PathBuf::from);
-        named.chain(ask_hipconfig()).chain(usual).filter(|root| root.is_dir()).collect()
+        misnamed().for_each(|why| progress::say(&format!("warning: {why}")));
+        let named = ROOT_VARIABLES.into_iter().filter_map(env::path);
+        // The first knows where pip has put ROCm.
+        let asked = [ask("rocm-sdk", &["path", "--root"]), ask("hipconfig", &["--path"])];
+        let usual = ["/opt/rocm", "/opt/rocm/core", "/usr"].map(PathBuf::from);
+        named.chain(asked.into_iter().flatten()).chain(usual).filter(|root| root.is_dir()).collect()
     });
     &ROOTS
 }
 
-fn ask_hipconfig() -> Option<PathBuf> {
-    let mut command = Command::new(find_program("hipconfig")?);
-    let output = child::output(command.arg("--path"), child::QUESTION_TIME).ok()?;
+/// Each variable that names something other than a ROCm that kernels can be built with.
+pub fn misnamed() -> impl Iterator<Item = Missing> {
+    ROOT_VARIABLES.into_iter().filter_map(|variable| {
+        let root = env::path(variable).filter(|root| !root.join(MAIN_HEADER).is_file())?;
+        let fault = if root.is_dir() {
+            format!("holds no {MAIN_HEADER}")
+        } else {
+            "is no folder".to_owned()
+        };
+        Some(Missing::new(
+            format!("{variable} is {}, which {fault}, so another ROCm may be used", root.display()),
+            "point it at an install, or unset it",
+        ))
+    })
+}
+
+fn ask(program: &str, arguments: &[&str]) -> Option<PathBuf> {
+    let mut command = Command::new(find_program(program)?);
+    let output = child::output(command.args(arguments), child::QUESTION_TIME).ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into())
 }
 
@@ -41,22 +64,57 @@ fn runtime_under(root: &Path) -> Option<PathBuf> {
     LIBRARY_FOLDERS.into_iter().flat_map(in_folder).find(|path| path.is_file())
 }
 
-/// The HIP runtime of the install that kernels are built against, so that both use one copy.
+/// The install whose runtime is loaded: the one that kernels are built against, so that both use
+/// one copy.
+pub fn runtime_root() -> Option<&'static Path> {
+    let mut all = root_with_headers().into_iter().chain(roots().iter().map(PathBuf::as_path));
+    all.find(|root| runtime_under(root).is_some())
+}
+
 pub fn find_runtime() -> Option<PathBuf> {
-    let of_headers = root_with_headers().and_then(runtime_under);
-    of_headers.or_else(|| roots().iter().find_map(|root| runtime_under(root)))
+    runtime_under(runtime_root()?)
+}
+
+/// Such as `7.2.4`. HIP's own version is no guide to it: ROCm 7.10 calls its HIP 7.2.
+pub fn release() -> Option<String> {
+    read::system_file(runtime_root()?.join(".info/version"))
 }
 
 fn root_with_headers() -> Option<&'static Path> {
-    let has_headers = |root: &&PathBuf| root.join("include/hip/hip_runtime.h").is_file();
-    roots().iter().find(has_headers).map(PathBuf::as_path)
+    roots().iter().find(|root| root.join(MAIN_HEADER).is_file()).map(PathBuf::as_path)
 }
 
-/// Where LLVM's program `name` may be, besides under that plain name: in ROCm, then newest first.
+/// Where LLVM's program `name` may be, besides under that plain name: in ROCm, then newest first,
+/// then as `install-toolchains` has it.
 pub fn llvm_programs(name: &str) -> Vec<PathBuf> {
     let under = |root: &PathBuf| ["lib/llvm/bin", "llvm/bin"].map(|bin| root.join(bin).join(name));
     let versioned = LLVM_VERSIONS.rev().map(|version| format!("{name}-{version}").into());
-    roots().iter().flat_map(under).chain(versioned).collect()
+    roots()
+        .iter()
+        .flat_map(under)
+        .chain(versioned)
+        .chain(installed(&format!("llvm/bin/{name}")))
+        .collect()
+}
+
+/// The major and minor version of the headers that kernels are built with, the installed ones aside.
+pub(super) fn header_version() -> Option<(u32, u32)> {
+    let text = read::system_file(root_with_headers()?.join("include/hip/hip_version.h"))?;
+    let part = |name: &str| {
+        let define = format!("#define HIP_VERSION_{name}");
+        text.lines().find_map(|line| line.strip_prefix(&define)?.trim().parse().ok())
+    };
+    part("MAJOR").zip(part("MINOR"))
+}
+
+fn has_old_headers() -> bool {
+    header_version().is_some_and(|(major, _)| major < 6)
+}
+
+/// The folder of the newer headers that `install-toolchains` lays over HIP 5's.
+pub(super) fn newer_headers() -> Option<PathBuf> {
+    let root = installed("hip-headers").filter(|root| root.join(MAIN_HEADER).is_file())?;
+    has_old_headers().then(|| root.join("include"))
 }
 
 pub(super) struct Compiler {
@@ -85,11 +143,11 @@ impl Compiler {
             "-xhip".to_owned(),
             format!("--offload-arch={arch}"),
             format!("--rocm-path={}", self.root.display()),
+            // Else clang would prefer HIP_PATH.
+            format!("--hip-path={}", self.root.display()),
             format!("--rocm-device-lib-path={}", bitcode.display()),
-            // Else the object's bytes change with the command line.
-            "-fuse-cuid=none".to_owned(),
         ];
-        if self.header_major().is_some_and(|major| major < 6) {
+        if has_old_headers() {
             flags.extend(flags_for_old_headers(arch, &bitcode, version));
         }
         Ok(flags.into_iter().map(Into::into).collect())
@@ -102,10 +160,10 @@ impl Compiler {
         }
     }
 
-    fn header_major(&self) -> Option<u32> {
-        let text = std::fs::read_to_string(self.root.join("include/hip/hip_version.h")).ok()?;
-        text.lines()
-            .find_map(|line| line.strip_prefix("#define HIP_VERSION_MAJOR")?.trim().parse().ok())
+    /// clang searches ROCm's folder last by itself, so a distribution's headers would win over it.
+    pub fn include_folders(&self) -> Vec<PathBuf> {
+        let own = Some(self.root.join("include")).filter(|folder| !is_system_include(folder));
+        newer_headers().into_iter().chain(own).collect()
     }
 
     fn device_libraries(&self, arch: &str) -> Result<PathBuf, Missing> {
@@ -126,10 +184,15 @@ impl Compiler {
         let mut folders = named.chain(own.flatten().flatten()).chain(pinned);
         folders.find(|folder| folder.join(&file).is_file()).ok_or_else(|| {
             let remedy =
-                format!("check that name, {REMEDY}, or run scripts/install-toolchains hip");
+                format!("check that name, {REMEDY}, or run `harness install-toolchains hip`");
             Missing::new(format!("no ROCm device libraries for {arch}"), remedy)
         })
     }
+}
+
+/// Naming the system's own folder again would break the standard headers' #include_next.
+pub(super) fn is_system_include(folder: &Path) -> bool {
+    folder.canonicalize().is_ok_and(|real| real == Path::new("/usr/include"))
 }
 
 /// What HIP 5's headers, as Debian has them, need and newer clangs no longer supply.

@@ -1,5 +1,6 @@
 //! The libraries that a kernel may ask for with `sdks`. A user's own copy comes first.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -38,12 +39,15 @@ impl Sdk {
                 )
             });
         }
+        let pinned = installed(name).filter(|folder| folder.join("sdk.toml").is_file());
+        // An old one still serves older GPUs, where there is no other.
+        let is_wanted = |root: &&PathBuf| pinned.is_none() || knows_strix_halo(root);
         if name == "ck"
-            && let Some(sdk) = rocm::roots().iter().find_map(|root| ck(root).ok())
+            && let Some(sdk) = rocm::roots().iter().filter(is_wanted).find_map(|root| ck(root).ok())
         {
             return Ok(sdk);
         }
-        if let Some(folder) = installed(name).filter(|folder| folder.join("sdk.toml").is_file()) {
+        if let Some(folder) = pinned {
             let sdk: Self = toml_file::read(&folder, Path::new("sdk.toml")).map_err(|error| {
                 Missing::new(format!("SDK {name}: {error}"), "install it again")
             })?;
@@ -52,7 +56,7 @@ impl Sdk {
         Err(match known {
             Some((_, variable, _)) => Missing::new(
                 format!("no {name} SDK"),
-                format!("set {variable}, or run scripts/install-toolchains {name}"),
+                format!("set {variable}, or run `harness install-toolchains {name}`"),
             ),
             None => Missing::new(
                 format!("no SDK named {name:?}"),
@@ -80,10 +84,18 @@ fn include_flag(folder: &Path) -> String {
     format!("-isystem{}", folder.display())
 }
 
+/// Composable Kernel does from April 2025 on.
+fn knows_strix_halo(root: &Path) -> bool {
+    let names_it = |file: &str| {
+        std::fs::read_to_string(root.join("include/ck_tile/core").join(file))
+            .is_ok_and(|text| text.contains(rocm::DEFAULT_ARCH))
+    };
+    names_it("config.hpp") || names_it("arch/arch.hpp")
+}
+
 fn ck(root: &Path) -> Result<Sdk, String> {
     let include = folder_with(root, &["include", ""], "ck_tile/core.hpp")?;
-    // Naming the system's own folder again would break the standard headers' #include_next.
-    let is_system = include == Path::new("/usr/include");
+    let is_system = rocm::is_system_include(&include);
     Ok(Sdk {
         version: version("ck", &include.join("ck_tile/core/config.hpp")),
         flags: (!is_system).then(|| include_flag(&include)).into_iter().collect(),
@@ -109,7 +121,15 @@ fn zendnn(root: &Path) -> Result<Sdk, String> {
     let folders = ["zendnnl/lib", "zendnnl/lib64", "lib", "lib64"];
     let under_deps = |pattern: &str| -> Vec<PathBuf> {
         let root = glob::Pattern::escape(&root.to_string_lossy());
-        glob::glob(&format!("{root}/deps/*/{pattern}")).into_iter().flatten().flatten().collect()
+        let mut found: Vec<PathBuf> = glob::glob(&format!("{root}/deps/*/{pattern}"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect();
+        // lib64 may be a link to lib, and an archive that is linked whole twice clashes with itself.
+        let mut seen = HashSet::new();
+        found.retain(|path| seen.insert(path.canonicalize().ok()));
+        found
     };
     let mut flags: Vec<String> = ["-DHK_ZENDNN_HEADERS", "-fopenmp"].map(str::to_owned).into();
     flags.extend([include].iter().chain(&under_deps("include")).map(|f| include_flag(f)));
@@ -121,10 +141,15 @@ fn zendnn(root: &Path) -> Result<Sdk, String> {
         library_path.insert(0, lib);
     } else {
         library = folder_with(root, &folders, "libzendnnl_archive.a")?.join("libzendnnl_archive.a");
-        // Its operators register themselves from static constructors that nothing names.
-        flags.extend(["-Wl,--whole-archive".to_owned(), library.display().to_string()]);
+        // Its operators, and AOCL-DLP's code generators, register themselves from static
+        // constructors that nothing names. Other archives there, such as gtest's, must stay out.
+        let (whole, others): (Vec<PathBuf>, Vec<PathBuf>) = (under_deps("lib*/*.a").into_iter())
+            .partition(|archive| archive.starts_with(root.join("deps/aocldlp")));
+        let name = |archive: &PathBuf| archive.display().to_string();
+        flags.push("-Wl,--whole-archive".to_owned());
+        flags.extend([&library].into_iter().chain(&whole).map(name));
         flags.extend(["-Wl,--no-whole-archive", "-Wl,--start-group"].map(str::to_owned));
-        flags.extend(under_deps("lib*/*.a").iter().map(|archive| archive.display().to_string()));
+        flags.extend(others.iter().map(name));
         flags.extend(["-Wl,--end-group", "-ldl"].map(str::to_owned));
     }
     Ok(Sdk { version: version("zendnn", &library), flags, library_path })

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{inputs, rocm};
+use super::{inputs, rocm, too_old};
 use crate::cache::{Cache, assets, hash};
 use crate::os::env::{self, find_program};
 use crate::os::{child, cpuinfo};
@@ -27,6 +27,8 @@ pub struct Toolchain {
     leading: Vec<OsString>,
     /// After the harness's defaults and before the kernel's flags, when compiling.
     compile_flags: Vec<OsString>,
+    /// Searched after the folders that the kernel and its SDKs name.
+    include_folders: Vec<PathBuf>,
     link_flags: Vec<OsString>,
     /// All that `--version` printed.
     version: String,
@@ -107,6 +109,7 @@ impl Toolchain {
             ));
         }
         toolchain.compile_flags = rocm.compile_flags(arch, &toolchain.version)?;
+        toolchain.include_folders = rocm.include_folders();
         toolchain.link_flags = rocm.link_flags();
         Ok(toolchain)
     }
@@ -138,8 +141,14 @@ impl Toolchain {
             return Err(format!("{name}: {}", String::from_utf8_lossy(&output.stderr).trim()));
         }
         let version = String::from_utf8_lossy(&output.stdout).into_owned();
-        let (compile_flags, link_flags): (Vec<OsString>, Vec<OsString>) = Default::default();
-        Ok(Self { target, program, leading, compile_flags, link_flags, version })
+        let (compile_flags, include_folders, link_flags) = Default::default();
+        Ok(Self { target, program, leading, compile_flags, include_folders, link_flags, version })
+    }
+
+    /// What to install, where a build that `printed` this failed for want of newer headers.
+    pub(super) fn advice(&self, printed: &str) -> Option<String> {
+        let is_amd = matches!(self.target, CompileTarget::Amd(_));
+        too_old::headers(printed, is_amd.then(rocm::header_version)??)
     }
 
     /// A program that is installed in the compiler's own folder.
@@ -156,6 +165,9 @@ impl Toolchain {
         };
         let line = line.unwrap_or("unknown compiler").trim();
         match &self.target {
+            CompileTarget::Amd(arch) if rocm::newer_headers().is_some() => {
+                format!("{line} with the installed HIP headers for {arch}")
+            }
             CompileTarget::Amd(arch) | CompileTarget::Nvidia(arch) => format!("{line} for {arch}"),
             CompileTarget::Host => {
                 let flags = self.leading.iter().filter_map(|flag| flag.to_str());
@@ -212,6 +224,13 @@ impl Toolchain {
         }
         command.arg("-I").arg(cache.assets().join(assets::INCLUDE)).args(&self.compile_flags);
         command.args(flags.iter().filter(|flag| !is_for_linker(flag)));
+        for folder in &self.include_folders {
+            command.arg("-isystem").arg(folder);
+        }
+        if matches!(self.target, CompileTarget::Amd(_)) {
+            // Each source needs an id of its own to link, and clang's would change with the command line.
+            command.arg(format!("-cuid={}", source.display()));
+        }
         command.arg("-c").arg(Path::new(".").join(source));
         command
     }

@@ -1,13 +1,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use regex::Regex;
 
 use super::output;
 use crate::git::Repo;
+use crate::jobs::own_source;
 use crate::os::write;
 use crate::render::printable;
-use crate::schema::Exit;
-use crate::suite::{self, ci_jobs, example};
+use crate::schema::{Backend, Exit};
+use crate::suite::{self, Selection, Suite, ci_jobs, example};
 
 const GITLAB_FILE: &str = ".gitlab-ci.yml";
 const GITLAB_JOBS: &str = "ci/gitlab.yml";
@@ -24,6 +26,12 @@ pub struct Args {
     /// Add the jobs that gate changes, record baselines and write the weekly report
     #[arg(long, value_enum, value_name = "SYSTEM")]
     ci: Option<System>,
+    /// The git URL that the jobs build the harness from [default: where this binary came from]
+    #[arg(long, value_name = "URL", requires_all = ["ci", "harness_rev"])]
+    harness_source: Option<String>,
+    /// The commit that they build
+    #[arg(long, value_name = "COMMIT", requires = "ci")]
+    harness_rev: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -34,7 +42,8 @@ enum System {
 
 pub fn run(args: &Args) -> Result<Exit> {
     let here = std::env::current_dir()?.canonicalize()?;
-    let top = Repo::open(&here).ok().map(|repo| repo.workdir().to_owned());
+    let repo = Repo::open(&here).ok();
+    let top = repo.as_ref().map(|repo| repo.workdir().to_owned());
     let is_ours = |root: &PathBuf| top.as_ref().is_none_or(|top| root.starts_with(top));
     let existing = suite::find_root(&here).ok().filter(is_ours);
     let root = existing.as_deref().unwrap_or(&here);
@@ -55,12 +64,14 @@ pub fn run(args: &Args) -> Result<Exit> {
         add(root, example::HIP_KERNEL, &here)?;
     }
     if let Some(system) = args.ci {
-        add(
-            top_or_root,
-            if system == System::Github { ci_jobs::GITHUB } else { ci_jobs::GITLAB },
-            &here,
-        )?;
-        steps.extend(ci_steps(system, top_or_root, root));
+        let branch = repo.as_ref().and_then(Repo::default_branch).unwrap_or("main".to_owned());
+        let jobs = if system == System::Github { ci_jobs::GITHUB } else { ci_jobs::GITLAB };
+        for (name, text) in jobs {
+            add(top_or_root, &[(name, &ci_jobs::for_branch(text, &branch))], &here)?;
+        }
+        let settings = ci_settings(args, top_or_root, root, &mut steps);
+        add(top_or_root, &[(ci_jobs::SETTINGS_FILE, &settings)], &here)?;
+        steps.extend(service_steps(system, top_or_root));
     }
     for step in steps {
         output::print(&(printable(&format!("next: {step}")) + "\n"));
@@ -84,15 +95,68 @@ fn add(folder: &Path, files: &[(&str, &str)], here: &Path) -> Result<()> {
     Ok(())
 }
 
-/// What the user must still do for the jobs to run.
-fn ci_steps(system: System, top: &Path, root: &Path) -> Vec<String> {
+/// The text of the jobs' settings. What cannot be settled here goes into `steps`.
+fn ci_settings(args: &Args, top: &Path, root: &Path, steps: &mut Vec<String>) -> String {
+    let file = ci_jobs::SETTINGS_FILE;
+    let (own_url, own_commit) = own_source::find().map(|own| (own.url, own.commit)).unzip();
+    let source = args.harness_source.clone().or(own_url).unwrap_or_default();
+    let commit = args.harness_rev.clone().or(own_commit).unwrap_or_default();
+    if source.is_empty() && !top.join(file).exists() {
+        steps.push(format!(
+            "set HARNESS_SOURCE and HARNESS_REV in {file}: this binary came from no URL that a job can fetch"
+        ));
+    }
+    let kernels = Suite::load(root, &Selection::default()).map(|suite| suite.kernels);
+    let configs = || kernels.iter().flatten().map(|kernel| &kernel.config);
+    // A hosted runner must run the cpu kernels, and those may need an SDK.
+    let is_needed = |sdk: &&str| {
+        configs()
+            .any(|config| config.backend == Backend::Cpu && config.sdks.iter().any(|s| s == sdk))
+    };
+    let sdks: Vec<&str> = ["zendnn", "ggml"].into_iter().filter(is_needed).collect();
+    let setup = match sdks.is_empty() {
+        true => String::new(),
+        false => format!("harness install-toolchains {}", sdks.join(" ")),
+    };
+    if configs().any(|config| config.backend == Backend::Hip) {
+        steps.push("give the jobs a runner with a GPU, and HARNESS_REQUIRE=cpu,hip: a hosted one times no hip kernel".to_owned());
+    }
+    let suite = root.strip_prefix(top).unwrap_or(Path::new("")).to_string_lossy().into_owned();
+    ci_jobs::settings(&[
+        ("HARNESS_SOURCE", source),
+        ("HARNESS_REV", commit),
+        ("HARNESS_SUITE", suite),
+        ("HARNESS_SETUP", setup),
+    ])
+}
+
+/// What the user must still do on the service for the jobs to run.
+fn service_steps(system: System, top: &Path) -> Vec<String> {
+    if system == System::Github {
+        return vec![
+            "make `verdict` a required check; records then need the secret HARNESS_PUSH_KEY, a deploy key that may bypass it"
+                .to_owned(),
+        ];
+    }
     let mut steps = Vec::new();
     let pipeline: String = std::fs::read_to_string(top.join(GITLAB_FILE)).unwrap_or_default();
-    if system == System::Gitlab && !pipeline.contains(GITLAB_JOBS) {
+    if !pipeline.contains(GITLAB_JOBS) {
         steps.push(format!("add `- local: {GITLAB_JOBS}` under `include:` in {GITLAB_FILE}"));
     }
-    if let Some(folder) = root.strip_prefix(top).ok().filter(|_| root != top) {
-        steps.push(format!("set HARNESS_SUITE to {} in the jobs", folder.display()));
+    if lacks_test_stage(&pipeline) {
+        steps.push(format!("add `test` to `stages:` in {GITLAB_FILE}, or the pipeline is invalid"));
     }
+    steps.push("add the variable HARNESS_PUSH_TOKEN, as ci/gitlab.yml says, and a weekly pipeline schedule".to_owned());
     steps
+}
+
+/// With no `stages:` of its own, a pipeline has that stage.
+fn lacks_test_stage(pipeline: &str) -> bool {
+    let block = Regex::new(r"(?m)^stages:(.*(?:\n(?:[ \t#-].*)?$)*)").expect("it is a regex");
+    block.captures(pipeline).is_some_and(|found| {
+        let lines = found[1].lines().filter_map(|line| line.split('#').next());
+        !lines
+            .flat_map(|line| line.split([' ', ',', '[', ']', '"', '\'']))
+            .any(|word| word == "test")
+    })
 }

@@ -11,6 +11,7 @@ mod doctor;
 mod exports;
 mod import;
 mod init;
+mod install_toolchains;
 mod isa;
 mod list;
 mod merge;
@@ -67,6 +68,7 @@ enum Command {
     Isa(isa::Args),
     Init(init::Args),
     Doctor(doctor::Args),
+    InstallToolchains(install_toolchains::Args),
     Clean(clean::Args),
     Completions(completions::Args),
     #[command(name = worker::COMMAND, hide = true)]
@@ -74,6 +76,7 @@ enum Command {
     #[command(name = worker::calls::COMMAND, hide = true)]
     Calls {
         count: usize,
+        #[arg(env = worker::protocol::CALLS_VARIABLE)]
         what: String,
     },
 }
@@ -116,6 +119,7 @@ fn run(command: Command) -> Result<Exit> {
         Command::Isa(args) => isa::run(&args),
         Command::Init(args) => init::run(&args),
         Command::Doctor(args) => doctor::run(&args),
+        Command::InstallToolchains(args) => install_toolchains::run(&args),
         Command::Clean(args) => clean::run(&args),
         Command::Completions(args) => completions::run(&args, &Cli::command()),
         Command::Worker => worker::serve().map(|()| Exit::Pass),

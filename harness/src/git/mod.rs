@@ -4,6 +4,7 @@ mod edits;
 mod export;
 mod line;
 mod listing;
+mod origin;
 mod results;
 
 use std::cell::OnceCell;

@@ -10,13 +10,15 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::code::CodeObject;
 use crate::os::child::{self, End};
+use crate::os::read;
 use crate::profilers::Toolbox;
 use crate::schema::isa::IsaKernel;
 
 pub const MISSING: &str =
     "no live-register report: install Radeon GPU Analyzer, and put its rga on PATH";
 
-/// RGA writes `DEVICE_KERNEL_livereg.txt` for each kernel.
+/// RGA writes `DEVICE_KERNEL_isa.txt` and `DEVICE_KERNEL_livereg.txt` for each kernel.
+const LISTING: &str = "isa.txt";
 const REPORT: &str = "livereg.txt";
 
 pub struct Rga {
@@ -59,7 +61,7 @@ impl Rga {
     fn try_analyse(&self, object: &mut CodeObject) -> Result<()> {
         let work = tempfile::tempdir()?;
         let [input, isa, report] =
-            ["kernel.co", "isa.txt", REPORT].map(|name| work.path().join(name));
+            ["kernel.co", LISTING, REPORT].map(|name| work.path().join(name));
         fs::write(&input, &object.bytes)?;
         let mut command = Command::new(&self.program);
         command
@@ -82,7 +84,8 @@ impl Rga {
             let name = file.file_name().to_string_lossy().into_owned();
             let Some(stem) = name.strip_suffix(REPORT) else { continue };
             let text = String::from_utf8_lossy(&fs::read(file.path())?).into_owned();
-            if let Some(function) = named(&mut object.functions, stem, &object.arch) {
+            let kernel = kernel_of(work.path(), stem, &object.arch);
+            if let Some(function) = named(&mut object.functions, &kernel) {
                 function.live_vgprs = most_live(&text);
             }
             if let Some(folder) = &self.folder {
@@ -95,18 +98,20 @@ impl Rga {
     }
 }
 
-/// The function that a report's file is named after. RGA cuts long names short.
-fn named<'a>(functions: &'a mut [IsaKernel], stem: &str, arch: &str) -> Option<&'a mut IsaKernel> {
-    let name = stem.strip_prefix(&format!("{arch}_")).unwrap_or(stem);
-    let name = name.strip_suffix('_').unwrap_or(name);
-    let fitting = |fits: &dyn Fn(&IsaKernel) -> bool| -> Option<usize> {
-        let mut places = (0..functions.len()).filter(|&index| fits(&functions[index]));
-        places.next().filter(|_| places.next().is_none())
-    };
-    let index = fitting(&|function| function.symbol == name || function.name == name)
-        .or_else(|| fitting(&|function| function.symbol.starts_with(name)))
-        .or_else(|| (functions.len() == 1).then_some(0))?;
-    functions.get_mut(index)
+/// The kernel that the files which start with `stem` are of.
+///
+/// Where a path would be over 256 bytes, RGA puts `amdgpu_kernel_N` for the name. The first line
+/// of the listing still has it, in quotes.
+fn kernel_of(folder: &Path, stem: &str, arch: &str) -> String {
+    let start = read::start(&folder.join(format!("{stem}{LISTING}")), 1 << 20);
+    let start = String::from_utf8_lossy(&start);
+    let quoted = start.lines().next().and_then(|line| line.split('"').nth(1));
+    let in_stem = stem.strip_prefix(&format!("{arch}_")).and_then(|rest| rest.strip_suffix('_'));
+    quoted.or(in_stem).unwrap_or(stem).to_owned()
+}
+
+fn named<'a>(functions: &'a mut [IsaKernel], name: &str) -> Option<&'a mut IsaKernel> {
+    functions.iter_mut().find(|function| function.symbol == name || function.name == name)
 }
 
 /// From the report's closing line: `Maximum # VGPR used  48, VGPRs allocated by HW: ...`

@@ -7,8 +7,8 @@ use anyhow::{Result, bail};
 use super::run;
 use crate::profilers::{self, Tool, Toolbox};
 use crate::progress;
-use crate::schema::CaseId;
 use crate::schema::profile::{Profile, Roofline, ToolRun};
+use crate::schema::{Calibration, CaseId};
 use crate::session::{Host, Revision};
 use crate::suite::Suite;
 
@@ -43,7 +43,8 @@ pub fn profile(host: &Host, suite: Suite, tool: Option<Tool>, keep: &Path) -> Re
         })
     })?;
     if let Some(counted) = &profiler.bytes_read {
-        (case.bytes_read, case.bytes_note) = (Some(counted.clone()), None);
+        (case.bytes_read, case.bytes_note) =
+            (Some(counted.clone()), profiler.calibration.as_ref().and_then(Calibration::caveat));
     }
     case.system_wide = profiler.system_wide.clone();
     let roofline = Roofline::of(case);

@@ -9,8 +9,11 @@ use super::target::BytesPerCall;
 use super::{DeviceKind, Target, Toolbox, Work};
 use crate::schema::{Bytes, BytesRead, Calibration, Measured, Missing};
 
-/// A calibration ratio outside this range disqualifies the counter.
-const TRUSTED: RangeInclusive<f64> = 0.85..=1.15;
+/// A counter that is off is tried again on a read this many times smaller.
+const SECOND_READ_DIVISOR: u64 = 4;
+/// On these GPUs a wrong count comes from a wrong size for some requests. Its factor would change
+/// with the width of a kernel's loads, however steady it is on the known read.
+const UNSTEADY_ARCHS: [&str; 2] = ["gfx9", "gfx12"];
 /// Counted over expected bytes. The top is far off, as a wasteful kernel must fail, not vanish.
 const PLAUSIBLE: RangeInclusive<f64> = 0.25..=10_000.0;
 
@@ -79,20 +82,38 @@ impl Counter {
     }
 
     pub(super) fn calibrate(&self, session: &mut Session<'_>) -> Measured<Calibration> {
-        let counted = self.read(session, Work::KnownRead { calls: 1 })?.bytes_per_call;
-        let known_bytes = session.target.known_bytes;
-        Ok(Calibration {
+        let Target { device, arch, known_bytes, .. } = *session.target;
+        let mut count = |bytes: Bytes| -> Measured<(f64, f64)> {
+            let counted = self.read(session, Work::KnownRead { calls: 1, bytes })?.bytes_per_call;
+            Ok((counted, counted / bytes.0.max(1) as f64))
+        };
+        let (counted, ratio) = count(known_bytes)?;
+        let counted_bytes = Bytes(counted.round() as u64);
+        let mut calibration = Calibration {
             source: self.source(),
             known_bytes,
-            counted_bytes: Bytes(counted.round() as u64),
-            ratio: counted / known_bytes.0.max(1) as f64,
-        })
+            counted_bytes,
+            ratio,
+            second_ratio: None,
+        };
+        // A CPU's counter follows its prefetchers, and a smaller read would stay in its cache.
+        let can_be_steady = device != DeviceKind::Cpu
+            && !UNSTEADY_ARCHS.iter().any(|start| arch.is_some_and(|arch| arch.starts_with(start)));
+        if !calibration.is_true() && can_be_steady {
+            let smaller = Bytes((known_bytes.0 / SECOND_READ_DIVISOR).next_multiple_of(1 << 20));
+            calibration.second_ratio = count(smaller).ok().map(|(_, ratio)| ratio);
+        }
+        Ok(calibration)
     }
 
-    /// Its name, provided that the calibration bears it out.
+    /// Its name, provided that the calibration bears it out. One that is off by a steady factor
+    /// has that in its name, so that its figures are compared only with their like.
     pub fn trusted_source(&self, calibration: &Calibration) -> Measured<String> {
         let (source, ratio) = (self.source(), calibration.ratio);
-        if calibration.source != source || !TRUSTED.contains(&ratio) {
+        if let Some(factor) = calibration.steady_factor().filter(|_| calibration.source == source) {
+            return Ok(format!("{source}, which counts {factor:.2} of true bytes"));
+        }
+        if calibration.source != source || !calibration.is_true() {
             let remedy = match self.driver {
                 Driver::Rocprofv3(_) => {
                     "some ROCm builds report half on gfx1151, gfx942 and gfx950, and too little \
@@ -101,8 +122,13 @@ impl Counter {
                 Driver::Ncu(_) => "stop other work on the GPU and try again",
                 Driver::Perf(_) => "on this CPU the event does not follow memory traffic",
             };
-            let cause =
-                format!("{} counted {ratio:.2} of a known read in calibration", calibration.source);
+            let second =
+                calibration.second_ratio.map(|ratio| format!(", and {ratio:.2} of a smaller one"));
+            let cause = format!(
+                "{} counted {ratio:.2} of a known read in calibration{}",
+                calibration.source,
+                second.unwrap_or_default()
+            );
             return Err(Missing::new(cause, remedy));
         }
         Ok(source)
@@ -118,7 +144,8 @@ impl Counter {
             self.read(session, Work::Kernel { calls: 1 })?;
         let (value, expected) =
             (Bytes(bytes_per_call.round() as u64), session.target.expected_bytes);
-        if !PLAUSIBLE.contains(&(bytes_per_call / expected.0.max(1) as f64)) {
+        let true_bytes = bytes_per_call / calibration.steady_factor().unwrap_or(1.0);
+        if !PLAUSIBLE.contains(&(true_bytes / expected.0.max(1) as f64)) {
             return Err(Missing::new(
                 format!(
                     "{source} counted an implausible {value} a call, where {expected} is expected"

@@ -16,5 +16,5 @@ pub use count::{Counter, calibrate, count_bytes, find_counter};
 pub use drivers::uprof_pcm::system_wide;
 pub use program::{KernelBytes, ProgramProfiler};
 pub use target::{DeviceKind, Target, Work};
-pub use tool::{Tool, run_tool};
+pub use tool::{Tool, run_tool, try_tool};
 pub use toolbox::Toolbox;

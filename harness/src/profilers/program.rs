@@ -10,8 +10,6 @@ use super::{DeviceKind, Target, Toolbox, Work};
 use crate::schema::capture::{Capture, CapturedKernel};
 use crate::schema::{Bytes, BytesRead, Measured, Missing};
 
-const WHOLE: Work = Work::Kernel { calls: 1 };
-
 /// By kernel name.
 pub type KernelBytes = Vec<(String, Measured<BytesRead>)>;
 
@@ -41,8 +39,8 @@ impl ProgramProfiler {
     /// The program's own kernels, each with a mean time.
     pub fn trace(&self, command: &dyn Fn() -> Command) -> Measured<Vec<CapturedKernel>> {
         let capture = self.in_session(command, |session| match self.device {
-            DeviceKind::NvidiaGpu => ncu::durations(&self.program, session, WHOLE),
-            _ => rocprofv3::trace(&self.program, session, WHOLE),
+            DeviceKind::NvidiaGpu => ncu::durations(&self.program, session, Work::Program),
+            _ => rocprofv3::trace(&self.program, session, Work::Program),
         })?;
         let mut kernels = capture.kernels;
         kernels.retain(|kernel| !kernel.is_runtime_helper() && kernel.mean_ns.is_some());
@@ -57,8 +55,16 @@ impl ProgramProfiler {
         let capture = self.in_session(command, |session| {
             let (program, purpose) = (&self.program, Purpose::Capture);
             match self.device {
-                DeviceKind::NvidiaGpu => ncu::pass(program, session, ncu::BYTES, WHOLE, purpose),
-                _ => rocprofv3::counter_pass(program, session, rocprofv3::BYTES, WHOLE, purpose),
+                DeviceKind::NvidiaGpu => {
+                    ncu::pass(program, session, ncu::BYTES, Work::Program, purpose)
+                }
+                _ => rocprofv3::counter_pass(
+                    program,
+                    session,
+                    rocprofv3::BYTES,
+                    Work::Program,
+                    purpose,
+                ),
             }
         })?;
         let read = |kernel: CapturedKernel| {
@@ -80,8 +86,13 @@ impl ProgramProfiler {
         job: impl FnOnce(&mut Session) -> Measured<Capture>,
     ) -> Measured<Capture> {
         let (expected_bytes, known_bytes) = (Bytes(0), Bytes(0));
-        let target =
-            Target { device: self.device, expected_bytes, known_bytes, command: &|_| command() };
+        let target = Target {
+            device: self.device,
+            arch: None,
+            expected_bytes,
+            known_bytes,
+            command: &|_| command(),
+        };
         job(&mut Session::temporary(&self.toolbox, &target)?)
     }
 }

@@ -29,6 +29,8 @@ pub struct Session<'a> {
     pub target: &'a Target<'a>,
     pub timeout: Duration,
     pub commands: Vec<String>,
+    /// The end of what the last launch printed, even if it hung.
+    pub last_log: String,
     root: TempDir,
     folders: usize,
 }
@@ -39,14 +41,18 @@ pub struct Ended {
     pub status: ExitStatus,
     /// The end of what it printed.
     pub log: String,
-    pub wall: Duration,
 }
 
 impl<'a> Session<'a> {
+    fn new(toolbox: &Toolbox, target: &'a Target<'a>, root: TempDir) -> Self {
+        let (commands, last_log) = Default::default();
+        Self { target, timeout: toolbox.timeout, commands, last_log, root, folders: 0 }
+    }
+
     /// A session whose files go when it does.
     pub fn temporary(toolbox: &Toolbox, target: &'a Target<'a>) -> Measured<Self> {
         let root = TempDir::with_prefix("harness-profile-").map_err(no_folder)?;
-        Ok(Self { target, timeout: toolbox.timeout, commands: Vec::new(), root, folders: 0 })
+        Ok(Self::new(toolbox, target, root))
     }
 
     /// A session in a new folder under `parent`, which stays.
@@ -62,7 +68,7 @@ impl<'a> Session<'a> {
         root.disable_cleanup(true);
         // Raw captures hold the whole environment, so they must never be committed.
         std::fs::write(root.path().join(".gitignore"), "*\n").map_err(no_folder)?;
-        Ok(Self { target, timeout: toolbox.timeout, commands: Vec::new(), root, folders: 0 })
+        Ok(Self::new(toolbox, target, root))
     }
 
     pub fn place(&self, purpose: Purpose) -> PathBuf {
@@ -113,9 +119,10 @@ impl<'a> Session<'a> {
         let log = self.root.path().join(format!("command-{}.log", self.commands.len()));
         let end = File::create(&log)
             .and_then(|log| child::run_in(&group?, &mut command, [&log, &log], self.timeout));
+        self.last_log = tail(&log).unwrap_or_default();
         let (cause, remedy) = match end {
-            Ok(End::Exited { status, wall, .. }) => {
-                return Ok(Ended { program, status, wall, log: tail(&log).unwrap_or_default() });
+            Ok(End::Exited { status, .. }) => {
+                return Ok(Ended { program, status, log: self.last_log.clone() });
             }
             Ok(End::OutOfTime) => {
                 let limit: humantime::Duration = self.timeout.into();

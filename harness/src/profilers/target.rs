@@ -13,31 +13,38 @@ pub enum DeviceKind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Work {
-    /// Calls of the kernel. A whole program runs once, whatever the count.
+    /// Calls of the kernel.
     Kernel { calls: u64 },
     /// Reads of a known size, for calibration.
-    KnownRead { calls: u64 },
+    KnownRead { calls: u64, bytes: Bytes },
+    /// One run of a user's program, whose dispatches nobody can count beforehand.
+    Program,
 }
 
 impl Work {
     pub fn calls(self) -> u64 {
-        let (Self::Kernel { calls } | Self::KnownRead { calls }) = self;
-        calls
+        match self {
+            Self::Kernel { calls } | Self::KnownRead { calls, .. } => calls,
+            Self::Program => 1,
+        }
     }
 
     pub fn with_calls(self, calls: u64) -> Self {
         match self {
             Self::Kernel { .. } => Self::Kernel { calls },
-            Self::KnownRead { .. } => Self::KnownRead { calls },
+            Self::KnownRead { bytes, .. } => Self::KnownRead { calls, bytes },
+            Self::Program => Self::Program,
         }
     }
 }
 
 pub struct Target<'a> {
     pub device: DeviceKind,
+    /// A GPU's target, such as `gfx1151`.
+    pub arch: Option<&'a str>,
     /// What one call should read.
     pub expected_bytes: Bytes,
-    /// What one `KnownRead` call does read.
+    /// The size of a known read that no cache holds.
     pub known_bytes: Bytes,
     /// A program that sets up alike whatever `calls` is (at least 1), makes that many cold calls
     /// and exits 0. Its program, arguments, set or removed variables and folder are honoured.
@@ -48,8 +55,8 @@ impl Target<'_> {
     /// Enough calls of `work` to read about `bytes`, so that they outweigh set-up.
     pub(super) fn reading(&self, work: Work, bytes: u64) -> Work {
         let each = match work {
-            Work::Kernel { .. } => self.expected_bytes,
-            Work::KnownRead { .. } => self.known_bytes,
+            Work::Kernel { .. } | Work::Program => self.expected_bytes,
+            Work::KnownRead { bytes, .. } => bytes,
         };
         work.with_calls((bytes / each.0.max(1)).clamp(8, 100_000))
     }

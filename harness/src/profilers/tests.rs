@@ -20,32 +20,45 @@ fn stand_ins() -> PathBuf {
 }
 
 fn toolbox() -> Toolbox {
-    Toolbox { folders: vec![stand_ins()], timeout: Duration::from_secs(60) }
+    Toolbox { folders: vec![stand_ins()], rocm: None, timeout: Duration::from_secs(60) }
 }
 
 /// The stand-in worker, run in a folder of its own where it logs each launch.
 struct Host {
     folder: TempDir,
     device: DeviceKind,
+    arch: Option<&'static str>,
     variables: Vec<(&'static str, &'static str)>,
 }
 
 impl Host {
     fn new(device: DeviceKind, variables: &[(&'static str, &'static str)]) -> Self {
         let folder = TempDir::with_prefix("it's a host ").unwrap();
-        Self { folder, device, variables: variables.to_vec() }
+        Self { folder, device, arch: None, variables: variables.to_vec() }
     }
 
     fn with<T>(&self, action: impl FnOnce(&Target) -> T) -> T {
         let command = |work: Work| {
             let mut command = Command::new(stand_ins().join("worker"));
-            command.arg(if matches!(work, Work::Kernel { .. }) { "gemv" } else { "known" });
-            command.arg(work.calls().to_string()).current_dir(self.folder.path());
+            let calls = work.calls().to_string();
+            match work {
+                Work::KnownRead { bytes, .. } => {
+                    command.args(["known", &calls, &bytes.0.to_string()])
+                }
+                _ => command.args(["gemv", &calls]),
+            };
+            command.current_dir(self.folder.path());
             command.envs(self.variables.iter().copied());
             command
         };
         let (expected_bytes, known_bytes) = (Bytes(EXPECTED), Bytes(64 << 20));
-        action(&Target { device: self.device, expected_bytes, known_bytes, command: &command })
+        action(&Target {
+            device: self.device,
+            arch: self.arch,
+            expected_bytes,
+            known_bytes,
+            command: &command,
+        })
     }
 
     fn count(&self, toolbox: &Toolbox) -> Measured<BytesRead> {
@@ -71,7 +84,7 @@ fn a_plain_kernel_is_counted_in_one_launch_after_calibration() {
         let host = Host::new(device, &[]);
         let counted = host.count(&toolbox()).unwrap();
         assert_eq!((counted.value.0, counted.source.as_str()), (EXPECTED, source));
-        assert_eq!(host.file("launches"), "known 7\ngemv 7\n");
+        assert_eq!(host.file("launches"), "known 7 67108864\ngemv 7\n");
     }
 }
 
@@ -100,7 +113,13 @@ fn rocm_6_2_and_a_late_failure_still_give_bytes() {
 #[test]
 fn each_fault_is_not_measured_with_its_cause_and_remedy() {
     for (device, variable, cause, remedy) in [
-        (DeviceKind::AmdGpu, ("FAULT", "half"), "0.50 of a known read", "update ROCm"),
+        (
+            DeviceKind::AmdGpu,
+            ("FAULT", "capped"),
+            "0.50 of a known read in calibration, and 1.00",
+            "update ROCm",
+        ),
+        (DeviceKind::AmdGpu, ("FAULT", "no-counters"), "has no FETCH_SIZE", "7.2"),
         (DeviceKind::AmdGpu, ("FAULT", "zero"), "counted zero", "profile_standard"),
         (DeviceKind::AmdGpu, ("FAULT", "missing"), "has no FETCH_SIZE", "7.2"),
         (DeviceKind::AmdGpu, ("FAULT", "abort"), "SIGABRT", "LD_LIBRARY_PATH"),
@@ -114,6 +133,27 @@ fn each_fault_is_not_measured_with_its_cause_and_remedy() {
         let why = Host::new(device, &[variable]).count(&toolbox()).unwrap_err();
         assert!(why.cause.contains(cause) && why.remedy.contains(remedy), "{variable:?}: {why}");
     }
+}
+
+#[test]
+fn a_steady_half_is_labelled_and_never_scaled_unless_the_gpu_miscounts_by_request() {
+    let mut host = Host::new(DeviceKind::AmdGpu, &[("FAULT", "half")]);
+    host.arch = Some("gfx1151");
+    let counted = host.count(&toolbox()).unwrap();
+    assert_eq!(counted.source, "rocprofv3 FETCH_SIZE, which counts 0.50 of true bytes");
+    assert_eq!(counted.value.0, EXPECTED / 2);
+    assert_eq!(host.file("launches"), "known 7 67108864\nknown 7 16777216\ngemv 7\n");
+    host.arch = Some("gfx950");
+    assert!(host.count(&toolbox()).unwrap_err().cause.contains("0.50 of a known read"));
+}
+
+#[test]
+fn a_warning_about_another_gpu_costs_nothing_and_one_before_a_hang_explains_it() {
+    let counted = Host::new(DeviceKind::AmdGpu, &[("FAULT", "other-gpu")]).count(&toolbox());
+    assert_eq!(counted.unwrap().value.0, EXPECTED);
+    let hasty = Toolbox { timeout: Duration::from_secs(2), ..toolbox() };
+    let why = Host::new(DeviceKind::AmdGpu, &[("FAULT", "no-counters-hang")]).count(&hasty);
+    assert!(why.unwrap_err().remedy.contains("counters from 7.2"));
 }
 
 #[test]
@@ -209,7 +249,9 @@ fn uprof_gives_hot_spots_and_system_wide_traffic() {
     let run = Host::new(DeviceKind::Cpu, &[]).profile(Tool::Uprof);
     let metrics: Vec<_> = run.hot_spots[0].metrics.keys().collect();
     assert_eq!(metrics, ["CYCLES_NOT_IN_HALT", "RETIRED_BR_INST_MISP", "RETIRED_SSE_AVX_FLOPS"]);
-    assert_eq!(run.system_wide.unwrap().read_bytes_per_second.get(), 21.5e9);
+    let whole = run.system_wide.unwrap();
+    assert_eq!((whole.read_bytes_per_second.get(), whole.bytes_per_call), (21.5e9, None));
+    assert_eq!(run.commands.iter().filter(|line| line.contains("AMDuProfPcm")).count(), 1);
 
     let denied = Host::new(DeviceKind::Cpu, &[("FAULT", "denied")]);
     assert_eq!(denied.profile(Tool::Uprof).hot_spots[0].metrics["CPU_TIME (seconds)"], 0.9);
@@ -232,6 +274,7 @@ fn perf_event_counts_the_child_and_its_children() {
     };
     let target = Target {
         device: DeviceKind::Cpu,
+        arch: None,
         expected_bytes: Bytes(1),
         known_bytes: Bytes(1),
         command: &command,

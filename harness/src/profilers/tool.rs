@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::drivers::{ncu, rocprof_suite, rocprofv3, uprof_cli, uprof_pcm};
+use super::drivers::{ncu, perf_record, rocprof_suite, rocprofv3, uprof_cli, uprof_pcm};
 use super::session::{Purpose, Session};
 use super::{DeviceKind, Target, Toolbox, find_counter};
 use crate::schema::profile::ToolRun;
@@ -17,7 +17,7 @@ pub enum Tool {
     Ncu,
     /// AMDuProfCLI and AMDuProfPcm, with bytes from perf_event
     Uprof,
-    /// Linux perf_event
+    /// Hot spots from Linux perf, and bytes from perf_event
     Perf,
 }
 
@@ -59,7 +59,7 @@ struct Driver {
 }
 
 impl Driver {
-    /// `None` for perf_event, which has no program.
+    /// `None` for perf_event alone, which needs no program.
     fn find(tool: Tool, toolbox: &Toolbox) -> Measured<Option<Self>> {
         Ok(Some(match tool {
             Tool::Rocprofv3 => {
@@ -75,7 +75,16 @@ impl Driver {
             },
             Tool::Ncu => Self { program: ncu::find(toolbox)?, profile: ncu::profile },
             Tool::Uprof => Self { program: uprof_cli::find(toolbox)?, profile: uprof_cli::profile },
-            Tool::Perf => return find_counter(toolbox, DeviceKind::Cpu).map(|_| None),
+            Tool::Perf => {
+                match (perf_record::find(toolbox), find_counter(toolbox, DeviceKind::Cpu)) {
+                    (Ok(program), _) => Self { program, profile: perf_record::profile },
+                    (Err(_), Ok(_)) => return Ok(None),
+                    (Err(program), Err(counter)) => {
+                        let cause = format!("{}, and {}", program.cause, counter.cause);
+                        return Err(Missing::new(cause, program.remedy));
+                    }
+                }
+            }
         }))
     }
 }
@@ -97,16 +106,30 @@ pub fn run_tool(
     let mut session = Session::kept(toolbox, target, keep, tool.name())?;
     let folder = session.place(Purpose::Capture);
     let mut run = ToolRun { tool: tool.name(), folder, ..ToolRun::default() };
-    if let Some(Driver { program, profile }) = driver {
-        profile(&program, &mut session, &mut run);
+    match driver {
+        Some(Driver { program, profile }) => profile(&program, &mut session, &mut run),
+        None => drop(run.note(perf_record::find(toolbox))),
     }
     if tool == Tool::Uprof {
+        // uProf does not support every AMD processor.
+        if let (true, Ok(perf)) = (run.hot_spots.is_empty(), perf_record::find(toolbox)) {
+            perf_record::profile(&perf, &mut session, &mut run);
+        }
         run.system_wide = run.note(uprof_pcm::measure(toolbox, &mut session));
     }
     if !matches!(tool, Tool::RocprofCompute | Tool::RocprofSys) {
         count(toolbox, &mut session, &mut run);
     }
     Ok(ToolRun { commands: session.commands, ..run })
+}
+
+/// The tool's own figures alone, with no bytes counted and no capture kept.
+pub fn try_tool(toolbox: &Toolbox, tool: Tool, target: &Target<'_>) -> Measured<ToolRun> {
+    let mut run = ToolRun { tool: tool.name(), ..ToolRun::default() };
+    if let Some(Driver { program, profile }) = Driver::find(tool, toolbox)? {
+        profile(&program, &mut Session::temporary(toolbox, target)?, &mut run);
+    }
+    Ok(run)
 }
 
 fn count(toolbox: &Toolbox, session: &mut Session<'_>, run: &mut ToolRun) -> Option<()> {

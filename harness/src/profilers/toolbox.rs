@@ -5,6 +5,7 @@ use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::build::rocm;
 use crate::os::env::find_program;
 use crate::schema::{Measured, Missing};
 
@@ -22,6 +23,9 @@ const USUAL_FOLDERS: [&str; 6] = [
 pub struct Toolbox {
     /// Searched in order.
     pub folders: Vec<PathBuf>,
+    /// The `bin` of the ROCm whose runtime is loaded. Its own profilers come before all others,
+    /// since they bring their libraries along, and two ROCms in one process abort.
+    pub rocm: Option<PathBuf>,
     /// For one launch of the target.
     pub timeout: Duration,
 }
@@ -33,12 +37,13 @@ impl Toolbox {
         let roots = ["ROCM_PATH", "CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os);
         folders.extend(roots.map(|root| PathBuf::from(root).join("bin")));
         folders.extend(USUAL_FOLDERS.into_iter().flat_map(glob::glob).flatten().flatten());
-        Self { folders, timeout: Duration::from_secs(120) }
+        let rocm = rocm::runtime_root().map(|root| root.join("bin"));
+        Self { folders, rocm, timeout: Duration::from_secs(120) }
     }
 
     pub fn find_all(&self, program: &str) -> impl Iterator<Item = PathBuf> {
-        self.folders
-            .iter()
+        (self.rocm.iter().filter(|_| program.starts_with("rocprof")))
+            .chain(&self.folders)
             .filter_map(move |folder| find_program(std::path::absolute(folder.join(program)).ok()?))
     }
 

@@ -1,15 +1,60 @@
 //! What `doctor` prints.
 
+use anstyle::AnsiColor;
 use comfy_table::{Cell, Color};
 
+use super::parts::closing_with;
 use super::table::{finish, or_dash, printable, table};
-use crate::schema::diagnosis::{Check, Diagnosis, Remedy, Speed};
+use crate::schema::diagnosis::{Check, Diagnosis, Outcome, PartState, Remedy, SelfTest, Speed};
+use crate::schema::{Exit, Machine};
+
+fn heading(machine: &Machine) -> String {
+    let software: Vec<String> =
+        machine.software.iter().map(|(key, value)| format!("{key} {value}")).collect();
+    printable(&format!("{} ({})", machine.name, software.join(", ")))
+}
+
+/// `file` holds it as JSON.
+pub fn selftest(selftest: &SelfTest, file: &str) -> String {
+    let mut rows = table(&["part", "state", ">time", "detail"]);
+    for part in &selftest.selftest {
+        let Outcome { state, detail, advice } = &part.outcome;
+        let (cell, lead) = (Cell::new(<&str>::from(state)), "to mend");
+        let (cell, lead) = match state {
+            PartState::Failed => (cell.fg(Color::Red), "likely cause"),
+            PartState::Warning => (cell.fg(Color::Yellow), lead),
+            PartState::Ok => (cell.fg(Color::Green), lead),
+            PartState::Absent => (cell, lead),
+        };
+        let advice = advice.iter().map(|advice| format!("\n  {lead}: {}", printable(advice)));
+        let time = Cell::new(format!("{:.1} s", part.seconds));
+        rows.add_row([
+            Cell::new(&part.name),
+            cell,
+            time,
+            Cell::new(printable(detail) + &String::from_iter(advice)),
+        ]);
+    }
+    let (word, colour) = match (selftest.exit(), selftest.count(PartState::Failed)) {
+        (Exit::Pass, _) => ("PASS", AnsiColor::Green),
+        (_, 0) => ("NOTHING CHECKED", AnsiColor::Red),
+        _ => ("FAIL", AnsiColor::Red),
+    };
+    let states = [PartState::Failed, PartState::Warning, PartState::Ok, PartState::Absent];
+    let labels = states
+        .into_iter()
+        .flat_map(|state| std::iter::repeat_n(state.into(), selftest.count(state)));
+    format!(
+        "{}\n\n{}\nfor a bug report, with no host name, user or environment: {}\n{}",
+        heading(&selftest.diagnosis.machine),
+        finish(&rows),
+        printable(file),
+        closing_with(word, colour, labels)
+    )
+}
 
 pub fn diagnosis(diagnosis: &Diagnosis) -> String {
     let Diagnosis { machine, checks, speeds, .. } = diagnosis;
-    let software: Vec<String> =
-        machine.software.iter().map(|(key, value)| format!("{key} {value}")).collect();
-    let heading = printable(&format!("{} ({})", machine.name, software.join(", ")));
     let mut rows = table(&["check", "state", "detail"]);
     for check in checks {
         let state = match check.ok {
@@ -18,7 +63,7 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> String {
         };
         rows.add_row([Cell::new(check.name), state, Cell::new(details(check))]);
     }
-    format!("{heading}\n\n{}{}", finish(&rows), speed_table(speeds))
+    format!("{}\n\n{}{}", heading(machine), finish(&rows), speed_table(speeds))
 }
 
 fn details(check: &Check) -> String {

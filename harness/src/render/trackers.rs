@@ -31,9 +31,20 @@ pub fn bencher<C: AsRef<Case>>(record: &Record<C>) -> Value {
         for (name, value) in others.into_iter().flatten() {
             measures[name] = json!({"value": value});
         }
-        (printable(&case.id.to_string()), measures)
+        (bencher_name(printable(&case.id.to_string())), measures)
     };
     timed(record).map(entry).collect::<Map<String, Value>>().into()
+}
+
+/// One name over 1024 bytes would void the whole file. The hash keeps cut names apart.
+fn bencher_name(name: String) -> String {
+    const MAX_BYTES: usize = 1024;
+    if name.len() <= MAX_BYTES {
+        return name;
+    }
+    let end = format!("...{:.16}", blake3::hash(name.as_bytes()).to_hex());
+    let fitting = |(at, c): &(usize, char)| at + c.len_utf8() + end.len() <= MAX_BYTES;
+    name.char_indices().take_while(fitting).map(|(_, c)| c).chain(end.chars()).collect()
 }
 
 fn slug(text: &str) -> String {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Backend, BytesPerSecond, Machine};
+use super::{Backend, BytesPerSecond, Exit, Machine, Missing};
 
 #[derive(Debug, Serialize)]
 pub struct Diagnosis {
@@ -42,4 +42,67 @@ pub struct Speed {
     /// The least slowdown that these processes would have bounded above zero.
     pub smallest_change: Option<f64>,
     pub processes: usize,
+}
+
+/// What `doctor --selftest` found. It is meant for a bug report, so it names no host or user.
+#[derive(Debug, Serialize)]
+pub struct SelfTest {
+    #[serde(flatten)]
+    pub diagnosis: Diagnosis,
+    pub harness_version: &'static str,
+    pub seconds: f64,
+    pub selftest: Vec<Part>,
+}
+
+impl SelfTest {
+    pub fn count(&self, state: PartState) -> usize {
+        self.selftest.iter().filter(|part| part.outcome.state == state).count()
+    }
+
+    /// A pass needs some part that works, and none that fails.
+    pub fn exit(&self) -> Exit {
+        let has_passed = self.count(PartState::Ok) > 0 && self.count(PartState::Failed) == 0;
+        if has_passed { Exit::Pass } else { Exit::CouldNotRun }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Part {
+    pub name: String,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    pub seconds: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Outcome {
+    pub state: PartState,
+    pub detail: String,
+    /// The likely cause, and what to do; null for a part that is ok.
+    pub advice: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum PartState {
+    Failed,
+    /// It works less well than it should, or could not be settled.
+    Warning,
+    Ok,
+    Absent,
+}
+
+impl Outcome {
+    pub fn ok(detail: String) -> Self {
+        Self { state: PartState::Ok, detail, advice: None }
+    }
+
+    pub fn failed(detail: impl Into<String>, cause: impl Into<String>) -> Self {
+        Self::of(PartState::Failed, Missing::new(detail, cause))
+    }
+
+    pub fn of(state: PartState, Missing { cause, remedy }: Missing) -> Self {
+        Self { state, detail: cause, advice: Some(remedy) }
+    }
 }

@@ -59,7 +59,9 @@ pub struct Roofline {
 impl Roofline {
     pub fn of(case: &Case) -> Option<Self> {
         let operations = 2.0 * case.id.shape.weights() as f64;
-        let bytes = case.bytes_read.as_ref().map(|read| read.value).or(case.bytes_expected)?;
+        // A figure with a note may be only a share of the true bytes.
+        let read = case.bytes_read.as_ref().filter(|_| case.bytes_note.is_none());
+        let bytes = read.map(|read| read.value).or(case.bytes_expected)?;
         let rate = case.peak_bytes_per_second.or(case.ceiling_bytes_per_second)?;
         let operations_per_byte = operations / bytes.0.max(1) as f64;
         Some(Self {

@@ -135,7 +135,7 @@ pub struct GpuState {
     pub max_core_mhz: Option<u32>,
     pub memory_mhz: Option<u32>,
     pub celsius: Option<u32>,
-    /// Processes on the GPU, the harness's own included.
+    /// Compute processes on the GPU, with the harness's own as one. A desktop is not among them.
     pub processes: Option<u32>,
     pub throttled_by: Option<String>,
 }
@@ -175,4 +175,29 @@ pub struct Calibration {
     pub counted_bytes: Bytes,
     /// Counted over known. It decides whether to trust the counter and never scales a figure.
     pub ratio: f64,
+    /// The same for a smaller read, which is made only where `ratio` is off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub second_ratio: Option<f64>,
+}
+
+impl Calibration {
+    pub fn is_true(&self) -> bool {
+        (0.85..=1.15).contains(&self.ratio)
+    }
+
+    /// The factor by which the counter is off at both sizes alike. The ratio of two of its counts
+    /// is then still right. It goes in steps of 0.05, so that every run names it alike.
+    pub fn steady_factor(&self) -> Option<f64> {
+        let is_steady = (self.second_ratio? / self.ratio - 1.0).abs() <= 0.02;
+        (is_steady && !self.is_true() && (0.2..=5.0).contains(&self.ratio))
+            .then(|| (self.ratio * 20.0).round() / 20.0)
+    }
+
+    /// What a reader of this counter's figures must know, if anything.
+    pub fn caveat(&self) -> Option<String> {
+        let factor = self.steady_factor()?;
+        Some(format!(
+            "the counter reads {factor:.2} of a known read at two sizes, so its figures are not true bytes, but changes in them are gated"
+        ))
+    }
 }

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
-use super::machine;
 use super::options::HostOptions;
+use super::{known_faults, machine};
 use crate::build::{self, Toolchain, rocm};
 use crate::cache::Cache;
 use crate::os::lock::MachineLock;
@@ -16,7 +17,7 @@ use crate::progress;
 use crate::runner::native::{self, Counting, NativeRunner};
 use crate::runner::program::{GpuProfiling, ProgramRunner};
 use crate::schema::{Backend, Calibration, Machine, Missing};
-use crate::worker::protocol::{GpuInfo, GpuRuntime, Platform};
+use crate::worker::protocol::{GpuInfo, GpuRuntime, NO_GPU, Platform, ReadVariants};
 
 pub struct FoundGpu {
     pub runtime: GpuRuntime,
@@ -28,6 +29,10 @@ pub struct Host {
     pub options: HostOptions,
     pub machine: Machine,
     pub gpu: Result<FoundGpu, Missing>,
+    /// What is known of a GPU that is there but does not work. `gpu` has the reason.
+    pub broken_gpu: Option<GpuInfo>,
+    /// When its turn came, and it began to look for the GPU.
+    pub opened: Instant,
     pub programs: Arc<ProgramRunner>,
     /// By backend.
     toolchains: [OnceLock<Result<Toolchain, Missing>>; 3],
@@ -42,8 +47,10 @@ impl Host {
         let lock = MachineLock::acquire(|holder| {
             progress::say(&format!("waiting for {holder} to finish measuring"))
         })?;
+        let opened = Instant::now();
         progress::show("looking for a GPU");
-        let gpu = find_gpu(&cache, options.device.unwrap_or(0));
+        let mut broken_gpu = None;
+        let gpu = find_gpu(&cache, options.device.unwrap_or(0), &mut broken_gpu);
         if let Err(missing) = &gpu {
             ensure!(options.device.is_none(), "--device: {missing}");
             ensure!(!options.require.contains(&Backend::Hip), "--require hip: {missing}");
@@ -54,12 +61,26 @@ impl Host {
             cache,
             options: options.clone(),
             machine,
+            broken_gpu: broken_gpu.filter(|_| gpu.is_err()),
             gpu,
+            opened,
             programs: Arc::new(ProgramRunner::new(options.explain)),
             toolchains: Default::default(),
             natives: Mutex::default(),
             _lock: lock,
         })
+    }
+
+    /// Kernels that are built from now on are timed with graph replay, or without.
+    pub fn allow_graphs(&mut self, allows: bool) {
+        self.options.no_graphs = !allows;
+        self.natives().remove(&Backend::Hip);
+    }
+
+    /// What is known to go wrong with this machine's GPU software.
+    pub fn known_faults(&self) -> Vec<Missing> {
+        let gpu = self.gpu.as_ref().ok().map(|gpu| &gpu.info).or(self.broken_gpu.as_ref());
+        known_faults::of(&machine::describe(gpu))
     }
 
     pub fn gpu_device(&self) -> DeviceKind {
@@ -93,6 +114,9 @@ impl Host {
         let gpu = self.gpu.as_ref().ok().filter(|_| backend == Backend::Hip);
         let platform = Platform {
             gpu: gpu.map(|gpu| gpu.runtime.clone()),
+            gpu_arch: gpu.map(|gpu| gpu.info.arch.clone()),
+            allows_graphs: !self.options.no_graphs,
+            read_variants: ReadVariants::default(),
             ceiling,
             cache: self.options.cache,
             rotation: gpu
@@ -138,15 +162,28 @@ impl Host {
 }
 
 /// An AMD GPU if there is one, else an NVIDIA one.
-fn find_gpu(cache: &Cache, device: u32) -> Result<FoundGpu, Missing> {
-    let probe = |library: PathBuf, is_nvidia| {
+fn find_gpu(cache: &Cache, device: u32, broken: &mut Option<GpuInfo>) -> Result<FoundGpu, Missing> {
+    let mut probe = |library: PathBuf, is_nvidia| {
         let runtime = GpuRuntime { library, is_nvidia, device };
         let advice =
             if is_nvidia { "check nvidia-smi" } else { "check rocminfo and access to /dev/kfd" };
-        match native::probe_gpu(&runtime) {
-            Ok(info) => Ok(FoundGpu { runtime, info }),
-            Err(error) => Err(Missing::new(format!("{error:#}"), advice)),
-        }
+        let (mut info, first_work) = native::probe_gpu(&runtime).map_err(|error| {
+            let cause = format!("{error:#}");
+            // The driver makes this device only where it has a GPU.
+            if cause == NO_GPU && !Path::new("/dev/kfd").exists() {
+                return Missing::new(cause, advice);
+            }
+            *broken = Some(GpuInfo::default());
+            let needs = if is_nvidia { "" } else { "; gfx1151 needs ROCm 7.2 or later" };
+            Missing::new(cause, format!("{advice}{needs}"))
+        })?;
+        let release = rocm::release().filter(|_| !is_nvidia);
+        info.software.extend(release.map(|release| (known_faults::ROCM.to_owned(), release)));
+        let Err(error) = first_work else { return Ok(FoundGpu { runtime, info }) };
+        let known = known_faults::of(&machine::describe(Some(&info)));
+        let cause = format!("the {} GPU is there, but cannot copy a page: {error:#}", info.arch);
+        *broken = Some(info);
+        Err(Missing::new(cause, known.first().map_or(advice.to_owned(), Missing::to_string)))
     };
     let amd = match rocm::find_runtime() {
         Some(library) => probe(library, false),

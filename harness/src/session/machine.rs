@@ -10,7 +10,7 @@ use crate::worker::protocol::GpuInfo;
 const MIB: u64 = 1 << 20;
 /// Weights come round again after this many times the last-level cache has been read.
 const CACHE_MULTIPLE: u64 = 4;
-/// Strix Halo's memory-side cache, which no API reports. Allowed for on every GPU.
+/// Strix Halo's memory-side cache. At least this much is allowed for on every GPU.
 const MEMORY_SIDE_CACHE: u64 = 32 * MIB;
 
 pub fn describe(gpu: Option<&GpuInfo>) -> Machine {
@@ -21,17 +21,15 @@ pub fn describe(gpu: Option<&GpuInfo>) -> Machine {
         ("microcode", field(cpuinfo, "microcode").map(str::to_owned)),
         ("huge pages", huge_page_mode()),
     ];
-    let of_gpu = [
-        ("gpu runtime", gpu.map(|gpu| gpu.runtime_version.clone())),
-        ("gpu driver", gpu.map(|gpu| gpu.driver_version.clone())),
-    ];
-    let known = of_system.into_iter().chain(of_gpu);
+    let mut software: BTreeMap<String, String> =
+        of_system.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
+    software.extend(gpu.into_iter().flat_map(|gpu| gpu.software.clone()));
     Machine {
         name: name(cpuinfo, cores, gpu),
         cpu: field(cpuinfo, "model name").unwrap_or(std::env::consts::ARCH).to_owned(),
         cores,
         gpu: gpu.map(|gpu| format!("{} ({})", gpu.name, gpu.arch)),
-        software: known.filter_map(|(key, value)| Some((key.to_owned(), value?))).collect(),
+        software,
     }
 }
 
@@ -68,7 +66,8 @@ pub fn cpu_rotation() -> Bytes {
 }
 
 pub fn gpu_rotation(gpu: &GpuInfo) -> Bytes {
-    Bytes((CACHE_MULTIPLE * (gpu.l2_bytes.0 + MEMORY_SIDE_CACHE)).max(256 * MIB))
+    let caches = gpu.l2_bytes + gpu.memory_side_bytes.unwrap_or(0).max(MEMORY_SIDE_CACHE);
+    Bytes((CACHE_MULTIPLE * caches).max(256 * MIB))
 }
 
 /// The sum over distinct caches: a Ryzen AI Max+ 395 has one on each of its two dies.
@@ -88,6 +87,16 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_ring_outgrows_a_larger_memory_side_cache() {
+        let ring = |mib: Option<u64>| {
+            let memory_side_bytes = mib.map(|mib| mib * MIB);
+            gpu_rotation(&GpuInfo { l2_bytes: 4 * MIB, memory_side_bytes, ..GpuInfo::default() }).0
+                / MIB
+        };
+        assert_eq!([None, Some(32), Some(96), Some(256)].map(ring), [256, 256, 400, 1040]);
+    }
+
+    #[test]
     fn the_name_is_made_of_hardware_alone() {
         let cpuinfo =
             "vendor_id\t: AuthenticAMD\ncpu family\t: 26\nmodel\t\t: 112\nmodel name\t: X\n";
@@ -95,9 +104,7 @@ mod tests {
             name: name.into(),
             arch: arch.into(),
             compute_units: 20,
-            l2_bytes: Bytes(0),
-            runtime_version: "7.1".into(),
-            driver_version: "7.1".into(),
+            ..GpuInfo::default()
         };
         assert_eq!(name(cpuinfo, 32, None), "amd-f26-m112-32c");
         let radeon = gpu("AMD Radeon Graphics", "gfx1151");

@@ -6,6 +6,7 @@ mod comparison;
 mod doubts;
 mod group;
 mod host;
+mod known_faults;
 mod machine;
 pub mod notes;
 mod options;

@@ -26,6 +26,9 @@ pub struct HostOptions {
     /// Run no profiler: quicker, but GPU kernels get no bytes and CPU kernels only `touched`
     #[arg(long)]
     pub no_counters: bool,
+    /// Time GPU kernels by plain launches, for a runtime whose graph replay is at fault
+    #[arg(long)]
+    pub no_graphs: bool,
     /// Show each command as it is run, and what was read from its output
     #[arg(long)]
     pub explain: bool,

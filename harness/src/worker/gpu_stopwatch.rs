@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::bench::{Bench, Ending, STALE, Stopwatch};
 use super::ceiling::Ceiling;
@@ -13,7 +13,7 @@ use super::device::{Event, Gpu, Graph, Span};
 use super::operands::Operands;
 use super::protocol::{Samples, SubjectId};
 use crate::operation::Input;
-use crate::schema::{CacheMode, GpuState, Status};
+use crate::schema::{Bytes, CacheMode, GpuState, Status};
 
 /// A replay goes round the ring until it has this many launches or bytes.
 const ENOUGH_LAUNCHES: usize = 256;
@@ -26,7 +26,15 @@ const OPERAND_SETS: usize = 4;
 /// Plain launches in each row, whose time on the host is taken. So few never fill the queue.
 const TIMED_LAUNCHES: u32 = 16;
 const LAUNCH_ROWS: usize = 5;
-const ESCAPED: &str = " when replayed; does every launch go to a->stream?";
+/// ROCm's events sometimes give a time of zero or less. It is taken again, this often at most.
+const TIMING_TRIES: usize = 3;
+/// Work that is left on the device for this long after its stream has ended was not on that stream.
+const LEAST_ESCAPED: Duration = Duration::from_micros(200);
+const ESCAPE_TRIES: usize = 5;
+const OFF_STREAM: &str = "its work does not go to a->stream, so it cannot be timed";
+const WHEN_REPLAYED: &str = " when replayed; does every launch go to a->stream? If so, the runtime's \
+                             graphs may be at fault: try --no-graphs";
+const WHEN_QUEUED: &str = " when launched many times in a row; does every launch go to a->stream?";
 
 static IS_WARM: AtomicBool = AtomicBool::new(false);
 
@@ -53,6 +61,13 @@ struct Batch {
     graph: Option<Graph>,
 }
 
+impl Batch {
+    /// Ends the complaint about a wrong answer.
+    fn occasion(&self) -> &'static str {
+        if self.graph.is_some() { WHEN_REPLAYED } else { WHEN_QUEUED }
+    }
+}
+
 pub struct GpuStopwatch {
     /// The contestants' come first, in their order.
     batches: Vec<Batch>,
@@ -68,6 +83,7 @@ pub struct GpuStopwatch {
 
 impl GpuStopwatch {
     pub fn new(bench: Bench, ceiling: Ceiling, gpu: &Rc<Gpu>, uses_graphs: bool) -> Result<Self> {
+        let uses_graphs = uses_graphs && bench.context.platform.allows_graphs;
         let mut other_operands = Vec::new();
         for contestant in &bench.contestants {
             let sets = (1..OPERAND_SETS).map(|_| Operands::new(&contestant.operands.workload));
@@ -104,7 +120,13 @@ impl GpuStopwatch {
             batches.iter_mut().for_each(|batch| batch.graph = None);
         }
         for (contestant, batch) in watch.bench.contestants.iter().zip(&batches) {
-            contestant.operands.verify(ESCAPED, || watch.enqueue(batch))?;
+            contestant.operands.verify(batch.occasion(), || watch.enqueue(batch))?;
+            // A graph's nodes have shown as much already.
+            if batch.graph.is_none()
+                && contestant.kernel().on_device(|| watch.outlasts_stream(batch))?
+            {
+                return Err(contestant.kernel().fault(Status::Wrong, OFF_STREAM));
+            }
         }
         if !IS_WARM.swap(true, Ordering::Relaxed) {
             let started = Instant::now();
@@ -113,23 +135,47 @@ impl GpuStopwatch {
             }
         }
         for index in indices {
-            batches.push(watch.fastest(|variant| Work::Ceiling { index, variant })?);
+            let bytes = watch.bench.contestants[index].operands.workload.bytes_expected();
+            batches.push(watch.fastest(bytes, |variant| Work::Ceiling { index, variant })?);
         }
-        if watch.bench.context.platform.cache == CacheMode::Cold {
-            batches.push(watch.fastest(|variant| Work::Peak { variant })?);
+        let platform = &watch.bench.context.platform;
+        if platform.cache == CacheMode::Cold {
+            batches.push(watch.fastest(platform.rotation, |variant| Work::Peak { variant })?);
         }
         watch.batches = batches;
         Ok(watch)
     }
 
-    fn fastest(&self, work: impl Fn(u32) -> Work) -> Result<Batch> {
+    /// The best read of about `bytes`, as chosen earlier or else now.
+    fn fastest(&self, bytes: Bytes, work: impl Fn(u32) -> Work) -> Result<Batch> {
+        let chosen = &self.bench.context.platform.read_variants;
+        if let Some(variant) = chosen.get(bytes) {
+            return self.batch(work(variant));
+        }
         let variants = self.ceiling.variants;
         let mut batches: Vec<Batch> =
             (0..variants).map(|variant| self.batch(work(variant))).collect::<Result<_>>()?;
         let best = Ceiling::fastest_of(variants, |variant| {
             Ok(1.0 / self.time(&[&batches[variant as usize]])?[0])
         })?;
+        chosen.set(bytes, best);
         Ok(batches.swap_remove(best as usize))
+    }
+
+    /// Whether the device is still busy long after the stream has ended. A pause of the host looks
+    /// the same, so it must happen every time.
+    fn outlasts_stream(&self, batch: &Batch) -> Result<bool> {
+        for _ in 0..ESCAPE_TRIES {
+            let (started, first) = (Instant::now(), Event::record(&self.gpu)?);
+            self.enqueue(batch)?;
+            Event::record(&self.gpu)?.nanos_since(&first)?;
+            let on_stream = started.elapsed();
+            self.gpu.synchronize()?;
+            if started.elapsed() - on_stream < LEAST_ESCAPED.max(on_stream / 4) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn batch(&self, work: Work) -> Result<Batch> {
@@ -138,8 +184,7 @@ impl GpuStopwatch {
         if let (Work::Kernel { index }, Some(graph)) = (work, &graph)
             && graph.nodes < self.launches(work)
         {
-            let detail = "its work does not go to a->stream, so it cannot be timed";
-            return Err(self.bench.contestants[index].kernel().fault(Status::Wrong, detail));
+            return Err(self.bench.contestants[index].kernel().fault(Status::Wrong, OFF_STREAM));
         }
         Ok(Batch { work, graph })
     }
@@ -216,6 +261,18 @@ impl GpuStopwatch {
 
     /// Nanoseconds a launch, for each of `batches` run in that order.
     fn time(&self, batches: &[&Batch]) -> Result<Vec<f64>> {
+        for _ in 0..TIMING_TRIES {
+            let times = self.time_once(batches)?;
+            if times.iter().all(|&nanos| nanos > 0.0) {
+                return Ok(times);
+            }
+        }
+        bail!(
+            "the GPU's events gave a time of zero or less, {TIMING_TRIES} times running; update its runtime"
+        )
+    }
+
+    fn time_once(&self, batches: &[&Batch]) -> Result<Vec<f64>> {
         let mut events = vec![Event::record(&self.gpu)?];
         for batch in batches {
             self.enqueue(batch)?;
@@ -228,7 +285,7 @@ impl GpuStopwatch {
                 Work::Kernel { index } => self.bench.contestants[index].kernel().on_device(wait)?,
                 _ => wait()?,
             };
-            times.push(nanos.max(1.0) / self.launches(batch.work) as f64);
+            times.push(nanos / self.launches(batch.work) as f64);
         }
         Ok(times)
     }
@@ -243,7 +300,7 @@ impl Stopwatch for GpuStopwatch {
         let empty = vec![Vec::new(); self.bench.contestants.len()];
         let mut samples = Samples { times: empty.clone(), ceilings: empty, ..Samples::default() };
         let mut order: Vec<&Batch> = self.batches.iter().collect();
-        let started = Instant::now();
+        let (throttling, started) = (self.gpu.throttling(), Instant::now());
         for _ in (0..).take_while(|&row| row < rows || started.elapsed() < duration) {
             fastrand::shuffle(&mut order);
             self.refresh()?;
@@ -262,7 +319,7 @@ impl Stopwatch for GpuStopwatch {
                 contestant.operands.judge(STALE)?;
             }
         }
-        self.state = self.gpu.state();
+        self.state = self.gpu.state(throttling);
         Ok(samples)
     }
 
@@ -281,13 +338,16 @@ impl Stopwatch for GpuStopwatch {
     fn finish(self: Box<Self>) -> Result<Ending> {
         for (contestant, batch) in self.bench.contestants.iter().zip(&self.batches) {
             contestant.operands.set_input(Input::First)?;
-            contestant.operands.verify(ESCAPED, || self.enqueue(batch))?;
+            contestant.operands.verify(batch.occasion(), || self.enqueue(batch))?;
             contestant.check_after_timing(0)?;
         }
-        let method =
-            if self.uses_graphs { "graph replay" } else { "plain launches (capture failed)" };
-        let source =
-            format!("device events, {method}, {}", self.bench.context.platform.cache.name());
+        let platform = &self.bench.context.platform;
+        let method = match (self.uses_graphs, platform.allows_graphs) {
+            (true, _) => "graph replay",
+            (false, true) => "plain launches (capture failed)",
+            (false, false) => "plain launches (--no-graphs)",
+        };
+        let source = format!("device events, {method}, {}", platform.cache.name());
         Ok(Ending { source, gpu_state: self.state })
     }
 }

@@ -1,13 +1,17 @@
 //! What the harness and a worker say to each other: one line of JSON each way.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::operation::OperationSpec;
-use crate::schema::{Bytes, CacheMode, GpuState, LeftRunning, Preparation, Shape, Status};
+use crate::schema::{
+    Bytes, BytesPerSecond, CacheMode, GpuState, LeftRunning, Preparation, Shape, Status,
+};
 
 /// Names one build of one kernel, for as long as the harness runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -18,11 +22,47 @@ pub struct SubjectId(pub usize);
 pub struct Platform {
     /// The CPU when absent.
     pub gpu: Option<GpuRuntime>,
+    /// Such as `gfx1151`.
+    pub gpu_arch: Option<String>,
+    /// False where the user has turned graph replay off.
+    pub allows_graphs: bool,
+    pub read_variants: ReadVariants,
     /// The library with the read kernel.
     pub ceiling: PathBuf,
     pub cache: CacheMode,
     /// How much must be read before the same weights come round again, for them to be cold.
     pub rotation: Bytes,
+}
+
+/// The fastest variant of a GPU's read kernel, by the bytes that it reads.
+///
+/// Trying them all takes longer than timing a case does. So each worker starts with what the
+/// earlier ones chose, and hands back what it adds.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct ReadVariants(Mutex<BTreeMap<u64, u32>>);
+
+impl ReadVariants {
+    pub fn get(&self, bytes: Bytes) -> Option<u32> {
+        self.entries().get(&bytes.0).copied()
+    }
+
+    pub fn set(&self, bytes: Bytes, variant: u32) {
+        self.entries().insert(bytes.0, variant);
+    }
+
+    pub fn adopt(&self, other: Self) {
+        self.entries().append(&mut other.entries());
+    }
+
+    fn entries(&self) -> MutexGuard<'_, BTreeMap<u64, u32>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Clone for ReadVariants {
+    fn clone(&self) -> Self {
+        Self(Mutex::new(self.entries().clone()))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,16 +73,28 @@ pub struct GpuRuntime {
     pub device: u32,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The error of a runtime that works, on a machine with no GPU for it.
+pub const NO_GPU: &str = "HIP finds no GPU";
+
+/// Keys of [`GpuInfo::software`]. The second holds the GPU's true target, where the runtime has
+/// been told to give another.
+pub const FIRMWARE: &str = "gpu firmware";
+pub const OVERRIDDEN_TARGET: &str = "overridden gpu target";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct GpuInfo {
     pub name: String,
     /// Such as `gfx1151` or `sm_90`.
     pub arch: String,
     /// As the runtime counts them: on RDNA, pairs of CUs.
     pub compute_units: u32,
-    pub l2_bytes: Bytes,
-    pub runtime_version: String,
-    pub driver_version: String,
+    pub l2_bytes: u64,
+    /// The cache between L2 and the memory, where the driver tells of one.
+    pub memory_side_bytes: Option<u64>,
+    /// The most that its memory can deliver, where that is known.
+    pub memory_limit: Option<BytesPerSecond>,
+    /// Versions and settings that can change a time, as a record's `software` has them.
+    pub software: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,6 +104,10 @@ pub struct KernelSpec {
     pub folder: PathBuf,
     pub operation: OperationSpec,
 }
+
+/// Holds a profiled process's [`Calls`]. As an argument, some profilers would split it at spaces
+/// and strip its quotes.
+pub const CALLS_VARIABLE: &str = "HARNESS_CALLS";
 
 /// The case that a profiled process runs.
 #[derive(Debug, Serialize, Deserialize)]
@@ -76,6 +132,8 @@ pub enum Threading {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     ProbeGpu(GpuRuntime),
+    /// Makes a queue and copies a page, which is where a runtime that does not suit the GPU fails.
+    TryGpu(GpuRuntime),
     Start(Platform),
     Load {
         subject: SubjectId,
@@ -112,6 +170,7 @@ pub enum Reply {
     Checked(CheckedCase),
     Begun {
         uncaptured: Vec<SubjectId>,
+        read_variants: ReadVariants,
     },
     Slice(Samples),
     Ended {

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use rustix::process::{self, Resource, Rlimit, Signal};
 
-use super::device::Gpu;
+use super::device::{Device, Gpu};
 use super::heartbeat::Heartbeat;
 use super::protocol::{Fault, Reply, Request};
 use super::server::Server;
@@ -41,6 +41,9 @@ fn answer(
 ) -> Result<Reply> {
     match request {
         Request::ProbeGpu(runtime) => Ok(Reply::Gpu(Gpu::open(&runtime)?.info()?)),
+        Request::TryGpu(runtime) => {
+            Device::open(Some(&runtime))?.copy_a_page().map(|()| Reply::Done)
+        }
         Request::Start(platform) => {
             *server = Some(Server::new(platform, Rc::clone(heartbeat))?);
             Ok(Reply::Done)

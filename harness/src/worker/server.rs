@@ -67,7 +67,9 @@ impl Server {
                 self.stopwatch = None;
                 let bench = self.bench(&subjects, shape, threads)?;
                 let stopwatch = self.stopwatch_for(bench, threads, graphs)?;
-                Ok(Reply::Begun { uncaptured: self.stopwatch.insert(stopwatch).uncaptured() })
+                let uncaptured = self.stopwatch.insert(stopwatch).uncaptured();
+                let read_variants = self.context.platform.read_variants.clone();
+                Ok(Reply::Begun { uncaptured, read_variants })
             }
             Request::Slice { duration, rows } => {
                 let stopwatch = self.stopwatch.as_mut().context("not begun")?;
@@ -87,7 +89,7 @@ impl Server {
                 };
                 Ok(Reply::Ended { source, gpu_state, left_running })
             }
-            Request::ProbeGpu(_) | Request::Start(_) => bail!("started twice"),
+            Request::ProbeGpu(_) | Request::TryGpu(_) | Request::Start(_) => bail!("started twice"),
         }
     }
 

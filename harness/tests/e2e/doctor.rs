@@ -5,10 +5,86 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::project::{Outcome, Project, checkout};
+use crate::skip::skip;
 
 fn check<'a>(outcome: &'a Outcome, name: &str) -> &'a Value {
     let checks = outcome.json["checks"].as_array().unwrap();
     checks.iter().find(|check| check["name"] == name).unwrap()
+}
+
+pub fn part<'a>(outcome: &'a Outcome, name: &str) -> &'a Value {
+    let parts = outcome.json["selftest"].as_array().unwrap();
+    parts.iter().find(|part| part["name"] == name).unwrap_or_else(|| panic!("{}", outcome.text))
+}
+
+#[test]
+fn the_selftest_passes_on_the_cpu_and_lists_what_is_absent() {
+    let project = Project::empty();
+    let outcome = project.json("doctor --selftest").exits(0).says("PASS");
+    for name in ["cpu launch", "cpu ceiling"] {
+        assert_eq!(part(&outcome, name)["state"], "ok", "{}", outcome.text);
+    }
+    // A very busy machine may leave these unsettled, which is a warning.
+    assert!(part(&outcome, "cpu planted slowdown")["detail"].as_str().unwrap().contains("time +"));
+    assert!(part(&outcome, "cpu unchanged kernel")["detail"].as_str().unwrap().contains("time "));
+    if which::which("AMDuProfPcm").is_err() {
+        assert_eq!(part(&outcome, "cpu AMDuProfPcm")["state"], "absent");
+    }
+    assert_eq!(project.git("status --porcelain"), "");
+}
+
+#[test]
+fn a_failed_selftest_leaves_a_file_that_names_no_host_user_or_folder() {
+    let project = Project::new();
+    let mut command = project.command("doctor --selftest");
+    let flags =
+        format!("-DKEY=hunter2 -include {}/annabel/absent.h", project.outside.path().display());
+    command.env("CXXFLAGS", flags).env("USER", "annabel").env("TMPDIR", project.outside.path());
+    command.env("HIPCXX", project.root.join("annabel-clang"));
+    let outcome = Outcome::of(&mut command)
+        .exits(2)
+        .says("does not build")
+        .says("likely cause: the compiler");
+    let file = outcome.text.lines().find_map(|line| line.split_once("or environment: ")).unwrap().1;
+    let report = std::fs::read_to_string(file).unwrap();
+    let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap();
+    let outside = project.outside.path().to_str().unwrap();
+    for private in ["annabel", "hunter2", "my repo", outside, &format!(" {} ", host.trim())] {
+        assert!(!report.contains(private), "{private} in {report}");
+    }
+    assert!(report.contains("cpu launch") && report.contains("harness_version"));
+}
+
+#[test]
+fn without_uprof_perf_finds_the_hot_spots() {
+    let record = ["record", "-q", "-N", "-e", "cpu-clock:u", "-o", "/dev/null", "true"];
+    if !Command::new("perf").args(record).output().is_ok_and(|output| output.status.success()) {
+        return skip("Linux perf, and the right to use it");
+    }
+    let project = Project::new();
+    let outcome = project.json("profile toy --tool perf --shape 512x1024 --cache hot").exits(0);
+    let hottest = &outcome.json["profiler"]["hot_spots"][0];
+    assert_eq!([&hottest["function"], &hottest["module"]], ["hk_gemv", "kernel.so"]);
+    assert_eq!(project.git("status --porcelain"), "");
+}
+
+#[test]
+fn rga_is_understood_where_it_numbers_a_kernel_whose_name_is_too_long() {
+    let project = Project::empty();
+    let fixtures = checkout().join("harness/tests/fixtures");
+    let mut command = project.command("isa");
+    command.arg(fixtures.join("isa/sample.co"));
+    command.env("PATH", format!("{}:{}", fixtures.join("stand-ins").display(), env!("PATH")));
+    // Under this folder, only the shorter of the two names fits into RGA's 256 bytes.
+    let outside = project.outside.path();
+    let deep = outside.join("d".repeat(215 - outside.as_os_str().len()));
+    std::fs::create_dir(&deep).unwrap();
+    let outcome = project.json_of(command.env("TMPDIR", deep)).omits("live-register");
+    let figures = outcome.json.to_string();
+    assert!(
+        figures.contains("\"live_vgprs\":4") && figures.contains("\"live_vgprs\":5"),
+        "{figures}"
+    );
 }
 
 #[test]

@@ -1,11 +1,35 @@
 //! The AMD path from discovery to counted bytes, with stand-ins for the runtime and rocprofv3.
 //! The kernel is built for gfx1151 by the real compiler, but does its sums on the host.
 
+mod bytes;
+mod rocm;
+mod selftest;
+
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
-use crate::project::{Outcome, Project, SLOW, SUITE, TOY};
+use crate::project::{Outcome, Project, SLOW, SUITE, TOY, checkout};
 use crate::skip::skip;
+
+/// Built once for all the tests.
+static RUNTIME: LazyLock<PathBuf> = LazyLock::new(|| {
+    let built =
+        tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap().into_temp_path();
+    let mut compiler = Command::new("c++");
+    compiler.args(["-O3", "-shared", "-fPIC", "-o"]).arg(&built);
+    Outcome::of(compiler.arg(checkout().join("harness/tests/fixtures/hip_runtime.cpp"))).exits(0);
+    let library = built.with_file_name("libamdhip64.so");
+    built.persist(&library).map(|()| library).unwrap()
+});
+
+/// Writes a shell script.
+pub fn program(path: &Path, body: &str) {
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(path, format!("#!/bin/sh\n{body}\n")).unwrap();
+    std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
+}
 
 struct Machine {
     project: Project,
@@ -27,13 +51,11 @@ impl Machine {
         }
         std::os::unix::fs::symlink("/usr/include/hip", machine.rocm.join("include/hip")).unwrap();
         std::os::unix::fs::symlink(fixtures.join("stand-ins"), machine.rocm.join("bin")).unwrap();
-        let mut compiler = Command::new("c++");
-        compiler.args(["-shared", "-fPIC", "-o"]).arg(machine.rocm.join("lib/libamdhip64.so"));
-        Outcome::of(compiler.arg(fixtures.join("hip_runtime.cpp"))).exits(0);
+        std::fs::copy(&*RUNTIME, machine.rocm.join("lib/libamdhip64.so")).unwrap();
         let is_usable = Path::new("/usr/include/hip").is_dir()
             && machine.json("check", "").case("gpu")["status"] != "skipped";
         if !is_usable {
-            skip("clang, the distribution's HIP headers, and scripts/install-toolchains hip");
+            skip("clang, the distribution's HIP headers, and harness install-toolchains hip");
         }
         is_usable.then_some(machine)
     }
@@ -53,11 +75,19 @@ impl Machine {
         self.project.write("kernels/gpu/gemv.hip", source);
     }
 
-    fn json(&self, line: &str, fault: &str) -> Outcome {
+    fn release(&self, release: &str) {
+        self.project.write("../rocm/.info/version", release);
+    }
+
+    fn command(&self, line: &str, fault: &str) -> Command {
         let mut command = self.project.command(line);
         let path = format!("{}/bin:{}", self.rocm.display(), std::env::var("PATH").unwrap());
         command.env("ROCM_PATH", &self.rocm).env("PATH", path).env("FAULT", fault);
-        self.project.json_of(&mut command)
+        command
+    }
+
+    fn json(&self, line: &str, fault: &str) -> Outcome {
+        self.project.json_of(&mut self.command(line, fault))
     }
 }
 
@@ -85,6 +115,41 @@ fn work_that_escapes_the_stream_is_wrong() {
     let Some(machine) = Machine::new() else { return };
     machine.source("#define STREAM nullptr");
     machine.json("run --cache hot --processes 1", "").exits(3).says("does not go to a->stream");
+    for (options, fault) in [("--no-graphs", ""), ("", "no-graphs")] {
+        let line = format!("run --cache hot --processes 1 --shape 256x1024 {options}");
+        machine.json(&line, fault).exits(3).says("does not go to a->stream");
+    }
+}
+
+#[test]
+fn a_flag_turns_off_graphs_that_are_at_fault() {
+    let Some(machine) = Machine::new() else { return };
+    let line = "run --cache hot --processes 1";
+    machine.json(line, "empty-replay").exits(3).says("try --no-graphs");
+    let outcome = machine.json(&format!("{line} --no-graphs"), "empty-replay").exits(0);
+    assert_eq!(
+        outcome.case("gpu")["time_source"],
+        "device events, plain launches (--no-graphs), hot"
+    );
+}
+
+#[test]
+fn a_time_of_zero_is_no_sample() {
+    let Some(machine) = Machine::new() else { return };
+    machine.json("run --cache hot --processes 1", "zero-time").exits(2).says("zero or less");
+}
+
+#[test]
+fn only_the_first_process_tries_each_variant_of_the_ceiling() {
+    let Some(machine) = Machine::new() else { return };
+    let graphs = |processes: usize| {
+        let log = format!("../graphs-{processes}");
+        let mut run = machine.command(&format!("run --cache hot --processes {processes}"), "");
+        Outcome::of(run.env("CALLS", machine.project.root.join(&log))).exits(0);
+        machine.project.read(&log).lines().count()
+    };
+    // Each later one makes a graph of the kernel, and one of the chosen read.
+    assert_eq!(graphs(3), graphs(1) + 2 * 2);
 }
 
 #[test]
@@ -96,8 +161,8 @@ fn counted_bytes_are_believed_only_after_calibration() {
     assert_eq!(outcome.json["calibrations"][0]["ratio"], 1.0);
     assert_eq!(outcome.case("gpu")["bytes_read"]["value"], 2 * (1024 * 1028 + 1024));
     assert_eq!(outcome.case("gpu")["bytes_read"]["source"], "rocprofv3 FETCH_SIZE");
-    let halved = machine.json(line, "half").exits(0).says("0.50 of a known read");
-    assert!(halved.case("gpu")["bytes_read"].is_null());
+    let capped = machine.json(line, "capped").exits(0).says("and 0.50 of a smaller one");
+    assert!(capped.case("gpu")["bytes_read"].is_null());
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! `harness init`, as the first thing that a new user runs.
 
 use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 
-use crate::project::Project;
+use crate::project::{Outcome, Project, SUITE};
 use crate::skip::skip;
 
 #[test]
@@ -51,7 +52,7 @@ fn a_suite_that_exists_gets_only_the_jobs_and_they_go_to_the_top() {
     for (system, place) in [("github", ".github/workflows/"), ("gitlab", ".gitlab-ci.yml")] {
         let mut project = Project::new();
         project.root.push("kernels/toy");
-        project.run(&format!("init --ci {system}")).exits(0).omits("next:");
+        project.run(&format!("init --ci {system}")).exits(0).omits("harness run");
         project.root = project.outside.path().join("my repo");
         let added = project.git("ls-files --others");
         assert!(added.contains(place) && !added.contains("kernels/"), "{added}");
@@ -68,4 +69,53 @@ fn outside_a_repository_it_says_to_make_one() {
     std::fs::remove_dir_all(project.root.join(".git")).unwrap();
     project.run("init").exits(0).says("git init");
     project.run("list").exits(0).says("example/6912x2560/t1");
+}
+
+/// What a job that has no variables finds in the settings.
+fn settings(project: &Project) -> String {
+    let show = r#"source ci/settings.sh; for n in HARNESS_{SOURCE,REV,SUITE,SETUP}; do printf '%s|' "${!n}"; done"#;
+    Outcome::of(Command::new("bash").args(["-c", show]).env_clear().current_dir(&project.root)).text
+}
+
+#[test]
+fn the_jobs_are_told_where_the_binary_came_from_and_what_the_suite_needs() {
+    let project = Project::empty();
+    let suite = "it's $(here) }";
+    project.write(&format!("{suite}/harness.toml"), SUITE);
+    let config = "backend = 'cpu'\nsources = ['a.cpp']\nsdks = ['ggml']\n";
+    project.write(&format!("{suite}/kernels/peer/kernel.toml"), config);
+    project.write(&format!("{suite}/kernels/peer/a.cpp"), "");
+    project.git("symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/trunk");
+    // As `cargo install --git` leaves it.
+    let key =
+        "kernel-harness 0.1.0 (git+https://me:secret@git.invalid/harness?branch=next#0123abc)";
+    project.write("../cargo/.crates.toml", format!("[v1]\n'{key}' = ['harness']\n"));
+    project.write("../cargo/bin/harness", "");
+    let installed = project.outside.path().join("cargo/bin/harness");
+    let mut copy = Command::new("cp");
+    Outcome::of(copy.args(["-p", env!("CARGO_BIN_EXE_harness")]).arg(&installed)).exits(0);
+    let mut init = Command::new(installed);
+    init.args(["init", "--ci", "github"]).current_dir(project.root.join(suite));
+    Outcome::of(&mut init).exits(0).omits("set HARNESS_");
+    assert_eq!(
+        settings(&project),
+        format!("https://git.invalid/harness|0123abc|{suite}|harness install-toolchains ggml|")
+    );
+    assert!(project.read(".github/workflows/harness-record.yml").contains("branches: [\"trunk\"]"));
+}
+
+#[test]
+fn a_pipeline_whose_stages_lack_test_is_told_so() {
+    for (pipeline, lacks) in [
+        ("stages:\n  - build # test\n  - tests\ntest:\n  stage: build\n", true),
+        ("stages: [build, deploy]\n", true),
+        ("stages:\n- build\n\n- 'test'\n", false),
+        ("stages: [build, test]\n", false),
+        ("job:\n  script: make\n", false),
+    ] {
+        let project = Project::new();
+        project.write(".gitlab-ci.yml", pipeline);
+        let told = project.run("init --ci gitlab").exits(0).text;
+        assert_eq!(told.contains("add `test` to `stages:`"), lacks, "{pipeline}");
+    }
 }

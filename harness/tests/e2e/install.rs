@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
+use crate::gpu::program;
 use crate::project::{Outcome, Project};
 use crate::skip::skip;
 
@@ -62,4 +63,23 @@ fn init_record_edit_compare_report() {
     assert_eq!(project.git("status --porcelain --ignored"), "M bench.cpp");
     harness("report -o report.html").exits(0);
     assert!(project.read("report.html").contains("sum/iterations:1000"));
+}
+
+#[test]
+fn the_binary_carries_its_installers_and_takes_nothing_but_what_is_pinned() {
+    let project = Project::empty();
+    let (bin, toolchains) = (project.root.join("bin"), project.root.join("my toolchains"));
+    let other_bitcode = "while [ $1 != --prefix ]; do shift; done\n\
+                         mkdir -p \"$2/lib/amdgcn/bitcode\"; echo other >\"$2/lib/amdgcn/bitcode/ocml.bc\"";
+    program(&bin.join("micromamba"), other_bitcode);
+    program(&bin.join("python3"), "exit 1");
+    let mut command = project.command("install-toolchains hip ck");
+    command
+        .env("PATH", format!("{}:/usr/bin:/bin", bin.display()))
+        .env("HARNESS_TOOLCHAINS", &toolchains);
+    let outcome = Outcome::of(&mut command).exits(2).says("does not have the pinned hash");
+    outcome.says("pip is needed").says("could not install: hip ck");
+    assert!(!toolchains.join("rocm-device-libs/lib").exists());
+    project.run("install-toolchains cuda").exits(2).says("hip-headers");
+    project.run("doctor --quick").exits(0).omits("scripts/");
 }

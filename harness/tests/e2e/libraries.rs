@@ -75,3 +75,30 @@ fn two_builds_in_one_process_share_no_static() {
     with(8);
     project.json("compare").exits(1).finds("toy", "regressed");
 }
+
+/// As in ZenDNN's default install, where AOCL-DLP's code generator registers itself.
+#[test]
+fn a_static_zendnn_keeps_what_registers_itself_in_its_dependency() {
+    let project = Project::new();
+    let root = project.outside.path().join("zendnn");
+    for (archive, code) in [
+        ("zendnnl/lib/libzendnnl_archive.a", "int has_generator;"),
+        (
+            "deps/aocldlp/lib/libaocl-dlp.a",
+            "extern int has_generator; static int set = has_generator = 1;",
+        ),
+        ("deps/gtest/lib/libgtest_main.a", "int absent(); static int never = absent();"),
+    ] {
+        project.write(&format!("../zendnn/{archive}"), "!<arch>\n");
+        project.write("../zendnn/part.cpp", code);
+        Outcome::of(Command::new("c++").args(["-c", "-fPIC", "part.cpp"]).current_dir(&root))
+            .exits(0);
+        Outcome::of(Command::new("ar").args(["rs", archive, "part.o"]).current_dir(&root)).exits(0);
+    }
+    project.write("../zendnn/zendnnl/include/zendnnl.hpp", "extern int has_generator;");
+    std::os::unix::fs::symlink("lib", root.join("deps/aocldlp/lib64")).unwrap();
+    project.kernel("toy", "#include <zendnnl.hpp>\n#define BEFORE if (!has_generator) return 0");
+    project.append("kernels/toy/kernel.toml", "sdks = ['zendnn']\n");
+    let outcome = project.json_of(project.command("check").env("ZENDNN_ROOT", root)).exits(0);
+    assert_eq!(outcome.case("toy")["status"], "ok");
+}

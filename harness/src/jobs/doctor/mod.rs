@@ -1,6 +1,8 @@
 //! What this machine has and lacks, and how well it measures.
 
+mod examples;
 mod needs;
+pub mod selftest;
 mod speeds;
 
 use std::time::Duration;
@@ -47,10 +49,23 @@ pub fn examine(host: &Host, budget: Option<Duration>) -> Result<Diagnosis> {
         needs::HIP.check(compiler(Backend::Hip)),
         needs::ROCM.check(rocm_runtime()),
     ];
+    let faulty = |name, cost, why: Missing| absent(name, why.cause, cost, anywhere(&why.remedy));
+    checks.extend(rocm::misnamed().map(|why| faulty("ROCm's folder", needs::MISNAMED_COST, why)));
+    checks.extend(
+        host.known_faults().into_iter().map(|why| faulty("GPU software", needs::FAULTY_COST, why)),
+    );
     for (name, need) in needs::SDKS {
         checks.push(need.check(Sdk::find(name).map(|sdk| sdk.version).map_err(cause)));
     }
     checks.extend(profilers(host));
+    // A profiler that is installed may still count nothing, or count wrongly.
+    let has_counter = profilers::find_counter(&Toolbox::installed(), host.gpu_device()).is_ok();
+    if budget.is_some() && has_counter && runs.contains(&(Backend::Hip, true)) {
+        checks.push(match host.native(Backend::Hip)?.counters.trusted_source()? {
+            Ok(source) => present("GPU bytes", source),
+            Err(why) => faulty("GPU bytes", needs::NO_BYTES_COST, why),
+        });
+    }
     checks.extend(project()?);
     let (cache, limit) = (Cache::root()?, Cache::limit()?);
     checks.push(present("cache", format!("{}, kept under {limit}", cache.display())));
@@ -92,9 +107,7 @@ fn anywhere(remedy: &str) -> Remedy {
 
 fn rocm_runtime() -> Found {
     let runtime = rocm::find_runtime().ok_or("no libamdhip64")?;
-    let release = (runtime.ancestors())
-        .find_map(|root| std::fs::read_to_string(root.join(".info/version")).ok());
-    let release: String = release.map(|text| format!("{}, ", text.trim())).unwrap_or_default();
+    let release: String = rocm::release().map(|text| format!("{text}, ")).unwrap_or_default();
     Ok(format!("{release}{}", runtime.canonicalize().unwrap_or(runtime).display()))
 }
 

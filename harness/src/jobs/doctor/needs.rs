@@ -30,7 +30,7 @@ pub const HIP: Need = Need {
     cost: "no hip kernel is built, so registers and spills go ungated",
     arch: "pacman -S rocm-hip-sdk, or set ROCM_PATH",
     debian: "apt install clang-19 lld-19 clang-tools-19 libamdhip64-dev, then \
-             scripts/install-toolchains hip in the harness's source",
+             harness install-toolchains hip",
 };
 
 pub const ROCM: Need = Need {
@@ -47,8 +47,8 @@ pub const SDKS: [(&str, Need); 3] = [
         Need {
             name: "CK",
             cost: "kernels with sdks = [\"ck\"] are skipped",
-            arch: "pacman -S composable-kernel, or set CK_ROOT",
-            debian: "scripts/install-toolchains ck in the harness's source, or set CK_ROOT",
+            arch: "pacman -S composable-kernel, or harness install-toolchains ck, or set CK_ROOT",
+            debian: "harness install-toolchains ck, or set CK_ROOT",
         },
     ),
     (
@@ -56,7 +56,7 @@ pub const SDKS: [(&str, Need); 3] = [
         anywhere(
             "ZenDNN",
             "kernels with sdks = [\"zendnn\"] are skipped",
-            "scripts/install-toolchains zendnn in the harness's source, or set ZENDNN_ROOT",
+            "harness install-toolchains zendnn, or set ZENDNN_ROOT",
         ),
     ),
     (
@@ -64,7 +64,7 @@ pub const SDKS: [(&str, Need); 3] = [
         anywhere(
             "ggml",
             "kernels with sdks = [\"ggml\"] are skipped",
-            "scripts/install-toolchains ggml in the harness's source, or set GGML_ROOT",
+            "harness install-toolchains ggml, or set GGML_ROOT",
         ),
     ),
 ];
@@ -73,7 +73,7 @@ pub const SDKS: [(&str, Need); 3] = [
 pub const AMD_PROFILERS: [Need; 3] = [
     Need {
         name: "rocprofv3",
-        cost: "the bytes that hip kernels read are neither measured nor gated",
+        cost: NO_BYTES_COST,
         arch: "install the package that `pacman -F rocprofv3` names",
         debian: "apt install rocprofiler-sdk from AMD's repository",
     },
@@ -93,7 +93,7 @@ pub const AMD_PROFILERS: [Need; 3] = [
 
 pub const NVIDIA_PROFILERS: [Need; 1] = [Need {
     name: "ncu",
-    cost: "the bytes that hip kernels read are neither measured nor gated",
+    cost: NO_BYTES_COST,
     arch: "pacman -S nsight-compute",
     debian: "apt install nsight-compute",
 }];
@@ -101,10 +101,16 @@ pub const NVIDIA_PROFILERS: [Need; 1] = [Need {
 const UPROF_ARCH: &str = "install amduprof from the AUR";
 const UPROF_DEBIAN: &str = "install the .deb from AMD's uProf page";
 
-pub const CPU_PROFILERS: [Need; 2] = [
+pub const CPU_PROFILERS: [Need; 3] = [
+    Need {
+        name: "perf",
+        cost: "without uProf, `harness profile` finds no hot spots in cpu kernels",
+        arch: "pacman -S perf",
+        debian: "apt install linux-perf",
+    },
     Need {
         name: "AMDuProfCLI",
-        cost: "`harness profile` finds no hot spots in cpu kernels",
+        cost: "`harness profile` has no branch, cache or vector counts for cpu kernels",
         arch: UPROF_ARCH,
         debian: UPROF_DEBIAN,
     },
@@ -117,3 +123,8 @@ pub const CPU_PROFILERS: [Need; 2] = [
 ];
 
 pub const PERF_COST: &str = "cpu kernels' bytes are the pages they touch, blind to re-reads";
+pub const NO_BYTES_COST: &str = "the bytes that hip kernels read are neither measured nor gated";
+pub const MISNAMED_COST: &str =
+    "hip kernels may be built and run with a ROCm that you did not mean";
+pub const FAULTY_COST: &str =
+    "hip kernels may crash or hang through no fault of theirs, or be filed under the wrong GPU";

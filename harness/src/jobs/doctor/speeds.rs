@@ -5,16 +5,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::history::Baselines;
+use super::examples;
 use crate::schema::diagnosis::Speed;
 use crate::schema::{Backend, ComparedCase};
-use crate::session::{self, CompareOptions, Host, Plan, Revision, Variant};
+use crate::session::{CompareOptions, Host, Revision};
 use crate::stats::sum_of_squares;
-use crate::suite::{SUITE_FILE, Selection, Suite, example};
 
 /// A limit that is never met keeps the processes coming until the budget ends.
-const SUITE: &str = "kernels = [\"kernels/*\"]\nshapes = [\"2560x2560\"]\nthreads = [1, \"all\"]\n\
-                     [limits]\ntime = \"0.01%\"\n";
+const SETTINGS: &str = "threads = [1, 'all']\n[limits]\ntime = '0.01%'\n";
 
 #[derive(Default)]
 pub struct SpeedTrial {
@@ -24,40 +22,20 @@ pub struct SpeedTrial {
 }
 
 pub fn measure(host: &Host, budget: Duration) -> Result<SpeedTrial> {
-    let folder = host.cache.scratch()?;
-    for (name, text) in [example::CPU_KERNEL, example::HIP_KERNEL, &[(SUITE_FILE, SUITE)]].concat()
-    {
-        let file = folder.path().join(name);
-        std::fs::create_dir_all(file.parent().unwrap_or(folder.path()))?;
-        std::fs::write(file, text)?;
-    }
-    let suite = Suite::load(folder.path(), &Selection::default())?;
+    let (_folder, suite) = examples::suite(host, SETTINGS)?;
     let mut new = Revision::build(host, suite)?;
-    // The same library would share its code with itself, which two revisions never do.
     let mut other = new.suite.clone();
     other.kernels.retain(|kernel| {
         new.variant(&kernel.name).is_some_and(|variant| variant.subject().is_some())
     });
-    for kernel in &mut other.kernels {
-        kernel.config.flags.extend(["-Xlinker", "-soname=second"].map(str::to_owned));
-    }
+    other.kernels.iter_mut().for_each(examples::make_second_build);
     let mut old = Revision::build(host, other)?;
-    let baselines = Baselines::default();
     let options = CompareOptions { budget: Some(budget), ..Default::default() };
-    let plan = Plan::new(&old, &new, &baselines, &options);
-    let cases = session::compare(host, &plan, &mut old, &mut new, &[], &|source| {
-        Variant::build(host, source)
-    })?
-    .cases;
+    let cases = examples::compare(host, &mut old, &mut new, &options)?;
 
     let mut trial = SpeedTrial::default();
     for variant in &new.variants {
-        let broken = variant.cases.iter().find(|case| case.status.is_broken());
-        if let Some(cause) = variant
-            .compile_error()
-            .map(|error| error.first_error())
-            .or(broken.and_then(|case| case.detail.as_deref()))
-        {
+        if let Some(cause) = examples::fault(variant) {
             trial.faults.insert(
                 variant.kernel.config.backend,
                 format!("the example kernel fails: {cause}"),

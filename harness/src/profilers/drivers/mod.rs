@@ -3,6 +3,7 @@
 pub mod ncu;
 pub mod per_dispatch;
 pub mod perf;
+pub mod perf_record;
 pub mod rocprof_suite;
 pub mod rocprofv3;
 pub mod uprof_cli;

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::per_dispatch::{self, COUNTED_CALLS, TRACED_CALLS};
+use super::rocprofv3;
 use crate::profilers::session::{Purpose, RERUN, Session};
 use crate::profilers::{DeviceKind, Work};
 use crate::schema::capture::{Capture, CapturedKernel};
@@ -29,6 +30,7 @@ fn compute_capture(program: &Path, session: &mut Session<'_>) -> Measured<Captur
     let mut command = Command::new(program);
     command.args(["profile", "--name", "harness"]);
     command.arg(if renamed { "--output-directory" } else { "--path" }).arg(&folder).arg("--");
+    command.env(rocprofv3::TEMPORARY_FOLDER, session.folder(Purpose::Check, "temporary")?);
     session.timeout *= COMPUTE_PATIENCE;
     let ended = session.launch(command, Work::Kernel { calls: COUNTED_CALLS })?;
     ended.succeeded("gfx1151 needs rocprof-compute 3.6 (ROCm 7.13) or later")?.capture(&folder)

@@ -15,6 +15,13 @@ use crate::schema::{Measured, Missing};
 pub const BYTES: &str = "FETCH_SIZE";
 const HIT_RATE: &str = "L2CacheHit";
 
+/// Without it, rocprofiler keeps its records under the working folder, which may not be writable.
+pub const TEMPORARY_FOLDER: &str = "ROCPROF_TMPDIR";
+/// How its versions warn that a GPU has no such counter, or none at all. They then go on without
+/// it, abort or hang.
+const NO_COUNTER: [&str; 2] =
+    ["Unable to find all counters", "rocprofiler_iterate_agent_supported_counters"];
+
 pub fn find(toolbox: &Toolbox) -> Measured<PathBuf> {
     toolbox.find("rocprofv3", "rocprofiler-sdk")
 }
@@ -38,7 +45,7 @@ pub fn trace(program: &Path, session: &mut Session<'_>, work: Work) -> Measured<
     let folder = session.folder(Purpose::Capture, "trace")?;
     let mut command = Command::new(program);
     command.args(["--kernel-trace", "--stats"]);
-    finish(&launch(command, session, &folder, work)?, &folder)
+    finish(&launch(command, session, &folder, work)?, &folder, work)
 }
 
 pub fn counter_pass(
@@ -49,9 +56,30 @@ pub fn counter_pass(
     purpose: Purpose,
 ) -> Measured<Capture> {
     let folder = session.folder(purpose, counter)?;
+    let counted = launch_counting(program, session, counter, &folder, work)
+        .and_then(|ended| finish(&ended, &folder, work));
+    // The warning may be about another GPU, so it counts only where nothing else explains a failure.
+    let is_unexplained = match &counted {
+        Ok(capture) => capture.kernels.is_empty(),
+        Err(why) => why.remedy == RERUN,
+    };
+    if is_unexplained && NO_COUNTER.iter().any(|words| session.last_log.contains(words)) {
+        let cause = format!("rocprofv3 has no {counter} for this GPU");
+        return Err(Missing::new(cause, "update ROCm (gfx1151 has counters from 7.2)"));
+    }
+    counted
+}
+
+fn launch_counting(
+    program: &Path,
+    session: &mut Session<'_>,
+    counter: &str,
+    folder: &Path,
+    work: Work,
+) -> Measured<Ended> {
     let mut command = Command::new(program);
     command.args(["--pmc", counter]);
-    let mut ended = launch(command, session, &folder, work)?;
+    let ended = launch(command, session, folder, work)?;
     // ROCm 6.2 takes counters only from a file.
     let list = folder.join("counters.txt");
     if !ended.status.success()
@@ -60,14 +88,9 @@ pub fn counter_pass(
     {
         let mut command = Command::new(program);
         command.arg("-i").arg(&list);
-        ended = launch(command, session, &folder, work)?;
+        return launch(command, session, folder, work);
     }
-    // An unknown counter is only a warning, and the run goes on without it.
-    if ended.log.contains("Missing: [") {
-        let cause = format!("rocprofv3 has no {counter} for this GPU");
-        return Err(Missing::new(cause, "update ROCm (gfx1151 has counters from 7.2)"));
-    }
-    finish(&ended, &folder)
+    Ok(ended)
 }
 
 fn launch(
@@ -76,15 +99,23 @@ fn launch(
     folder: &Path,
     work: Work,
 ) -> Measured<Ended> {
-    command.args(["--output-format", "csv", "-d"]).arg(folder).args(["-o", "run", "--"]);
+    // Under one name, two processes of a program would overwrite each other's files.
+    command.args(["--output-format", "csv", "-d"]).arg(folder).args(["-o", "run_%pid%", "--"]);
+    command.env(TEMPORARY_FOLDER, folder);
     session.launch(command, work)
 }
 
 /// rocprofv3 can fail after writing good files, so those count first; callers check them for
-/// every call's dispatches.
-fn finish(ended: &Ended, folder: &Path) -> Measured<Capture> {
+/// every call's dispatches. It also writes what it has when its program aborts, and for a whole
+/// program only the exit status tells the two apart.
+fn finish(ended: &Ended, folder: &Path, work: Work) -> Measured<Capture> {
+    let is_vouched_for = work != Work::Program || ended.status.success();
     match ended.capture(folder) {
-        Ok(capture) if !capture.kernels.is_empty() => Ok(capture),
+        Ok(capture) if !capture.kernels.is_empty() && is_vouched_for => Ok(capture),
+        Ok(capture) if !capture.kernels.is_empty() => Err(ended.failure(
+            "its figures are partial; HIP graphs can crash a trace, so turn off the program's own \
+             (llama.cpp: GGML_CUDA_DISABLE_GRAPHS=1)",
+        )),
         unusable if ended.status.success() => unusable,
         _ if ended.log.contains("/dev/kfd") || ended.log.contains("ermission denied") => Err(ended
             .failure("join the groups that own /dev/kfd and /dev/dri, usually render and video")),

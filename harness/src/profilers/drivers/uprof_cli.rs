@@ -10,7 +10,7 @@ use crate::schema::profile::ToolRun;
 use crate::schema::{Measured, Missing};
 
 /// What a launch reads, so that the kernel draws more samples than set-up.
-const TRAFFIC_BYTES: u64 = 4 << 30;
+pub(super) const TRAFFIC_BYTES: u64 = 4 << 30;
 const REMEDY: &str = "it needs a CPU that uProf supports and `sysctl kernel.perf_event_paranoid=1`";
 
 pub fn find(toolbox: &Toolbox) -> Measured<PathBuf> {

@@ -27,6 +27,8 @@ use crate::worker::protocol::{Fault, GpuInfo, GpuRuntime, Platform, Reply, Reque
 const POLL: Duration = Duration::from_millis(250);
 /// For the harness's own work in the worker, such as making weights or starting a GPU.
 const OWN_WORK_LIMIT: Duration = Duration::from_secs(300);
+/// For a GPU's runtime to start and copy a page.
+const PROBE_LIMIT: Duration = Duration::from_secs(45);
 /// Loading and packing may take this many times a call's limit.
 const UNTIMED_ALLOWANCE: u32 = 6;
 const OUTPUT_KEPT: usize = 1024;
@@ -39,6 +41,7 @@ pub struct Worker {
     output: Arc<Mutex<Vec<u8>>>,
     output_reader: JoinHandle<()>,
     loaded: HashMap<SubjectId, KernelLibrary>,
+    own_work_limit: Duration,
 }
 
 impl Worker {
@@ -61,8 +64,9 @@ impl Worker {
         let output_reader = std::thread::Builder::new()
             .spawn(move || keep_tail(stderr, &kept))
             .context("cannot start a thread")?;
-        let channel = BufReader::new(ours);
-        Ok(Self { child, channel, heartbeat, output, output_reader, loaded: HashMap::new() })
+        let (channel, loaded, own_work_limit) =
+            (BufReader::new(ours), HashMap::new(), OWN_WORK_LIMIT);
+        Ok(Self { child, channel, heartbeat, output, output_reader, loaded, own_work_limit })
     }
 
     pub fn start(platform: &Platform, environment: &Environment) -> Result<Self> {
@@ -113,7 +117,7 @@ impl Worker {
         match inside.and_then(|(subject, step)| Some((self.loaded.get(&subject)?.timeout, step))) {
             Some((timeout, Phase::Run)) => timeout,
             Some((timeout, _)) => timeout.saturating_mul(UNTIMED_ALLOWANCE),
-            None => OWN_WORK_LIMIT,
+            None => self.own_work_limit,
         }
     }
 
@@ -175,12 +179,12 @@ impl Worker {
         Fault { subject, status: Status::Failed, detail }.into()
     }
 
-    /// Reaches the whole process group, with anything that a kernel started.
     /// Keeps its main thread on these CPUs. Where that is refused, it is only noisier.
     pub fn confine(&self, cpus: &CpuSet) {
         let _ = sched_setaffinity(Some(Pid::from_child(&self.child)), cpus);
     }
 
+    /// Reaches the whole process group, with anything that a kernel started.
     pub fn signal(&self, signal: Signal) {
         let _ = rustix::process::kill_process_group(Pid::from_child(&self.child), signal);
     }
@@ -200,10 +204,13 @@ pub fn fault_apart<T>(result: Result<T>) -> Result<Result<T, Fault>> {
     result.map(Ok).or_else(|error| error.downcast().map(Err))
 }
 
-/// Asks in a worker, since a GPU runtime may crash or hang on a broken driver.
-pub fn probe_gpu(runtime: &GpuRuntime) -> Result<GpuInfo> {
-    match Worker::spawn(&Environment::bare())?.ask(&Request::ProbeGpu(runtime.clone()))? {
-        Reply::Gpu(info) => Ok(info),
+/// Asks in a worker, since a GPU runtime may crash or hang on a broken driver. Gives what the GPU
+/// is, and whether it then did a first piece of work.
+pub fn probe_gpu(runtime: &GpuRuntime) -> Result<(GpuInfo, Result<()>)> {
+    let mut worker = Worker::spawn(&Environment::bare())?;
+    worker.own_work_limit = PROBE_LIMIT;
+    match worker.ask(&Request::ProbeGpu(runtime.clone()))? {
+        Reply::Gpu(info) => Ok((info, worker.ask(&Request::TryGpu(runtime.clone())).map(drop))),
         other => bail!("the worker answered a probe with {other:?}"),
     }
 }

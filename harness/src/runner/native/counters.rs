@@ -10,7 +10,7 @@ use crate::profilers::{self, Counter, DeviceKind, Target, Toolbox, Work};
 use crate::progress;
 use crate::schema::{Bytes, CacheMode, Calibration, Case, Measured};
 use crate::worker::calls;
-use crate::worker::protocol::{Calls, Platform};
+use crate::worker::protocol::{CALLS_VARIABLE, Calls, Platform};
 
 /// Which profilers are to be run.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,6 +37,11 @@ impl Counters {
         self.calibration.get()?.clone().ok()
     }
 
+    /// What is to be said of each figure of its counter.
+    pub fn caveat(&self) -> Option<String> {
+        self.calibration()?.caveat()
+    }
+
     /// Replaces `touched` with a counter's figure where there is one, and adds system-wide figures.
     pub(super) fn count(&self, library: &KernelLibrary, cases: &mut [Case]) -> Result<()> {
         let cases = cases.iter_mut().filter(|case| case.is_ok());
@@ -49,15 +54,19 @@ impl Counters {
             return Ok(());
         }
         let toolbox = Toolbox::installed();
-        let counter = profilers::find_counter(&toolbox, self.device()).ok();
+        let counter = profilers::find_counter(&toolbox, self.device());
         for case in cases {
-            if let Some(counter) = &counter {
+            // A CPU has `touched` to fall back on, which needs no remark.
+            if let (Err(why), Some(_)) = (&counter, &self.platform.gpu) {
+                case.bytes_note = Some(why.to_string());
+            }
+            if let Ok(counter) = &counter {
                 progress::show(format!("counting the bytes of {}", case.id));
                 let count = |target: &Target| {
                     profilers::count_bytes(counter, &self.calibrate(counter, target)?, target)
                 };
                 match self.with_target(library, case, count)? {
-                    Ok(read) => (case.bytes_read, case.bytes_note) = (Some(read), None),
+                    Ok(read) => (case.bytes_read, case.bytes_note) = (Some(read), self.caveat()),
                     Err(why) => case.bytes_note = Some(why.to_string()),
                 }
             }
@@ -107,20 +116,30 @@ impl Counters {
         job: impl FnOnce(&Target) -> T,
     ) -> Result<T> {
         let of_case = serde_json::to_string(calls)?;
-        let of_known_read =
-            serde_json::to_string(&Calls { platform: self.platform.clone(), case: None })?;
         let program = std::env::current_exe().context("cannot find the harness binary")?;
         let variables = environment.variables()?;
         let command = |work: Work| {
-            let what =
-                if matches!(work, Work::KnownRead { .. }) { &of_known_read } else { &of_case };
+            let what = match work {
+                Work::KnownRead { bytes, .. } => {
+                    let platform = Platform { rotation: bytes, ..self.platform.clone() };
+                    // The platform was written once already, above.
+                    serde_json::to_string(&Calls { platform, case: None }).unwrap_or_default()
+                }
+                Work::Kernel { .. } | Work::Program => of_case.clone(),
+            };
             let mut command = Command::new(&program);
             command.current_dir(&environment.folder).envs(variables.clone());
-            command.args([calls::COMMAND, &work.calls().to_string(), what]);
+            command.args([calls::COMMAND, &work.calls().to_string()]).env(CALLS_VARIABLE, what);
             command
         };
-        let known_bytes = self.platform.rotation;
-        Ok(job(&Target { device: self.device(), expected_bytes, known_bytes, command: &command }))
+        let (arch, known_bytes) = (self.platform.gpu_arch.as_deref(), self.platform.rotation);
+        Ok(job(&Target {
+            device: self.device(),
+            arch,
+            expected_bytes,
+            known_bytes,
+            command: &command,
+        }))
     }
 
     fn calibrate(&self, counter: &Counter, target: &Target) -> Measured<Calibration> {

@@ -16,9 +16,11 @@ use super::client::{Worker, fault_apart};
 use super::library::{KernelLibrary, Needs};
 use crate::os::parallel;
 use crate::runner::contract::{Contest, Registry, Round, Timing};
-use crate::schema::CaseId;
+use crate::schema::{CaseId, GpuState};
 use crate::stats::median;
-use crate::worker::protocol::{Fault, Platform, Reply, Request, Samples, SubjectId, Threading};
+use crate::worker::protocol::{
+    Fault, Platform, ReadVariants, Reply, Request, Samples, SubjectId, Threading,
+};
 
 const MIN_ROWS: usize = 5;
 /// Long enough to outlast the cost of a switch, short enough that both sides meet the same noise.
@@ -148,6 +150,10 @@ impl<'a> NativeRound<'a> {
                 timing.members.entry(team.1[0]).or_default().left_running = left_running;
             }
         }
+        // The stopped workers are on the GPU too, and disturb nothing.
+        if let Some(GpuState { processes: Some(count @ 1..), .. }) = &mut timing.gpu_state {
+            *count = count.saturating_sub(self.workers.len() as u32) + 1;
+        }
         Ok(timing)
     }
 
@@ -174,7 +180,9 @@ impl<'a> NativeRound<'a> {
     /// Gives the members that could not be captured in a graph.
     fn begin(&mut self, team: &Team, case: &CaseId, graphs: bool) -> Result<Vec<SubjectId>> {
         let libraries = self.libraries;
-        set_up(self.switch_to(team)?, libraries, &team.1, case, graphs)
+        let (uncaptured, chosen) = set_up(self.switch_to(team)?, libraries, &team.1, case, graphs)?;
+        self.platform.read_variants.adopt(chosen);
+        Ok(uncaptured)
     }
 
     /// Setting up takes longer than timing does, and two sides can each use a core for it.
@@ -231,7 +239,7 @@ fn set_up(
     members: &[SubjectId],
     case: &CaseId,
     graphs: bool,
-) -> Result<Vec<SubjectId>> {
+) -> Result<(Vec<SubjectId>, ReadVariants)> {
     // The order of loading decides where code lies, which must not favour one side.
     let mut shuffled = members.to_vec();
     fastrand::shuffle(&mut shuffled);
@@ -240,7 +248,7 @@ fn set_up(
     }
     let (subjects, CaseId { shape, threads, .. }) = (members.to_vec(), case);
     match worker.ask(&Request::Begin { subjects, shape: *shape, threads: *threads, graphs })? {
-        Reply::Begun { uncaptured } => Ok(uncaptured),
+        Reply::Begun { uncaptured, read_variants } => Ok((uncaptured, read_variants)),
         other => bail!("the worker began with {other:?}"),
     }
 }

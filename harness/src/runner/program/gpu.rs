@@ -66,13 +66,15 @@ impl GpuProfiling {
             Some(Err(why)) => Some(Err(why.clone())),
             None => None,
         };
+        let calibrator = self.calibrator.as_ref().and_then(|runner| runner.as_ref().ok());
+        let caveat = calibrator.and_then(|runner| runner.counters.caveat());
         let mut ids = Vec::new();
         for (name, _) in kernels {
             let counted = counts.as_ref().map(|counts| bytes_of(&name[PREFIX.len()..], counts));
             let mut case = Case::unmeasured(id(name), Backend::Command, Status::Ok, None);
             case.time_source = Some(profiler.time_source().to_owned());
             match counted {
-                Some(Ok(read)) => case.bytes_read = Some(read),
+                Some(Ok(read)) => (case.bytes_read, case.bytes_note) = (Some(read), caveat.clone()),
                 Some(Err(why)) => case.bytes_note = Some(why.to_string()),
                 None => {}
             }

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::gpu::Gpu;
 use super::gpu_memory::GpuMemory;
@@ -29,6 +29,20 @@ impl Device {
             Self::Cpu => Rc::new(HostMemory::new(length)?),
             Self::Gpu(gpu) => Rc::new(GpuMemory::new(gpu, length)?),
         })
+    }
+
+    /// To the device, within it, and back.
+    pub fn copy_a_page(&self) -> Result<()> {
+        let page: Vec<u8> = std::iter::repeat_with(|| fastrand::u8(..)).take(4096).collect();
+        let memory = self.allocate(2 * page.len())?;
+        memory.write(0, &page)?;
+        memory.repeat_start(page.len(), 2)?;
+        self.finish()?;
+        ensure!(
+            memory.read(page.len(), page.len())? == page,
+            "a page came back from the GPU changed"
+        );
+        Ok(())
     }
 
     pub fn stream(&self) -> *mut c_void {

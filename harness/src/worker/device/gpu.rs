@@ -1,6 +1,7 @@
 //! A GPU, spoken to only through HIP's C API. On NVIDIA an adapter gives the same calls.
 
 use std::cell::{Cell, OnceCell};
+use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::ptr::null_mut;
 
@@ -8,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::hip::{self, Api, Handle, hip, text};
 use super::nvml::Nvml;
-use super::sysfs;
-use crate::schema::{Bytes, GpuState};
-use crate::worker::protocol::{GpuInfo, GpuRuntime};
+use super::sysfs::{AmdGpu, Throttling};
+use crate::schema::GpuState;
+use crate::worker::protocol::{GpuInfo, GpuRuntime, NO_GPU};
 
 pub struct Gpu {
     pub(super) api: Api,
@@ -32,7 +33,7 @@ impl Gpu {
         let mut count: c_int = 0;
         // SAFETY: the pointer is to a live local.
         let code = unsafe { (gpu.api.hipGetDeviceCount)(&mut count) };
-        ensure!(code != hip::NO_DEVICE && (code != hip::SUCCESS || count > 0), "HIP finds no GPU");
+        ensure!(code != hip::NO_DEVICE && (code != hip::SUCCESS || count > 0), NO_GPU);
         gpu.api.expect_success("hipGetDeviceCount", code)?;
         ensure!(
             i64::from(runtime.device) < i64::from(count),
@@ -87,17 +88,26 @@ impl Gpu {
                 number % 100_000
             ),
         };
-        Ok(GpuInfo {
+        let mut info = GpuInfo {
             // SAFETY: `out` has room for `size` bytes.
             name: text(|out, size| unsafe {
                 hip!(self, hipDeviceGetName(out, size, self.device))
             })?,
             arch: self.arch()?,
             compute_units: self.attribute(hip::MULTIPROCESSOR_COUNT)?.max(0) as u32,
-            l2_bytes: Bytes(self.attribute(hip::L2_CACHE_SIZE).unwrap_or(0).max(0) as u64),
-            runtime_version: version(runtime),
-            driver_version: self.nvml().and_then(Nvml::driver_version).unwrap_or(version(driver)),
-        })
+            l2_bytes: self.attribute(hip::L2_CACHE_SIZE).unwrap_or(0).max(0) as u64,
+            memory_side_bytes: None,
+            memory_limit: self.nvml().and_then(Nvml::memory_limit),
+            software: BTreeMap::from([("gpu runtime".to_owned(), version(runtime))]),
+        };
+        match self.amd() {
+            Some(amd) => amd.describe(&mut info),
+            None => {
+                let driver = self.nvml().and_then(Nvml::driver_version).unwrap_or(version(driver));
+                info.software.insert("gpu driver".to_owned(), driver);
+            }
+        }
+        Ok(info)
     }
 
     fn arch(&self) -> Result<String> {
@@ -128,11 +138,22 @@ impl Gpu {
             .as_ref()
     }
 
-    /// Only ever read: the harness changes no setting of a GPU.
-    pub fn state(&self) -> Option<GpuState> {
+    fn amd(&self) -> Option<AmdGpu> {
+        let bus_id = self.bus_id().filter(|_| !self.is_nvidia)?;
+        Some(AmdGpu::new("/sys".as_ref(), &bus_id))
+    }
+
+    /// How much an AMD GPU has been held back so far.
+    pub fn throttling(&self) -> Option<Throttling> {
+        self.amd()?.throttling()
+    }
+
+    /// `earlier` is from the start of the work that the state is to speak for.
+    /// It is only ever read: the harness changes no setting of a GPU.
+    pub fn state(&self, earlier: Option<Throttling>) -> Option<GpuState> {
         match self.is_nvidia {
             true => self.nvml().map(Nvml::state),
-            false => sysfs::state("/sys".as_ref(), &self.bus_id()?),
+            false => self.amd()?.state(earlier),
         }
     }
 }

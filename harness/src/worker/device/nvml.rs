@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char, c_int, c_uint, c_void};
 
 use crate::os::library::SharedLibrary;
-use crate::schema::GpuState;
+use crate::schema::{BytesPerSecond, GpuState};
 
 type Device = *mut c_void;
 
@@ -54,6 +54,19 @@ impl Nvml {
         super::hip::text(fill).ok()
     }
 
+    /// The bus moves data on both edges of the clock.
+    pub fn memory_limit(&self) -> Option<BytesPerSecond> {
+        type Get = unsafe extern "C" fn(Device, *mut c_uint) -> c_int;
+        let mut bits: c_uint = 0;
+        // SAFETY: the signature is nvml.h's, and the pointer is to a live local.
+        let code = unsafe {
+            self.library.find::<Get>("nvmlDeviceGetMemoryBusWidth")?(self.device, &mut bits)
+        };
+        let mhz =
+            self.reading("nvmlDeviceGetMaxClockInfo", CLOCK_MEMORY).filter(|_| code == SUCCESS)?;
+        BytesPerSecond::new(2e6 * f64::from(mhz) * f64::from(bits) / 8.0)
+    }
+
     pub fn state(&self) -> GpuState {
         GpuState {
             source: "NVML".to_owned(),
@@ -69,7 +82,7 @@ impl Nvml {
     fn reading(&self, function: &str, which: c_int) -> Option<u32> {
         type Get = unsafe extern "C" fn(Device, c_int, *mut c_uint) -> c_int;
         let mut value: c_uint = 0;
-        // SAFETY: the three functions that `state` names share this signature.
+        // SAFETY: the three functions that this file names share this signature.
         (unsafe { self.library.find::<Get>(function)?(self.device, which, &mut value) } == SUCCESS)
             .then_some(value)
     }

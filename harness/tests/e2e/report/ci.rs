@@ -1,15 +1,18 @@
 //! The scripts under ci/, against a bare remote in a temporary folder.
 
-use std::os::unix::fs::PermissionsExt;
+mod server;
+mod services;
+
 use std::path::Path;
 use std::process::Command;
 
+use crate::gpu::program;
 use crate::project::{Outcome, Project, SLOW, checkout};
 
 /// A project with the scripts, pushed to `../remote.git`.
 fn published() -> Project {
     let project = Project::new();
-    project.copy(&["ci"]);
+    project.run("init --ci github --harness-source file:///source --harness-rev abc").exits(0);
     project.commit("Add the CI scripts");
     project.git("clone -q --bare . ../remote.git");
     project
@@ -30,7 +33,9 @@ fn script(runner: &Project, line: &str) -> Command {
     command.args(line.split(' ')).current_dir(&runner.root).env("GIT_CONFIG_GLOBAL", "/dev/null");
     command.envs(runner.command("").get_envs().filter_map(|(key, value)| Some((key, value?))));
     command.env("HARNESS", env!("CARGO_BIN_EXE_harness")).env("HARNESS_REMOTE", "origin");
-    command.env("GITHUB_STEP_SUMMARY", runner.outside.path().join("summary"));
+    command
+        .env("no_proxy", "127.0.0.1")
+        .env("GITHUB_STEP_SUMMARY", runner.outside.path().join("summary"));
     command
 }
 
@@ -39,10 +44,7 @@ fn run(runner: &Project, line: &str) -> Outcome {
 }
 
 fn hook(folder: &Path, name: &str, body: &str) {
-    let file = folder.join("hooks").join(name);
-    std::fs::create_dir_all(folder.join("hooks")).unwrap();
-    std::fs::write(&file, format!("#!/bin/sh\n{body}\n")).unwrap();
-    std::fs::set_permissions(file, std::fs::Permissions::from_mode(0o755)).unwrap();
+    program(&folder.join("hooks").join(name), body);
 }
 
 #[test]
@@ -53,6 +55,9 @@ fn the_gate_fails_a_slow_pull_request_from_a_shallow_clone() {
     project.git("push -q ../remote.git HEAD:refs/pull/1/merge");
     let runner = runner(&project, "refs/pull/1/merge");
     run(&runner, "ci/gate.sh main").exits(1);
+    // A merge queue gives the whole ref.
+    let mut queued = script(&runner, "ci/gate.sh refs/heads/main");
+    Outcome::of(queued.env("HARNESS_RULE_OUT", "off")).exits(1);
     assert!(runner.read("../summary").starts_with("### FAIL: 1 regressed"));
     assert!(runner.read("harness-results/junit.xml").contains("<failure"));
     run(&runner, "ci/gate.sh absent").exits(2).says("cannot fetch");
@@ -125,45 +130,111 @@ fn publishing_takes_only_results_and_tells_a_refusal_from_a_race() {
     run(&runner, "ci/publish.sh").exits(2).says("neither a record nor a report");
 }
 
-#[test]
-fn a_runner_without_the_harness_builds_it_from_the_source_it_is_given() {
-    let project = published();
-    let runner = runner(&project, "main");
-    let tools = runner.outside.path();
+/// A runner with no harness, whose `cargo` is a stand-in in `../rust/bin`.
+fn bare_runner(runner: &Project, line: &str) -> Command {
     let install = format!(
-        "echo \"$*\"; mkdir -p \"$4/bin\"; ln -s '{}' \"$4/bin\"",
+        "echo \"cargo $*\"; mkdir -p \"$4/bin\"; ln -s '{}' \"$4/bin\"",
         env!("CARGO_BIN_EXE_harness")
     );
-    hook(tools, "cargo", &install);
-    let mut weekly = script(&runner, "ci/weekly.sh");
-    weekly.env_remove("HARNESS").env_remove("HARNESS_SOURCE").env_remove("RUNNER_TEMP");
-    weekly.env("PATH", format!("{}/hooks:/usr/bin:/bin", tools.display()));
-    if Path::new("/usr/bin/harness").exists() {
-        return crate::skip::skip("a system with no harness installed");
+    program(&runner.outside.path().join("rust/bin/cargo"), &install);
+    let mut command = script(runner, line);
+    for name in ["HARNESS", "HARNESS_SOURCE", "RUNNER_TEMP"] {
+        command.env_remove(name);
     }
-    Outcome::of(&mut weekly).exits(2).says("set HARNESS_SOURCE");
-    weekly.env("HARNESS_SOURCE", "file:///source").env("HARNESS_REV", "abc");
-    Outcome::of(&mut weekly).exits(0).says("--git file:///source --rev abc kernel-harness");
+    command.env("PATH", "/usr/bin:/bin").env("CARGO_HOME", runner.outside.path().join("rust"));
+    command
+}
+
+fn has_system_copies() -> bool {
+    let has_them =
+        ["/usr/bin/harness", "/usr/bin/cargo"].iter().any(|path| Path::new(path).exists());
+    if has_them {
+        crate::skip::skip("a system with no harness or cargo in /usr/bin");
+    }
+    has_them
 }
 
 #[test]
-fn the_workflows_pass_actionlint_and_only_publishing_can_write() {
+fn a_job_with_no_variables_builds_the_harness_once_and_again_when_its_source_moves() {
+    if has_system_copies() {
+        return;
+    }
+    let project = published();
+    let runner = runner(&project, "main");
+    let mut weekly = bare_runner(&runner, "ci/weekly.sh");
+    // A fork's pull request gets each variable empty.
+    weekly.env("HARNESS_SOURCE", "").env("HARNESS_REV", "");
+    Outcome::of(&mut weekly).exits(0).says("--git file:///source --rev abc kernel-harness");
+    Outcome::of(&mut weekly).exits(0).omits("cargo install");
+    weekly.env("HARNESS_SOURCE", &project.root).env("HARNESS_REV", "main");
+    for subject in ["One", "Two"] {
+        let commit = project.commit(subject);
+        Outcome::of(&mut weekly).exits(0).says(&format!("--rev {commit}")).says("is no commit");
+    }
+    Outcome::of(weekly.env("HARNESS_REV", "absent")).exits(2).says("has no absent");
+    std::fs::remove_file(runner.root.join("ci/settings.sh")).unwrap();
+    Outcome::of(weekly.env_remove("HARNESS_SOURCE")).exits(2).says("set HARNESS_SOURCE");
+}
+
+#[test]
+fn the_set_up_can_install_rust_or_else_call_the_harness() {
+    if has_system_copies() {
+        return;
+    }
+    let project = published();
+    let runner = runner(&project, "main");
+    let mut gate = bare_runner(&runner, "ci/gate.sh main --changed-only");
+    gate.env("CARGO_HOME", runner.outside.path().join("later"));
+    Outcome::of(&mut gate).exits(2).says("needs cargo");
+    Outcome::of(gate.env("HARNESS_SETUP", "mv ../rust ../later")).exits(0).says("cargo install");
+    Outcome::of(gate.env("HARNESS_SETUP", "harness --version")).exits(0).says("harness 0.");
+}
+
+#[test]
+fn a_name_that_bencher_would_refuse_is_cut_and_stays_its_own() {
+    let project = Project::empty();
+    project.write("harness.toml", "kernels = ['kernels/*']\n");
+    let config = "backend = 'command'\nrun = 'cat kernels/app/out'\npattern = '(?<name>\\S+) (?<time>\\d) (?<unit>us)'\n";
+    project.write("kernels/app/kernel.toml", config);
+    project.write("kernels/app/out", format!("{0}a 1 us\n{0}b 2 us\n", "é".repeat(800)));
+    project.run("run --processes 1 --bencher ../bencher.json").exits(0);
+    let written: serde_json::Value =
+        serde_json::from_str(&project.read("../bencher.json")).unwrap();
+    let lengths = Vec::from_iter(written.as_object().unwrap().keys().map(String::len));
+    assert!(matches!(lengths[..], [1000..=1024, 1000..=1024]), "{lengths:?}");
+}
+
+#[test]
+fn the_workflows_pass_actionlint_and_no_job_that_builds_can_write() {
     let files =
         ["gate", "record", "weekly"].map(|name| checkout().join(format!("ci/github/{name}.yml")));
-    for text in files.iter().map(|file| std::fs::read_to_string(file).unwrap()) {
-        let measuring = text.split("\n  publish:").next().unwrap();
-        assert!(
-            measuring.contains("\npermissions:\n  contents: read\n")
-                && !measuring.contains(": write")
-        );
+    let texts = files.each_ref().map(|file| std::fs::read_to_string(file).unwrap());
+    for text in &texts {
+        let building = text.split("\n  # The only job that can").next().unwrap();
+        assert!(building.contains("\npermissions:\n  contents: read\n"));
+        assert!(!building.contains(": write") && !building.contains("secrets."));
         assert_eq!(
-            measuring.matches("actions/checkout").count(),
-            measuring.matches("persist-credentials: false").count()
+            building.matches("actions/checkout").count(),
+            building.matches("persist-credentials: false").count()
         );
-        assert!(!text.contains("secrets.") && !text.contains("pull_request_target"));
+        assert!(!text.contains("pull_request_target"));
     }
-    if Command::new("actionlint").arg("-version").output().is_err() {
+    assert!(texts[0].contains("merge_group]") && texts[0].contains("vars.HARNESS_RULE_OUT"));
+    assert!(texts[1..].iter().all(|text| text.contains("secrets.HARNESS_PUSH_TOKEN")));
+    if which::which("actionlint").is_err() {
         return crate::skip::skip("actionlint");
     }
     Outcome::of(Command::new("actionlint").args(files)).exits(0);
+}
+
+#[test]
+fn the_gitlab_jobs_pass_their_schema_and_have_an_image_with_cargo() {
+    let file = checkout().join("ci/gitlab.yml");
+    let text = std::fs::read_to_string(&file).unwrap();
+    assert!(text.contains("image: rust:") && text.contains("[harness-results/harness-tools]"));
+    if which::which("check-jsonschema").is_err() {
+        return crate::skip::skip("check-jsonschema");
+    }
+    let mut check = Command::new("check-jsonschema");
+    Outcome::of(check.args(["--builtin-schema", "vendor.gitlab-ci"]).arg(file)).exits(0);
 }

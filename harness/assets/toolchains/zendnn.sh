@@ -2,6 +2,8 @@
 # ZenDNN, which no registry carries alone, out of AMD's zentorch wheel. That library links against
 # libtorch, so conda-forge's is installed beside it. No Python is run from either.
 set -euo pipefail
+# shellcheck source-path=SCRIPTDIR
+source "$(dirname -- "${BASH_SOURCE[0]}")/conda.sh"
 
 dest=${1:?usage: zendnn.sh DEST_FOLDER}
 version=5.2.2
@@ -58,14 +60,7 @@ python3 -m pip download --quiet --disable-pip-version-check --no-deps --only-bin
 python3 -m zipfile --extract "$work"/*.whl "$work/wheel"
 
 "$conda" create --yes --quiet --no-deps --prefix "$work/env" --channel conda-forge "${packages[@]}"
-found=$(
-  python3 - "$work/env/conda-meta" <<'END' | LC_ALL=C sort | sha256sum
-import json, pathlib, sys
-for record in pathlib.Path(sys.argv[1]).glob("*.json"):
-    print(json.loads(record.read_text())["sha256"])
-END
-)
-if [[ $found != "$packages_sha256  -" ]]; then
+if [[ $(conda_hash "$work/env") != "$packages_sha256  -" ]]; then
   echo "zendnn: conda-forge's packages do not have the pinned hashes; nothing was installed" >&2
   exit 1
 fi
@@ -78,9 +73,7 @@ if grep 'not found' <<<"$needed" >&2; then
   echo "zendnn: ZenDNN cannot load on this system (see above); nothing was installed" >&2
   exit 1
 fi
-while read -r name _; do
-  [[ ! -f $work/env/lib/$name ]] || cp -L -- "$work/env/lib/$name" "$work/lib/"
-done <<<"$needed"
+copy_loaded "$work/env" "$work/lib" <<<"$needed"
 
 rm -rf -- "$dest/sdk.toml" "${dest:?}/lib"
 mv "$work/lib" "$dest/"

@@ -42,7 +42,7 @@ fi
 
 if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
   echo "hip: micromamba, mamba or conda is needed to fetch $package." >&2
-  echo "hip: with ROCm 6.4 or later installed, you do not need this toolchain." >&2
+  echo "hip: with ROCm installed you do not need this toolchain; to run on gfx1151, take 7.2 or later." >&2
   exit 1
 fi
 
