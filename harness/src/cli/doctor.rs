@@ -5,8 +5,8 @@ use anyhow::{Result, bail};
 
 use super::output;
 use crate::os::write;
-use crate::schema::Exit;
 use crate::schema::diagnosis::Diagnosis;
+use crate::schema::{Exit, Shape};
 use crate::session::{self, Host, HostOptions};
 use crate::{jobs, render};
 
@@ -23,6 +23,9 @@ pub struct Args {
     /// Try each part on this machine's hardware, and write a file for a bug report; a failure is exit 2
     #[arg(long, conflicts_with_all = ["quick", "budget", "cache", "no_counters"])]
     selftest: bool,
+    /// The shape that --selftest uses [default: 2560x2560]
+    #[arg(long, value_name = "ROWSxCOLS", requires = "selftest")]
+    shape: Option<Shape>,
     /// How long to measure noise for
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = session::duration)]
     budget: Duration,
@@ -48,7 +51,7 @@ pub fn run(args: &Args) -> Result<Exit> {
 }
 
 fn selftest(args: &Args, host: Host) -> Result<Exit> {
-    let selftest = jobs::doctor::selftest::run(host)?;
+    let selftest = jobs::doctor::selftest::run(host, args.shape)?;
     let file = args.json.clone().unwrap_or_else(|| {
         std::env::temp_dir().join(format!("harness-selftest-{:08x}.json", fastrand::u32(..)))
     });

@@ -36,6 +36,9 @@ pub fn selftest(selftest: &SelfTest, file: &str) -> String {
         ]);
     }
     let (word, colour) = match (selftest.exit(), selftest.count(PartState::Failed)) {
+        (Exit::Pass, _) if selftest.count(PartState::Warning) > 0 => {
+            ("PASS WITH WARNINGS", AnsiColor::Yellow)
+        }
         (Exit::Pass, _) => ("PASS", AnsiColor::Green),
         (_, 0) => ("NOTHING CHECKED", AnsiColor::Red),
         _ => ("FAIL", AnsiColor::Red),

@@ -20,7 +20,7 @@ pub fn part<'a>(outcome: &'a Outcome, name: &str) -> &'a Value {
 #[test]
 fn the_selftest_passes_on_the_cpu_and_lists_what_is_absent() {
     let project = Project::empty();
-    let outcome = project.json("doctor --selftest").exits(0).says("PASS");
+    let outcome = project.json("doctor --selftest --shape 1024x1024").exits(0).says("PASS");
     for name in ["cpu launch", "cpu ceiling"] {
         assert_eq!(part(&outcome, name)["state"], "ok", "{}", outcome.text);
     }
@@ -31,6 +31,7 @@ fn the_selftest_passes_on_the_cpu_and_lists_what_is_absent() {
         assert_eq!(part(&outcome, "cpu AMDuProfPcm")["state"], "absent");
     }
     assert_eq!(project.git("status --porcelain"), "");
+    project.run("doctor --selftest --shape 3x5").exits(2).says("too small");
 }
 
 #[test]

@@ -10,10 +10,13 @@ use crate::schema::ComparedCase;
 use crate::session::{self, CompareOptions, Host, Plan, Revision, Variant};
 use crate::suite::{Kernel, SUITE_FILE, Selection, Suite, example};
 
+/// Of the size of one of BitNet's matrices.
+pub const SHAPE: &str = "2560x2560";
+
 /// The suite lasts as long as the folder does. `settings` is the rest of its harness.toml.
-pub fn suite(host: &Host, settings: &str) -> Result<(TempDir, Suite)> {
+pub fn suite(host: &Host, shape: &str, settings: &str) -> Result<(TempDir, Suite)> {
     let folder = host.cache.scratch()?;
-    let config = format!("kernels = ['kernels/*']\nshapes = ['2560x2560']\n{settings}");
+    let config = format!("kernels = ['kernels/*']\nshapes = ['{shape}']\n{settings}");
     for (name, text) in
         [example::CPU_KERNEL, example::HIP_KERNEL, &[(SUITE_FILE, &config)]].concat()
     {

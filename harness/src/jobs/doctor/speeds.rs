@@ -22,7 +22,7 @@ pub struct SpeedTrial {
 }
 
 pub fn measure(host: &Host, budget: Duration) -> Result<SpeedTrial> {
-    let (_folder, suite) = examples::suite(host, SETTINGS)?;
+    let (_folder, suite) = examples::suite(host, examples::SHAPE, SETTINGS)?;
     let mut new = Revision::build(host, suite)?;
     let mut other = new.suite.clone();
     other.kernels.retain(|kernel| {

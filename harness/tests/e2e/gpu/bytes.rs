@@ -28,7 +28,7 @@ fn a_counter_that_reads_a_steady_half_still_gates_and_is_labelled() {
     );
     assert_eq!(case["bytes_read"]["value"], 1024 * 1028 + 1024);
     assert_eq!(case["bytes_change"], 1.0);
-    outcome.says("regressed (time, bytes)").omits("bytes not judged");
+    outcome.says("where the base read 527 kB").omits("bytes not judged");
 }
 
 #[test]

@@ -36,7 +36,8 @@ fn headers_come_from_the_chosen_rocm_and_not_from_the_system_or_hip_path() {
 #[test]
 fn a_rocm_path_that_names_no_rocm_is_told_of() {
     let Some(machine) = Machine::new() else { return };
-    machine.project.write("kernels/gpu/gemv.hip", TOY);
+    let kernel = "#include <hip/hip_runtime.h>\n__global__ void idle() {}";
+    machine.project.write("kernels/gpu/gemv.hip", format!("{kernel}\n{TOY}"));
     for (folder, fault) in [("absent", "is no folder"), ("lib", "holds no include/hip")] {
         for line in ["isa --no-rga", "doctor --quick"] {
             let mut command = machine.command(line, "");

@@ -1,7 +1,5 @@
 //! Whether the gate passes code that is the same, and fails code that is slower.
 
-use std::time::Duration;
-
 use anyhow::{Context, Result, bail};
 
 use crate::jobs::doctor::examples;
@@ -14,7 +12,6 @@ use crate::suite::Suite;
 /// The planted slowdown is five times this limit.
 pub const SETTINGS: &str = "threads = [1]\n[limits]\ntime = '5%'\n";
 const SLOWED: &str = include_str!("../../../../assets/selftest/slowed.h");
-const BUDGET: Duration = Duration::from_secs(8);
 
 pub fn unchanged(host: &Host, suite: &Suite) -> Result<Outcome> {
     let mut patch = suite.clone();
@@ -54,8 +51,7 @@ pub fn slowed(host: &Host, suite: &Suite) -> Result<Outcome> {
 
 fn compare(host: &Host, base: &Suite, patch: Suite) -> Result<ComparedCase> {
     let (mut old, mut new) = (Revision::build(host, base.clone())?, Revision::build(host, patch)?);
-    let options = CompareOptions { budget: Some(BUDGET), ..Default::default() };
-    let mut cases = examples::compare(host, &mut old, &mut new, &options)?;
+    let mut cases = examples::compare(host, &mut old, &mut new, &CompareOptions::default())?;
     if let Some(fault) =
         [&old, &new].into_iter().find_map(|side| examples::fault(&side.variants[0]))
     {

@@ -7,17 +7,20 @@ mod profilers;
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::examples;
 use crate::progress;
 use crate::schema::diagnosis::{Outcome, Part, PartState, SelfTest};
-use crate::schema::{Backend, Missing};
+use crate::schema::{Backend, Missing, Shape};
 use crate::session::Host;
 use device::Example;
 
 /// No part is begun after this, so that one that hangs still ends within two minutes.
-const LAST_START: Duration = Duration::from_secs(90);
+const LAST_START: Duration = Duration::from_secs(85);
+/// Under these a matrix cannot be made cold on a GPU, or has no quarter to do again.
+const LEAST_WEIGHTS: usize = 1 << 20;
+const LEAST_ROWS: u32 = 64;
 const UNKNOWN_CAUSE: &str = "unknown; please report it, with the file named below";
 
 struct Trial {
@@ -26,7 +29,15 @@ struct Trial {
     started: Instant,
 }
 
-pub fn run(host: Host) -> Result<SelfTest> {
+pub fn run(host: Host, shape: Option<Shape>) -> Result<SelfTest> {
+    if let Some(shape) =
+        shape.filter(|shape| shape.weights() < LEAST_WEIGHTS || shape.rows < LEAST_ROWS)
+    {
+        bail!(
+            "--shape {shape} is too small; give at least {LEAST_ROWS} rows and {LEAST_WEIGHTS} weights"
+        );
+    }
+    let shape = shape.map_or(examples::SHAPE.to_owned(), |shape| shape.to_string());
     let started = host.opened;
     let mut diagnosis = super::examine(&host, None)?;
     // These say where the user is and what they work on.
@@ -37,9 +48,9 @@ pub fn run(host: Host) -> Result<SelfTest> {
         trial.try_part("hip software", |_| Ok(Outcome::of(PartState::Warning, fault)));
     }
     if has_gpu {
-        trial.try_backend(Backend::Hip)?;
+        trial.try_backend(Backend::Hip, &shape)?;
     }
-    trial.try_backend(Backend::Cpu)?;
+    trial.try_backend(Backend::Cpu, &shape)?;
     let mut selftest = SelfTest {
         diagnosis,
         harness_version: env!("CARGO_PKG_VERSION"),
@@ -94,9 +105,9 @@ impl Trial {
         works
     }
 
-    fn try_backend(&mut self, backend: Backend) -> Result<()> {
+    fn try_backend(&mut self, backend: Backend, shape: &str) -> Result<()> {
         let part = |name: &str| format!("{} {name}", backend.name());
-        let (_folder, mut suite) = examples::suite(&self.host, gate::SETTINGS)?;
+        let (_folder, mut suite) = examples::suite(&self.host, shape, gate::SETTINGS)?;
         suite.kernels.retain(|kernel| kernel.config.backend == backend);
 
         let wants_graphs = !self.host.options.no_graphs;

@@ -77,7 +77,7 @@ fn trace(target: &Target) -> Outcome {
 
 fn hot_spots(target: &Target, tool: Tool, program: &str) -> Outcome {
     with_tool(target, tool, program, |run| {
-        Some(format!("the hottest function is {}", run.hot_spots.first()?.function))
+        Some(format!("the hottest function is {:.60}", run.hot_spots.first()?.function))
     })
 }
 
