@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["quick", "budget", "cache", "no_counters"])]
     selftest: bool,
     /// The shape that --selftest uses [default: 2560x2560]
-    #[arg(long, value_name = "ROWSxCOLS", requires = "selftest")]
+    #[arg(long, value_name = "ROWSxCOLS", requires = "selftest", value_parser = Shape::parse_matrix)]
     shape: Option<Shape>,
     /// How long to measure noise for
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = session::duration)]

@@ -58,7 +58,10 @@ pub struct Roofline {
 
 impl Roofline {
     pub fn of(case: &Case) -> Option<Self> {
-        let operations = 2.0 * case.id.shape.weights() as f64;
+        let operations = match case.work.defined() {
+            Some(_) => case.work.operation_count?,
+            None => 2.0 * case.id.shape.volume(),
+        };
         // A figure with a note may be only a share of the true bytes.
         let read = case.bytes_read.as_ref().filter(|_| case.bytes_note.is_none());
         let bytes = read.map(|read| read.value).or(case.bytes_expected)?;

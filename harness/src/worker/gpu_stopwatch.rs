@@ -120,7 +120,7 @@ impl GpuStopwatch {
             batches.iter_mut().for_each(|batch| batch.graph = None);
         }
         for (contestant, batch) in watch.bench.contestants.iter().zip(&batches) {
-            contestant.operands.verify(batch.occasion(), || watch.enqueue(batch))?;
+            contestant.check_calls(batch.occasion(), || watch.enqueue(batch))?;
             // A graph's nodes have shown as much already.
             if batch.graph.is_none()
                 && contestant.kernel().on_device(|| watch.outlasts_stream(batch))?
@@ -215,8 +215,13 @@ impl GpuStopwatch {
             match work {
                 Work::Kernel { index } => {
                     // Neither neighbouring launches nor two laps over one copy get the same set.
-                    let (contestant, set) =
-                        (&self.bench.contestants[index], (group + lap) % OPERAND_SETS);
+                    let contestant = &self.bench.contestants[index];
+                    let set = match contestant.updates_in_place() {
+                        false => (group + lap) % OPERAND_SETS,
+                        // The set that is judged must have been updated just once.
+                        true if launch == 0 => 0,
+                        true => 1 + (group + lap) % (OPERAND_SETS - 1),
+                    };
                     let operands = set
                         .checked_sub(1)
                         .map_or(&contestant.operands, |set| &self.other_operands[index][set]);
@@ -338,7 +343,7 @@ impl Stopwatch for GpuStopwatch {
     fn finish(self: Box<Self>) -> Result<Ending> {
         for (contestant, batch) in self.bench.contestants.iter().zip(&self.batches) {
             contestant.operands.set_input(Input::First)?;
-            contestant.operands.verify(batch.occasion(), || self.enqueue(batch))?;
+            contestant.check_calls(batch.occasion(), || self.enqueue(batch))?;
             contestant.check_after_timing(0)?;
         }
         let platform = &self.bench.context.platform;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::operation::OperationSpec;
 use crate::schema::{
-    Bytes, BytesPerSecond, CacheMode, GpuState, LeftRunning, Preparation, Shape, Status,
+    Bytes, BytesPerSecond, CacheMode, GpuState, LeftRunning, Oracle, Preparation, Shape, Status,
 };
 
 /// Names one build of one kernel, for as long as the harness runs.
@@ -192,6 +192,7 @@ pub struct CheckedCase {
     pub left_running: LeftRunning,
     pub threading: Threading,
     pub code_path: Option<String>,
+    pub checked_against: Option<Oracle>,
 }
 
 /// Each outer list is by kernel, in the order of `Begin`.

@@ -31,7 +31,7 @@ struct Trial {
 
 pub fn run(host: Host, shape: Option<Shape>) -> Result<SelfTest> {
     if let Some(shape) =
-        shape.filter(|shape| shape.weights() < LEAST_WEIGHTS || shape.rows < LEAST_ROWS)
+        shape.filter(|shape| shape.weights() < LEAST_WEIGHTS || shape.rows() < LEAST_ROWS)
     {
         bail!(
             "--shape {shape} is too small; give at least {LEAST_ROWS} rows and {LEAST_WEIGHTS} weights"
