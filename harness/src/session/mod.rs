@@ -9,6 +9,7 @@ mod doubts;
 mod group;
 mod host;
 pub mod judge;
+mod known_faults;
 pub mod leads;
 mod machine;
 pub mod notes;

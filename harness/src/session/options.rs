@@ -29,6 +29,9 @@ pub struct HostOptions {
     /// Run the kernels' own build commands from nothing, whatever the cache holds
     #[arg(long)]
     pub clean: bool,
+    /// Time GPU kernels by plain launches, for a runtime whose graph replay is at fault
+    #[arg(long)]
+    pub no_graphs: bool,
     /// Show each command as it is run, and what was read from its output
     #[arg(long)]
     pub explain: bool,
