@@ -9,11 +9,11 @@ use anyhow::Result;
 use super::data::DataFiles;
 use super::library::{Library, Recipe};
 use super::private::PrivateLibraries;
-use super::sdk::Sdk;
 use super::step::CompileError;
 use super::toolchain::{CompileTarget, Toolchain};
+use super::tools::Tools;
 use super::workspace::Workspace;
-use super::{inputs, redirect};
+use super::{builtin, inputs, redirect};
 use crate::cache::{Cache, hash};
 use crate::schema::{BuildInfo, Missing};
 use crate::suite::operation::Definition;
@@ -51,6 +51,8 @@ pub struct Build {
     pub library_path: Vec<PathBuf>,
     /// Hash of the shared libraries that come from the revision's tree, if it has any.
     pub private_libraries: Option<String>,
+    /// Where it names a ROCm of its own: that runtime, and a read kernel that is built for it.
+    pub own_runtime: Option<[PathBuf; 2]>,
 }
 
 impl Source<'_> {
@@ -61,15 +63,8 @@ impl Source<'_> {
         toolchain: &Toolchain,
         march: Option<&str>,
     ) -> Result<Result<(Build, BuildInfo), Failure>> {
-        match self
-            .kernel
-            .config
-            .sdks
-            .iter()
-            .map(|name| Sdk::find(name))
-            .collect::<Result<Vec<_>, _>>()
-        {
-            Ok(sdks) => refusal_apart(self.compile(cache, toolchain, march, &sdks)),
+        match Tools::of(&self.kernel.config, toolchain)? {
+            Ok(tools) => refusal_apart(self.compile(cache, march, &tools)),
             Err(missing) => Ok(Err(Failure::Unavailable(missing))),
         }
     }
@@ -80,6 +75,12 @@ impl Source<'_> {
         cache: &Cache,
         hip: Option<&Toolchain>,
     ) -> Result<Result<(Workspace, BuildInfo), Failure>> {
+        let tools = hip.map(|usual| Tools::of(&self.kernel.config, usual)).transpose()?;
+        let tools = match tools.transpose() {
+            Ok(tools) => tools,
+            Err(missing) => return Ok(Err(Failure::Unavailable(missing))),
+        };
+        let hip = tools.as_ref().map(|tools| &tools.toolchain);
         refusal_apart(Workspace::build(cache, self.suite, self.kernel, hip).map(|workspace| {
             let info = BuildInfo {
                 inputs: workspace.sources_hash.clone(),
@@ -127,10 +128,10 @@ impl Source<'_> {
     fn compile(
         self,
         cache: &Cache,
-        toolchain: &Toolchain,
         march: Option<&str>,
-        sdks: &[Sdk],
+        tools: &Tools,
     ) -> Result<(Build, BuildInfo)> {
+        let Tools { toolchain, sdks, runtime } = tools;
         let has_steps = !self.kernel.config.build.is_empty();
         let hip = (toolchain.target != CompileTarget::Host).then_some(toolchain);
         let workspace =
@@ -189,7 +190,14 @@ impl Source<'_> {
             None => redirect::variables(listing.working_top(self.suite), &listing.top),
         };
         let (root, env) = (root.clone(), kernel.config.env);
-        Ok((Build { library, root, env, redirected, library_path, private_libraries }, info))
+        let own_runtime = match runtime {
+            Some(runtime) => Some([runtime.clone(), builtin::ceiling(cache, toolchain)?]),
+            None => None,
+        };
+        Ok((
+            Build { library, root, env, redirected, library_path, private_libraries, own_runtime },
+            info,
+        ))
     }
 
     /// Hash of the kernel's settings and of `files`. It needs no compiler, and is the same on

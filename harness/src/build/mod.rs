@@ -13,6 +13,7 @@ mod sdk;
 mod step;
 pub mod too_old;
 mod toolchain;
+pub mod tools;
 mod workspace;
 
 pub use builtin::{ceiling, nvidia_adapter};

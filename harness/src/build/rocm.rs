@@ -21,7 +21,7 @@ const LIBRARY_FOLDERS: [&str; 3] = ["lib", "lib64", "lib/x86_64-linux-gnu"];
 const RUNTIME_NAMES: [&str; 4] =
     ["libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"];
 
-const ROOT_VARIABLES: [&str; 2] = ["ROCM_PATH", "HIP_PATH"];
+pub const ROOT_VARIABLES: [&str; 2] = ["ROCM_PATH", "HIP_PATH"];
 const MAIN_HEADER: &str = "include/hip/hip_runtime.h";
 
 /// Folders that may be a ROCm install, best first.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::rocm;
 use crate::cache::{hash, installed};
@@ -12,7 +12,7 @@ use crate::schema::Missing;
 use crate::suite::toml_file;
 
 /// Also the format of `sdk.toml` in an installed SDK's folder.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sdk {
     pub version: String,
     pub flags: Vec<String>,
@@ -25,6 +25,11 @@ type Describe = fn(&Path) -> Result<Sdk, String>;
 
 const KNOWN: [(&str, &str, Describe); 3] =
     [("ck", "CK_ROOT", ck), ("zendnn", "ZENDNN_ROOT", zendnn), ("ggml", "GGML_ROOT", ggml)];
+
+/// Those that name a user's own install.
+pub(super) fn variables() -> [&'static str; 3] {
+    KNOWN.map(|(_, variable, _)| variable)
+}
 
 impl Sdk {
     pub fn find(name: &str) -> Result<Self, Missing> {

@@ -1,8 +1,11 @@
 //! The three compilers, and the command lines that make their output repeatable.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use serde::{Deserialize, Serialize};
 
 use super::{inputs, rocm, too_old};
 use crate::cache::{Cache, assets, hash};
@@ -10,7 +13,7 @@ use crate::os::env::{self, find_program};
 use crate::os::{child, cpuinfo};
 use crate::schema::Missing;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum CompileTarget {
     Host,
     /// Such as `gfx1151`.
@@ -19,9 +22,14 @@ pub enum CompileTarget {
     Nvidia(String),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Toolchain {
     pub target: CompileTarget,
+    /// It was named on the command line, which a kernel's own `CXX` does not overrule.
+    pub(super) is_chosen: bool,
+    /// A kernel's own, which led to it and which it runs under.
+    pub(super) variables: BTreeMap<String, String>,
+    has_newer_headers: bool,
     program: PathBuf,
     /// Before everything else on each command line: a wrapped compiler, or the user's own flags.
     leading: Vec<OsString>,
@@ -35,7 +43,7 @@ pub struct Toolchain {
 }
 
 /// Variables that change what a compiler finds or does.
-const COMPILER_VARIABLES: [&str; 10] = [
+pub(super) const COMPILER_VARIABLES: [&str; 10] = [
     "CPATH",
     "CPLUS_INCLUDE_PATH",
     "LIBRARY_PATH",
@@ -91,7 +99,8 @@ impl Toolchain {
             child::output(&mut command, child::QUESTION_TIME)
                 .is_ok_and(|output| output.status.success())
         };
-        std::iter::once(first).chain(spares).find(knows_arch).ok_or(refusal)
+        let found = std::iter::once(first).chain(spares).find(knows_arch).ok_or(refusal)?;
+        Ok(Self { is_chosen: compiler.is_some(), ..found })
     }
 
     /// `compiler` is a clang to use in place of the one that ROCm discovery finds.
@@ -111,6 +120,8 @@ impl Toolchain {
         toolchain.compile_flags = rocm.compile_flags(arch, &toolchain.version)?;
         toolchain.include_folders = rocm.include_folders();
         toolchain.link_flags = rocm.link_flags();
+        toolchain.has_newer_headers = rocm::newer_headers().is_some();
+        toolchain.is_chosen = compiler.is_some();
         Ok(toolchain)
     }
 
@@ -142,7 +153,18 @@ impl Toolchain {
         }
         let version = String::from_utf8_lossy(&output.stdout).into_owned();
         let (compile_flags, include_folders, link_flags) = Default::default();
-        Ok(Self { target, program, leading, compile_flags, include_folders, link_flags, version })
+        Ok(Self {
+            target,
+            is_chosen: false,
+            variables: BTreeMap::new(),
+            has_newer_headers: false,
+            program,
+            leading,
+            compile_flags,
+            include_folders,
+            link_flags,
+            version,
+        })
     }
 
     /// What to install, where a build that `printed` this failed for want of newer headers.
@@ -165,7 +187,7 @@ impl Toolchain {
         };
         let line = line.unwrap_or("unknown compiler").trim();
         match &self.target {
-            CompileTarget::Amd(arch) if rocm::newer_headers().is_some() => {
+            CompileTarget::Amd(arch) if self.has_newer_headers => {
                 format!("{line} with the installed HIP headers for {arch}")
             }
             CompileTarget::Amd(arch) | CompileTarget::Nvidia(arch) => format!("{line} for {arch}"),
@@ -266,7 +288,7 @@ impl Toolchain {
 
     fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(&self.leading);
+        command.args(&self.leading).envs(&self.variables);
         if self.version.contains("clang") {
             // A kernel has one list of flags for both compiling and linking.
             command.arg("-Wno-unused-command-line-argument");

@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use super::exports::Exports;
 use super::output::{self, Json};
 use super::shared;
+use crate::build::rocm;
 use crate::gate::outcome::{Outcome, Strictness};
 use crate::jobs::compare::{self, Lineage};
 use crate::render;
@@ -62,7 +63,11 @@ pub fn run(args: &Args) -> Result<Exit> {
     args.verdict.telling_of_failure(|| {
         let lineage = Lineage::find(&shared::suite_root()?, &args.revision, &args.selection)?;
         let options = CompareOptions { rule_out: args.verdict.rule_out, ..args.options.clone() };
-        let host = Host::open(&args.host)?;
+        // One profiler cannot count under two ROCms, and one side's count is of no use.
+        let mut variables = options.base_env.iter().chain(&options.new_env);
+        let no_counters = args.host.no_counters
+            || variables.any(|(name, _)| rocm::ROOT_VARIABLES.contains(&name.as_str()));
+        let host = Host::open(&HostOptions { no_counters, ..args.host.clone() })?;
         let comparison = compare::compare(&host, &lineage, &options)?;
         drop(host);
         args.verdict.report(&comparison, args.selection.shard_label(), 1)

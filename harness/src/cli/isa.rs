@@ -6,7 +6,7 @@ use super::{output, shared};
 use crate::jobs::isa::SurveyOptions;
 use crate::os::write;
 use crate::schema::Exit;
-use crate::session::{Host, HostOptions};
+use crate::session::Host;
 use crate::suite::Selection;
 use crate::{isa, jobs};
 
@@ -59,9 +59,7 @@ pub fn run(args: &Args) -> Result<Exit> {
                 })?,
                 None => suite?,
             };
-            jobs::isa::survey_suite(&suite, &selection, &args.options, || {
-                Host::open(&HostOptions::default())
-            })?
+            jobs::isa::survey_suite(&suite, &selection, &args.options, Host::open_to_inspect)?
         }
     };
     if args.csv == Some(None) {

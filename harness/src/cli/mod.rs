@@ -33,6 +33,7 @@ use std::time::SystemTime;
 use anyhow::{Result, anyhow};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::build::tools::{self, Tools};
 use crate::schema::Exit;
 use crate::worker;
 
@@ -73,6 +74,10 @@ enum Command {
     Completions(completions::Args),
     #[command(name = worker::COMMAND, hide = true)]
     Worker,
+    #[command(name = tools::COMMAND, hide = true)]
+    Tools {
+        question: String,
+    },
     #[command(name = worker::calls::COMMAND, hide = true)]
     Calls {
         count: usize,
@@ -123,6 +128,9 @@ fn run(command: Command) -> Result<Exit> {
         Command::InstallToolchains(args) => install_toolchains::run(&args),
         Command::Clean(args) => clean::run(&args),
         Command::Completions(args) => completions::run(&args, &Cli::command()),
+        Command::Tools { question } => {
+            Tools::search(&question).map(|found| output::print(&found)).map(|()| Exit::Pass)
+        }
         Command::Worker => worker::serve().map(|()| Exit::Pass),
         Command::Calls { count, what } => worker::calls::make(count, &what).map(|()| Exit::Pass),
     }

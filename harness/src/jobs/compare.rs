@@ -10,7 +10,7 @@ use super::next_steps;
 use crate::build::Source;
 use crate::git::Repo;
 use crate::history::{Baselines, accepted};
-use crate::schema::{BaseInfo, Case, ComparedCase, Comparison, Method, NewInfo};
+use crate::schema::{BaseInfo, Case, ComparedCase, Comparison, Method, NewInfo, Status};
 use crate::session::{self, CompareOptions, Host, PastSuite, Plan, Revision, notes};
 use crate::suite::{Selection, Side, Suite};
 
@@ -124,14 +124,11 @@ pub fn compare(host: &Host, lineage: &Lineage, options: &CompareOptions) -> Resu
         past.build(host, repo)?
     };
     past.require_committed_inputs(repo, &old, &new)?;
-    if !base_env.is_empty() {
-        // Else a slip in the variable would make every case new.
-        old.require_usable(&host.options.require).context("with --base-env")?;
-    }
     let plan = Plan::new(&old, &new, &baselines, options);
     let remake = |source: Source| past.remake(host, repo, source);
     let mut record = session::compare(host, &plan, &mut old, &mut new, &accepted, &remake)?;
     record.commit = Some(commit);
+    record.cases.iter().try_for_each(|case| require_both_sides(case, options))?;
 
     let is_gated = |case: &ComparedCase| case.method == Method::Stored && case.stored.is_some();
     // A shard may hold nothing of the base's, and so nothing that a baseline could gate.
@@ -153,4 +150,23 @@ pub fn compare(host: &Host, lineage: &Lineage, options: &CompareOptions) -> Resu
     let mut comparison = Comparison { record, base, new: NewInfo { name: new_name, env: new_env } };
     next_steps::add(&mut comparison, selection, options.stored);
     Ok(comparison)
+}
+
+/// A slip in a variable must not pass for a case that is new or gone.
+fn require_both_sides(
+    ComparedCase { case, base, .. }: &ComparedCase,
+    options: &CompareOptions,
+) -> Result<()> {
+    let (flag, unrun) = match base {
+        Some(base) if case.is_ok() && !base.is_ok() && !options.base_env.is_empty() => {
+            ("--base-env", base)
+        }
+        Some(base)
+            if base.is_ok() && case.status == Status::Skipped && !options.new_env.is_empty() =>
+        {
+            ("--new-env", case)
+        }
+        _ => return Ok(()),
+    };
+    bail!("with {flag}, {} does not run: {}", unrun.id, unrun.detail.as_deref().unwrap_or_default())
 }

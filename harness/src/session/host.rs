@@ -37,7 +37,7 @@ pub struct Host {
     /// By backend.
     toolchains: [OnceLock<Result<Toolchain, Missing>>; 3],
     natives: Mutex<BTreeMap<Backend, Arc<NativeRunner>>>,
-    _lock: MachineLock,
+    _lock: Option<MachineLock>,
 }
 
 impl Host {
@@ -47,6 +47,15 @@ impl Host {
         let lock = MachineLock::acquire(|holder| {
             progress::say(&format!("waiting for {holder} to finish measuring"))
         })?;
+        Self::with(cache, Some(lock), options)
+    }
+
+    /// For a command that runs no kernel, and so need not wait.
+    pub fn open_to_inspect() -> Result<Self> {
+        Self::with(Cache::open()?, None, &HostOptions::default())
+    }
+
+    fn with(cache: Cache, lock: Option<MachineLock>, options: &HostOptions) -> Result<Self> {
         let opened = Instant::now();
         progress::show("looking for a GPU");
         let mut broken_gpu = None;

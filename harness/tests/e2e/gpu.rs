@@ -2,6 +2,7 @@
 //! The kernel is built for gfx1151 by the real compiler, but does its sums on the host.
 
 mod bytes;
+mod operations;
 mod rocm;
 mod selftest;
 

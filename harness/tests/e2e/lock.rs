@@ -22,6 +22,7 @@ fn a_second_run_says_whom_it_waits_for_and_goes_on_when_that_one_is_killed() {
     let mut line = String::new();
     BufReader::new(second.stderr.as_mut().unwrap()).read_line(&mut line).unwrap();
     project.run("list").exits(0);
+    project.run("isa toy").omits("waiting");
     let has_waited = second.try_wait().unwrap().is_none();
     first.kill().unwrap();
     first.wait().unwrap();

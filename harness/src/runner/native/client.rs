@@ -71,7 +71,7 @@ impl Worker {
 
     pub fn start(platform: &Platform, environment: &Environment) -> Result<Self> {
         let mut worker = Self::spawn(environment)?;
-        worker.ask(&Request::Start(platform.clone()))?;
+        worker.ask(&Request::Start(environment.platform(platform)))?;
         Ok(worker)
     }
 

@@ -53,6 +53,11 @@ impl Counters {
             }
             return Ok(());
         }
+        if library.environment.needs.own_runtime.is_some() {
+            let why = "it runs on a ROCm of its own, which the profiler here is not for";
+            cases.for_each(|case| case.bytes_note = Some(why.to_owned()));
+            return Ok(());
+        }
         let toolbox = Toolbox::installed();
         let counter = profilers::find_counter(&toolbox, self.device());
         for case in cases {

@@ -9,9 +9,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::build::Build;
+use crate::build::tools::OF_COMPILER;
 use crate::operation::OperationSpec;
 use crate::suite::Kernel;
-use crate::worker::protocol::{KernelSpec, Threading};
+use crate::worker::protocol::{KernelSpec, Platform, Threading};
 
 #[derive(Clone, Debug)]
 pub struct KernelLibrary {
@@ -36,13 +37,23 @@ pub struct Needs {
     variables: BTreeMap<String, String>,
     private_libraries: Option<String>,
     sdk_libraries: Vec<PathBuf>,
+    pub own_runtime: Option<[PathBuf; 2]>,
 }
 
 impl KernelLibrary {
     pub fn new(kernel: &Kernel, build: &Build, operation: OperationSpec) -> Self {
         let mut sdk_libraries = build.library_path.clone();
         sdk_libraries.retain(|path| !path.starts_with(&build.root));
-        let private_libraries = build.private_libraries.clone();
+        let (private_libraries, own_runtime) =
+            (build.private_libraries.clone(), build.own_runtime.clone());
+        // Two compilers' builds are best timed in one process.
+        let (of_compiler, variables): (BTreeMap<_, _>, _) = build
+            .env
+            .clone()
+            .into_iter()
+            .partition(|(name, _)| OF_COMPILER.contains(&name.as_str()));
+        let mut redirected = build.redirected.clone();
+        redirected.extend(of_compiler.into_iter().map(|(name, value)| (name, value.into())));
         Self {
             spec: KernelSpec {
                 library: build.library.path.clone(),
@@ -52,8 +63,8 @@ impl KernelLibrary {
             environment: Environment {
                 folder: build.root.clone(),
                 library_path: build.library_path.clone(),
-                redirected: build.redirected.clone(),
-                needs: Needs { variables: build.env.clone(), private_libraries, sdk_libraries },
+                redirected,
+                needs: Needs { variables, private_libraries, sdk_libraries, own_runtime },
             },
             timeout: kernel.timeout(),
             threading: Threading::Lent,
@@ -70,6 +81,17 @@ impl Environment {
             redirected: Vec::new(),
             needs: Needs::default(),
         }
+    }
+
+    /// One process can hold only one ROCm.
+    pub fn platform(&self, usual: &Platform) -> Platform {
+        let mut platform = usual.clone();
+        if let Some((gpu, [runtime, ceiling])) =
+            platform.gpu.as_mut().zip(self.needs.own_runtime.clone())
+        {
+            (gpu.library, platform.ceiling) = (runtime, ceiling);
+        }
+        platform
     }
 
     /// A later one overrides an earlier one of the same name.
