@@ -238,6 +238,9 @@ impl Toolchain {
     /// For a user's own build: the compiler, its flags to compile and to link, and the target.
     pub(super) fn for_own_build(&self, cache: &Cache) -> [Vec<String>; 4] {
         let mut flags = [&self.leading[..], &self.compile_flags].concat();
+        flags.extend(
+            self.include_folders.iter().flat_map(|folder| ["-isystem".into(), folder.into()]),
+        );
         // The runtime is named by its path, which must not be read as HIP source.
         let mut link_flags = [&["-xnone".into()], &self.link_flags[..]].concat();
         let arch = match &self.target {

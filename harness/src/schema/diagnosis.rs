@@ -59,12 +59,17 @@ impl SelfTest {
         self.selftest.iter().filter(|part| part.outcome.state == state).count()
     }
 
-    /// A pass needs some part that works, and none that fails.
+    /// A pass needs a kernel that ran, and no part that fails.
     pub fn exit(&self) -> Exit {
-        let has_passed = self.count(PartState::Ok) > 0 && self.count(PartState::Failed) == 0;
+        let has_run =
+            |part: &Part| part.name.ends_with(LAUNCH) && part.outcome.state == PartState::Ok;
+        let has_passed = self.selftest.iter().any(has_run) && self.count(PartState::Failed) == 0;
         if has_passed { Exit::Pass } else { Exit::CouldNotRun }
     }
 }
+
+/// Each backend's first part that runs a kernel.
+pub const LAUNCH: &str = "launch";
 
 #[derive(Debug, Serialize)]
 pub struct Part {

@@ -195,9 +195,10 @@ fn find_gpu(cache: &Cache, device: u32, broken: &mut Option<GpuInfo>) -> Result<
     // The adapter has no device code, so any target that nvcc knows will do.
     match build::nvidia_adapter(cache, &Toolchain::nvidia("sm_80")?) {
         Ok(adapter) => probe(adapter, true),
-        Err(error) => Err(Missing::new(
-            format!("the NVIDIA adapter does not build: {error:#}"),
-            "check the CUDA toolkit",
-        )),
+        Err(error) => {
+            *broken = Some(GpuInfo::default());
+            let cause = format!("the NVIDIA adapter does not build: {error:#}");
+            Err(Missing::new(cause, "check the CUDA toolkit"))
+        }
     }
 }

@@ -32,6 +32,11 @@ fn the_selftest_passes_on_the_cpu_and_lists_what_is_absent() {
     }
     assert_eq!(project.git("status --porcelain"), "");
     project.run("doctor --selftest --shape 3x5").exits(2).says("too small");
+    let mut bare = project.command("doctor --selftest");
+    project
+        .json_of(bare.env("CXX", "absent").env("HIPCXX", "absent"))
+        .exits(2)
+        .says("NOTHING CHECKED");
 }
 
 #[test]

@@ -13,15 +13,20 @@ use std::sync::LazyLock;
 use crate::project::{Outcome, Project, SLOW, SUITE, TOY, checkout};
 use crate::skip::skip;
 
-/// Built once for all the tests.
-static RUNTIME: LazyLock<PathBuf> = LazyLock::new(|| {
-    let built =
-        tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap().into_temp_path();
+/// One for all the tests, so that they share what is built against it.
+static ROCM: LazyLock<PathBuf> = LazyLock::new(|| {
+    let rocm = Path::new(env!("CARGO_TARGET_TMPDIR")).join("rocm");
+    let fixtures = checkout().join("harness/tests/fixtures");
+    let _ = std::fs::remove_dir_all(&rocm);
+    for folder in ["lib", "include"] {
+        std::fs::create_dir_all(rocm.join(folder)).unwrap();
+    }
+    std::os::unix::fs::symlink("/usr/include/hip", rocm.join("include/hip")).unwrap();
+    std::os::unix::fs::symlink(fixtures.join("stand-ins"), rocm.join("bin")).unwrap();
     let mut compiler = Command::new("c++");
-    compiler.args(["-O3", "-shared", "-fPIC", "-o"]).arg(&built);
-    Outcome::of(compiler.arg(checkout().join("harness/tests/fixtures/hip_runtime.cpp"))).exits(0);
-    let library = built.with_file_name("libamdhip64.so");
-    built.persist(&library).map(|()| library).unwrap()
+    compiler.args(["-O3", "-shared", "-fPIC", "-o"]).arg(rocm.join("lib/libamdhip64.so"));
+    Outcome::of(compiler.arg(fixtures.join("hip_runtime.cpp"))).exits(0);
+    rocm
 });
 
 /// Writes a shell script.
@@ -41,17 +46,9 @@ impl Machine {
         let project = Project::empty();
         project.write("harness.toml", SUITE);
         project.write("kernels/gpu/kernel.toml", "backend = 'hip'\nsources = ['gemv.hip']\n");
-        let machine = Self { rocm: project.outside.path().join("rocm"), project };
+        let machine = Self { rocm: ROCM.clone(), project };
         machine.kernel(1);
         machine.project.commit("Add the kernel");
-
-        let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
-        for folder in ["lib", "include"] {
-            std::fs::create_dir_all(machine.rocm.join(folder)).unwrap();
-        }
-        std::os::unix::fs::symlink("/usr/include/hip", machine.rocm.join("include/hip")).unwrap();
-        std::os::unix::fs::symlink(fixtures.join("stand-ins"), machine.rocm.join("bin")).unwrap();
-        std::fs::copy(&*RUNTIME, machine.rocm.join("lib/libamdhip64.so")).unwrap();
         let is_usable = Path::new("/usr/include/hip").is_dir()
             && machine.json("check", "").case("gpu")["status"] != "skipped";
         if !is_usable {
@@ -75,8 +72,17 @@ impl Machine {
         self.project.write("kernels/gpu/gemv.hip", source);
     }
 
-    fn release(&self, release: &str) {
-        self.project.write("../rocm/.info/version", release);
+    /// Gives it a ROCm of its own to change.
+    fn own_rocm(mut self) -> Self {
+        self.rocm = self.project.outside.path().join("rocm");
+        Outcome::of(Command::new("cp").arg("-a").arg(&*ROCM).arg(&self.rocm)).exits(0);
+        self
+    }
+
+    fn with_release(release: &str) -> Option<Self> {
+        let machine = Self::new()?.own_rocm();
+        machine.project.write("../rocm/.info/version", release);
+        Some(machine)
     }
 
     fn command(&self, line: &str, fault: &str) -> Command {

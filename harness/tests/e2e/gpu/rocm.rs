@@ -22,7 +22,7 @@ fn a_kernel_with_two_sources_links_and_builds_alike_each_time() {
 
 #[test]
 fn headers_come_from_the_chosen_rocm_and_not_from_the_system_or_hip_path() {
-    let Some(machine) = Machine::new() else { return };
+    let Some(machine) = Machine::new().map(Machine::own_rocm) else { return };
     let headers = machine.rocm.join("include/hip");
     std::fs::remove_file(&headers).unwrap();
     Outcome::of(Command::new("cp").args(["-rs", "/usr/include/hip"]).arg(&headers)).exits(0);
@@ -65,7 +65,7 @@ fn a_rocm_that_pip_installed_is_found_and_its_own_profiler_comes_before_the_path
 
 #[test]
 fn rocms_composable_kernel_gives_way_to_the_pinned_one_if_it_does_not_know_gfx1151() {
-    let Some(machine) = Machine::new() else { return };
+    let Some(machine) = Machine::new().map(Machine::own_rocm) else { return };
     let write = |path: &Path, text: &str| {
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, text).unwrap();
@@ -97,8 +97,7 @@ fn headers_that_are_too_old_for_the_code_are_named_with_the_version_that_it_need
 
 #[test]
 fn a_rocm_that_is_too_old_for_gfx1151_is_named_whether_or_not_it_crashes() {
-    let Some(machine) = Machine::new() else { return };
-    machine.release("7.10.0");
+    let Some(machine) = Machine::with_release("7.10.0") else { return };
     let too_old = "ROCm 7.10.0 is too old for gfx1151";
     machine.json("doctor --quick --require hip", "queue-crash").exits(2).says(too_old);
     machine.json("check --require hip", "queue-crash").exits(2).says(too_old).says("SIGSEGV");

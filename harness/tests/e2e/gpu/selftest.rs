@@ -5,9 +5,8 @@ use crate::doctor::part;
 use crate::project::Outcome;
 
 /// The CPU's parts have a test of their own.
-fn selftest(release: &str, faults: &str) -> Option<Outcome> {
-    let machine = Machine::new()?;
-    machine.release(release);
+fn selftest(release: Option<&str>, faults: &str) -> Option<Outcome> {
+    let machine = release.map_or_else(Machine::new, Machine::with_release)?;
     let mut command = machine.command("doctor --selftest --shape 1024x1024", faults);
     Some(machine.project.json_of(command.env("CXX", "absent")))
 }
@@ -24,7 +23,7 @@ fn names(outcome: &Outcome, name: &str, state: &str, words: [&str; 2]) {
 
 #[test]
 fn a_gpu_that_is_sound_but_for_a_counter_that_reads_half_passes() {
-    let Some(outcome) = selftest("7.2.4", "half") else { return };
+    let Some(outcome) = selftest(None, "half") else { return };
     for name in [
         "runtime",
         "launch",
@@ -44,9 +43,9 @@ fn a_gpu_that_is_sound_but_for_a_counter_that_reads_half_passes() {
 #[test]
 fn a_fault_that_stops_all_work_is_named_with_its_cause() {
     for (release, fault, name, words) in [
-        ("7.1.1", "queue-crash", "runtime", ["SIGSEGV", "ROCm 7.1.1 is too old for gfx1151"]),
-        ("7.0.2", "wrong-sums", "launch", ["is wrong", "ROCm 7.0.2 is too old for gfx1151"]),
-        ("7.2.4", "zero-time", "launch", ["time of zero or less", ""]),
+        (Some("7.1.1"), "queue-crash", "runtime", ["SIGSEGV", "ROCm 7.1.1 is too old for gfx1151"]),
+        (Some("7.0.2"), "wrong-sums", "launch", ["is wrong", "ROCm 7.0.2 is too old for gfx1151"]),
+        (None, "zero-time", "launch", ["time of zero or less", ""]),
     ] {
         let Some(outcome) = selftest(release, fault) else { return };
         names(&outcome.exits(2).says("FAIL: 1 failed"), name, "failed", words);
@@ -55,7 +54,7 @@ fn a_fault_that_stops_all_work_is_named_with_its_cause() {
 
 #[test]
 fn each_other_fault_is_named_and_hides_no_later_one() {
-    let Some(outcome) = selftest("7.2.4", "empty-replay,cached,blind-timer,no-counters") else {
+    let Some(outcome) = selftest(None, "empty-replay,cached,blind-timer,no-counters") else {
         return;
     };
     names(&outcome, "graph replay", "failed", ["when replayed", "use --no-graphs"]);

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use super::likely_cause;
 use crate::jobs::doctor::examples;
 use crate::jobs::run;
 use crate::profilers::Target;
@@ -50,6 +49,12 @@ impl Example {
     pub fn lend(&self, job: fn(&Target) -> Outcome) -> Result<Outcome> {
         self.runner.with_target(self.subject, &self.case, job)
     }
+}
+
+/// For a failure of the example kernel, which is known to be right.
+pub fn likely_cause(host: &Host, backend: Backend, otherwise: &str) -> String {
+    let known = host.known_faults().into_iter().find(|_| backend == Backend::Hip);
+    known.as_ref().map_or(otherwise.to_owned(), Missing::to_string)
 }
 
 /// Fills `launched` if it works.

@@ -11,12 +11,12 @@ use anyhow::{Result, bail};
 
 use super::examples;
 use crate::progress;
-use crate::schema::diagnosis::{Outcome, Part, PartState, SelfTest};
+use crate::schema::diagnosis::{LAUNCH, Outcome, Part, PartState, SelfTest};
 use crate::schema::{Backend, Missing, Shape};
 use crate::session::Host;
-use device::Example;
+use device::{Example, likely_cause};
 
-/// No part is begun after this, so that one that hangs still ends within two minutes.
+/// Once a part has failed, none is begun after this, so that hangs do not add up past two minutes.
 const LAST_START: Duration = Duration::from_secs(85);
 /// Under these a matrix cannot be made cold on a GPU, or has no quarter to do again.
 const LEAST_WEIGHTS: usize = 1 << 20;
@@ -69,23 +69,16 @@ fn runtime(host: &Host) -> Outcome {
     }
 }
 
-/// For a failure of the example kernel, which is known to be right.
-fn likely_cause(host: &Host, backend: Backend, otherwise: &str) -> String {
-    let known = host.known_faults().into_iter().find(|_| backend == Backend::Hip);
-    known.as_ref().map_or(otherwise.to_owned(), Missing::to_string)
-}
-
 impl Trial {
     /// Whether it was tried and worked, so that what rests on it can be tried too.
     fn try_part(&mut self, name: &str, job: impl FnOnce(&mut Host) -> Result<Outcome>) -> bool {
         progress::show(format!("trying {name}"));
         let begun = Instant::now();
-        let is_late = self.started.elapsed() > LAST_START;
+        let has_failed = self.parts.iter().any(|part| part.outcome.state == PartState::Failed);
+        let is_late = has_failed && self.started.elapsed() > LAST_START;
         let outcome = if is_late {
-            let why = Missing::new(
-                "not tried, for want of time",
-                "mend what was slow or hung, and run it again",
-            );
+            let why =
+                Missing::new("not tried, for want of time", "mend what failed, and run it again");
             Outcome::of(PartState::Warning, why)
         } else {
             job(&mut self.host).unwrap_or_else(|error| {
@@ -113,7 +106,7 @@ impl Trial {
         let wants_graphs = !self.host.options.no_graphs;
         self.host.allow_graphs(false);
         let mut launched = None;
-        self.try_part(&part("launch"), |host| device::launch(host, &suite, &mut launched));
+        self.try_part(&part(LAUNCH), |host| device::launch(host, &suite, &mut launched));
         let Some(mut example) = launched else { return Ok(()) };
         if backend == Backend::Hip {
             let replay = |host: &mut Host| match wants_graphs {
