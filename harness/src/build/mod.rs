@@ -1,6 +1,7 @@
 //! Builds kernels at run time, into a cache keyed by everything that affects the result.
 
 mod builtin;
+mod copy;
 pub mod data;
 mod inputs;
 mod kernel;
@@ -12,6 +13,7 @@ mod sdk;
 mod step;
 pub mod too_old;
 mod toolchain;
+pub mod tools;
 mod workspace;
 
 pub use builtin::{ceiling, nvidia_adapter};

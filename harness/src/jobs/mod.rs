@@ -8,6 +8,7 @@ pub mod diff;
 pub mod doctor;
 pub mod isa;
 pub mod merge;
+mod next_steps;
 pub mod own_source;
 mod pairing;
 pub mod plot;

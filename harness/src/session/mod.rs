@@ -3,12 +3,14 @@
 
 mod base;
 mod building;
+mod clues;
 mod comparison;
 mod doubts;
 mod group;
 mod host;
 pub mod judge;
 mod known_faults;
+pub mod leads;
 mod machine;
 pub mod notes;
 mod options;
