@@ -29,6 +29,8 @@ pub struct Toolchain {
     pub(super) is_chosen: bool,
     /// A kernel's own, which led to it and which it runs under.
     pub(super) variables: BTreeMap<String, String>,
+    /// The version of the AMD headers that it was found with, the installed ones aside.
+    hip_headers: Option<(u32, u32)>,
     has_newer_headers: bool,
     program: PathBuf,
     /// Before everything else on each command line: a wrapped compiler, or the user's own flags.
@@ -120,6 +122,7 @@ impl Toolchain {
         toolchain.compile_flags = rocm.compile_flags(arch, &toolchain.version)?;
         toolchain.include_folders = rocm.include_folders();
         toolchain.link_flags = rocm.link_flags();
+        toolchain.hip_headers = rocm::header_version();
         toolchain.has_newer_headers = rocm::newer_headers().is_some();
         toolchain.is_chosen = compiler.is_some();
         Ok(toolchain)
@@ -157,6 +160,7 @@ impl Toolchain {
             target,
             is_chosen: false,
             variables: BTreeMap::new(),
+            hip_headers: None,
             has_newer_headers: false,
             program,
             leading,
@@ -169,8 +173,7 @@ impl Toolchain {
 
     /// What to install, where a build that `printed` this failed for want of newer headers.
     pub(super) fn advice(&self, printed: &str) -> Option<String> {
-        let is_amd = matches!(self.target, CompileTarget::Amd(_));
-        too_old::headers(printed, is_amd.then(rocm::header_version)??)
+        too_old::headers(printed, self.hip_headers?)
     }
 
     /// A program that is installed in the compiler's own folder.
