@@ -112,7 +112,7 @@ impl Recipe<'_> {
                 }
             }
             command.args(["-MD", "-MT", "unit", "-MF"]).arg(&rules).arg("-o").arg(&object);
-            self.run(command, out)?;
+            self.run(toolchain, command, out)?;
             read.extend(inputs::parse_make_rule(&read_rules(&rules)?));
             objects.push(object);
         }
@@ -120,21 +120,22 @@ impl Recipe<'_> {
         let mut report_inputs: OsString = "--dependency-file=".into();
         report_inputs.push(&rules);
         command.arg("-Xlinker").arg(report_inputs).arg("-o").arg(out.join(LIBRARY_FILE));
-        self.run(command, out)?;
+        self.run(toolchain, command, out)?;
         read.extend(inputs::parse_link_rules(&read_rules(&rules)?));
         objects.iter().chain([&rules]).try_for_each(fs::remove_file)?;
         read.retain(|path| !path.starts_with(out) && !path.starts_with(cache.assets()));
         Ok(Inputs::new(self.root, read.into_iter(), &flags))
     }
 
-    fn run(&self, mut command: Command, scratch: &Path) -> Result<()> {
+    fn run(&self, toolchain: &Toolchain, mut command: Command, scratch: &Path) -> Result<()> {
         command.current_dir(self.root);
         // PWD would bring a symlinked spelling of the root past the prefix map.
         command.env_remove("PWD").env("SOURCE_DATE_EPOCH", "0").env("TMPDIR", scratch);
         let Some(Refusal { printed, cause }) = step::run(&mut command)? else { return Ok(()) };
         let words = std::iter::once(command.get_program()).chain(command.get_args());
         let line = shlex::try_join(words.filter_map(|word| word.to_str()))?;
-        Err(CompileError(format!("{line}\n{printed}{cause}")).into())
+        let advice = toolchain.advice(&printed).map(|advice| format!("\n{advice}"));
+        Err(CompileError(format!("{line}\n{printed}{cause}{}", advice.unwrap_or_default())).into())
     }
 }
 

@@ -42,7 +42,7 @@ fn user_cache() -> Option<PathBuf> {
     base.map(|base| base.join("harness"))
 }
 
-/// The folder that `scripts/install-toolchains` puts `name` in.
+/// The folder that `install-toolchains` puts `name` in.
 pub fn installed(name: &str) -> Option<PathBuf> {
     let toolchains =
         env::path("HARNESS_TOOLCHAINS").or_else(|| Some(user_cache()?.join("toolchains")));

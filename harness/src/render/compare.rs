@@ -12,7 +12,7 @@ use super::parts::{
 use super::table::{Width, or_dash, printable};
 use super::{advice, sides, token};
 use crate::schema::{
-    Change, ComparedCase, Comparison, Exit, Method, Statistic, StoredFigures, Verdict,
+    Backend, Change, ComparedCase, Comparison, Exit, Method, Statistic, StoredFigures, Verdict,
 };
 
 /// Left out of a narrow table, in this order.
@@ -88,7 +88,7 @@ pub fn closing_line(comparison: &Comparison, exit: Exit) -> String {
         Some(Verdict::New) => "new and not compared",
         _ => label(case),
     });
-    match (exit, cases.first()) {
+    let line = match (exit, cases.first()) {
         (Exit::Pass, Some(first)) if is_unsettled(first) => {
             closing_with("UNSETTLED", AnsiColor::Yellow, labels)
         }
@@ -96,7 +96,23 @@ pub fn closing_line(comparison: &Comparison, exit: Exit) -> String {
             closing_with("NOT CHECKED", AnsiColor::Yellow, labels)
         }
         _ => closing(exit, labels),
+    };
+    match cases.iter().filter(|case| lacks_gpu_bytes(case)).count() {
+        0 => line,
+        count => {
+            format!("{}; bytes not judged in {}\n", line.trim_end(), plural(count, "GPU case"))
+        }
     }
+}
+
+/// It ran on a GPU, and its bytes were either not counted or not held against the base's.
+fn lacks_gpu_bytes(ComparedCase { case, base, verdict, bytes_change, .. }: &ComparedCase) -> bool {
+    let is_traced = case.id.name.as_ref().is_some_and(|name| name.starts_with("gpu/"));
+    let is_due =
+        base.as_ref().is_some_and(|base| base.is_ok()) && *verdict != Some(Verdict::SameCode);
+    (case.backend == Backend::Hip || is_traced)
+        && case.is_ok()
+        && (case.bytes_read.is_none() || (is_due && bytes_change.is_none()))
 }
 
 pub fn worst_first(cases: &[ComparedCase]) -> Vec<&ComparedCase> {

@@ -287,7 +287,7 @@ pub struct SystemWide {
     pub source: String,
     /// The mean over the process's life, set-up included.
     pub read_bytes_per_second: BytesPerSecond,
-    /// Rate times wall time, as the difference of two call counts: a rough figure.
+    /// Only in older records: rate times wall time, which overstates it.
     pub bytes_per_call: Option<Bytes>,
     pub metrics: Vec<SystemMetric>,
 }

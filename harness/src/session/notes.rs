@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::group::Group;
+use super::known_faults;
 use super::plan::Plan;
 use super::revision::Revision;
 use crate::gate::bytes;
@@ -40,6 +41,9 @@ pub fn on_measuring(record: &Record, groups: &[Group]) -> Vec<String> {
             "some cases use more threads than the {} usable cores",
             record.machine.cores
         ));
+    }
+    if record.cases.iter().any(|case| case.backend == Backend::Hip) {
+        notes.extend(known_faults::of(&record.machine).iter().map(ToString::to_string));
     }
     if let Some(GpuState { throttled_by: Some(cause), .. }) = &record.gpu_state {
         notes.push(format!(

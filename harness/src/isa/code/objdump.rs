@@ -10,6 +10,7 @@ use tempfile::NamedTempFile;
 
 use super::listing::{self, Function};
 use super::{CodeObject, flow, names};
+use crate::build::too_old;
 use crate::os::child;
 use crate::schema::isa::{IsaKernel, Listing, Processor};
 
@@ -28,10 +29,8 @@ pub fn disassemble(object: &mut CodeObject, programs: &[PathBuf]) -> Result<Vec<
             Err(error) => first_failure.get_or_insert(format!(" ({}: {error})", program.display())),
         };
     }
-    let remedy = match Processor::of(&object.arch) {
-        Processor::Gpu => {
-            "install llvm-objdump 19 or later (Arch: pacman -S llvm), or set ROCM_PATH"
-        }
+    let remedy: &str = match Processor::of(&object.arch) {
+        Processor::Gpu => &too_old::disassembler(&object.arch),
         Processor::Cpu => "install llvm or binutils",
         Processor::Npu => {
             "install Peano (llvm-aie) and set PEANO_INSTALL_DIR to the folder that holds its bin/llvm-objdump"
