@@ -1,25 +1,32 @@
-// Layout: formats/sherry_tiles.h, a row per byte lane.
-// Split: each thread takes a contiguous run of 64-row tiles, and makes its own tables.
+// Layout: formats/sherry_words.h or formats/sherry_tiles.h, by the path; a row per SIMD lane.
+// Split: each thread takes a contiguous run of tiles, and makes its own tables.
 // Bound: memory, or instructions on a slow core. Weights are never expanded: for each group of four
-// activations a table holds the product with all 16 patterns, and a row looks its own up.
+// activations a table holds the product with every code, and a row looks its own up.
 #include <harness_kernel.h>
 
 #include <memory>
 
 #include "common/cpu_simd.h"
 #include "common/cpu_split.h"
-#include "formats/sherry_tiles.h"
+
+#if defined(CPU_PATH_AVX512) && defined(__AVX512VBMI2__)
+#define SHERRY_WORDS 1
+#endif
 
 // How far ahead in each plane the SIMD paths prefetch; 0 for not at all.
 #ifndef PREFETCH_BYTES
-#ifdef CPU_PATH_AVX512
+#if defined(SHERRY_WORDS)
+#define PREFETCH_BYTES 1536
+#elif defined(CPU_PATH_AVX512)
 #define PREFETCH_BYTES 1024
 #else
 #define PREFETCH_BYTES 512
 #endif
 #endif
 
-#if defined(CPU_PATH_AVX512)
+#if defined(SHERRY_WORDS)
+#include "vbmi2.h"
+#elif defined(CPU_PATH_AVX512)
 #include "avx512.h"
 #elif defined(CPU_PATH_AVX2)
 #include "avx2.h"
@@ -27,12 +34,16 @@
 #include "portable.h"
 #endif
 
+#ifdef SHERRY_WORDS
+using namespace sherry_words;
+#else
 using namespace sherry_tiles;
+#endif
 
 namespace {
 
-// A block's product with a row is at most 8 * 3 * 128, so 16 bits hold ten of them.
-constexpr size_t kBlocksIn16Bits = 10;
+// A group's product with a row is at most 3 * 128.
+constexpr size_t kBlocksIn16Bits = INT16_MAX / (kBlockGroups * 3 * 128);
 
 // The tables of every group, padding included: there x counts as zero.
 std::unique_ptr<Table[]> make_tables(const int8_t *x, size_t cols, size_t blocks) {

@@ -1,7 +1,7 @@
-// The frame that the CPU's own layouts share. The matrix is cut into tiles of 64 rows, and a tile
-// into blocks of kCols columns that take kLines cache lines each. A block's lines are dealt in turn
-// to kPlanes planes, and each plane holds its lines of every tile in order. Any run of tiles is
-// thereby read as kPlanes long streams, which one core does much faster than a single one.
+// The frame that the CPU's own layouts share. The matrix is cut into tiles of kRows rows, and a
+// tile into blocks of kCols columns that take kLines cache lines each. A block's lines are dealt in
+// turn to kPlanes planes, and each plane holds its lines of every tile in order. Any run of tiles
+// is thereby read as kPlanes long streams, which one core does much faster than a single one.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +15,7 @@ namespace tile_planes {
 inline constexpr size_t kLineBytes = 64;
 inline constexpr size_t kTileRows = 64;
 
-template <size_t kCols, size_t kLines, size_t kPlanes>
+template <size_t kCols, size_t kLines, size_t kPlanes, size_t kRows = kTileRows>
 struct Frame {
   static_assert(kLines % kPlanes == 0, "the planes must share a block's lines evenly");
   // From one block to the next.
@@ -29,7 +29,7 @@ struct Frame {
   size_t plane_bytes;
 
   constexpr Frame(size_t rows, size_t cols)
-      : tiles((rows + kTileRows - 1) / kTileRows),
+      : tiles((rows + kRows - 1) / kRows),
         blocks((cols + kCols - 1) / kCols),
         plane_bytes(tiles * blocks * kBlockStride + kPlaneGap) {}
 

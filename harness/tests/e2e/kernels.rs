@@ -21,7 +21,8 @@ fn paths() -> Vec<(&'static str, &'static str)> {
         ("x86-64", "portable", true),
         ("x86-64-v3", "avx2", is_x86_feature_detected!("avx2")),
         ("x86-64-v4", "avx512", is_x86_feature_detected!("avx512bw")),
-        ("native", "avx512", is_x86_feature_detected!("avx512vnni")),
+        ("native", "avx512-v", is_x86_feature_detected!("avx512vbmi2")),
+        ("cascadelake", "avx512", is_x86_feature_detected!("avx512vnni")),
     ]
     .into_iter()
     .filter_map(|(arch, path, runs)| runs.then_some((arch, path)))

@@ -1,0 +1,97 @@
+// For each group of 32 rows: a shift, one vpermw and an add. A table of the 32 products fills one
+// vector, and vpermw reads only the lowest five bits of each index, so nothing is masked.
+#pragma once
+
+#include "common/cpu_simd.h"
+#include "formats/sherry_words.h"
+
+namespace sherry_words {
+
+inline constexpr char kPathName[] = "avx512-vbmi2";
+inline constexpr size_t kTableEntries = 1 << kCodeBits;
+
+struct Table {
+  __m512i products;
+};
+
+// With four activations in every 32-bit lane, an even code's word has the first two and an odd
+// code's the last two. `pairs[0]` are the weights for those, and `pairs[1]` for the other two.
+struct CodeWeights {
+  int8_t pairs[2][kTableEntries][2];
+  int16_t bias[kTableEntries];  // 128 times the sum of the weights
+};
+
+alignas(64) inline constexpr CodeWeights kCodeWeights = [] {
+  CodeWeights weights = {};
+  for (size_t code = 0; code < kTableEntries; ++code) {
+    for (size_t c = 0; c < kGroupCols; ++c) {
+      weights.pairs[(c / 2 + code) % 2][code][c % 2] = code_weight(code, c);
+      weights.bias[code] += 128 * code_weight(code, c);
+    }
+  }
+  return weights;
+}();
+
+inline void fill_table(const int8_t *x, Table &table) {
+  // vpmaddubsw wants one side unsigned, so it is given x + 128.
+  const __m512i four_x = _mm512_set1_epi32(cpu::load<int32_t>(x)) ^ _mm512_set1_epi8(-128);
+  const __m512i sum = _mm512_add_epi16(
+      _mm512_maddubs_epi16(four_x, _mm512_load_si512(kCodeWeights.pairs[0])),
+      _mm512_maddubs_epi16(_mm512_rol_epi32(four_x, 16), _mm512_load_si512(kCodeWeights.pairs[1])));
+  table.products = _mm512_sub_epi16(sum, _mm512_load_si512(kCodeWeights.bias));
+}
+
+[[gnu::always_inline]] inline void add_products(__m512i codes, __m512i products, __m512i &sum) {
+  sum = _mm512_add_epi16(sum, _mm512_permutexvar_epi16(codes, products));
+  cpu::pin(sum);
+}
+
+[[gnu::always_inline]] inline void add_block(const uint8_t *block, const Layout layout,
+                                             const Table *tables, __m512i (&sums)[kBands]) {
+  __m512i last_codes[kBands];
+#pragma GCC unroll 5
+  for (size_t i = 0; i < kBlockWords; ++i) {
+    __m512i products[kWordGroups];
+#pragma GCC unroll 3
+    for (size_t g = 0; g < kWordGroups; ++g) {
+      products[g] = tables[i * kWordGroups + g].products;
+      cpu::pin(products[g]);
+    }
+#pragma GCC unroll 4
+    for (size_t b = 0; b < kBands; ++b) {
+      const uint8_t *line = block + layout.line_offset(i * kBands + b);
+      // The tables outgrow L1, and would queue behind prefetches into it.
+      if (PREFETCH_BYTES > 0) cpu::prefetch<cpu::Cache::kL2>(line, PREFETCH_BYTES);
+      __m512i words = _mm512_load_si512(line);
+      cpu::pin(words);
+      add_products(words, products[0], sums[b]);
+      add_products(_mm512_srli_epi16(words, kCodeBits), products[1], sums[b]);
+      add_products(_mm512_srli_epi16(words, 2 * kCodeBits), products[2], sums[b]);
+      last_codes[b] =
+          i == 0 ? _mm512_srli_epi16(words, 15) : _mm512_shldi_epi16(last_codes[b], words, 1);
+    }
+  }
+#pragma GCC unroll 4
+  for (size_t b = 0; b < kBands; ++b) {
+    add_products(last_codes[b], tables[kBlockGroups - 1].products, sums[b]);
+  }
+}
+
+// Adds `count` blocks of a tile, few enough for 16 bits, to its rows' sums.
+inline void add_blocks(const uint8_t *block, const Layout layout, size_t count, const Table *tables,
+                       int32_t *sums) {
+  __m512i bands[kBands];
+#pragma GCC unroll 4
+  for (size_t b = 0; b < kBands; ++b) bands[b] = _mm512_setzero_si512();
+  for (; count > 0; --count, block += Layout::kBlockStride, tables += kBlockGroups) {
+    add_block(block, layout, tables, bands);
+  }
+  __m512i *totals = reinterpret_cast<__m512i *>(sums);
+#pragma GCC unroll 8
+  for (size_t v = 0; v < 2 * kBands; ++v) {
+    const __m512i one_word = _mm512_set1_epi32(1 << v % 2 * 16);
+    totals[v] = _mm512_add_epi32(totals[v], _mm512_madd_epi16(bands[v / 2], one_word));
+  }
+}
+
+}  // namespace sherry_words
