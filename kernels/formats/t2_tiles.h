@@ -8,7 +8,9 @@
 #include "formats/tile_planes.h"
 
 #ifndef PLANES
-#ifdef __AVX512BW__
+#if defined(__AVX512BW__) && defined(__SSE4A__)  // only AMD has SSE4a
+#define PLANES 2
+#elif defined(__AVX512BW__)
 #define PLANES 8
 #else
 #define PLANES 4
