@@ -1,7 +1,8 @@
 // The CPU's read ceiling: brings every cache line of a buffer to the core and does nothing else.
-// One word of each line is enough for that, and leaves the most room for misses in flight. The
-// best number of streams and the use of prefetch differ by machine, so the harness tries each
-// variant and keeps the fastest. Every variant returns the same checksum.
+// One word of each line is enough for that, and leaves the most room for misses in flight; but Zen
+// 4 reads faster when both halves of a line are loaded. That, the best number of streams and the
+// use of prefetch differ by machine, so the harness tries each variant and keeps the fastest. Every
+// variant returns the same checksum.
 #include <harness_kernel.h>
 
 #include <algorithm>
@@ -29,7 +30,7 @@ uint64_t first_word(const uint8_t *line) {
 }
 
 // Reads what is left of a share, in kStreams streams `gap` bytes apart.
-template <size_t kStreams, size_t kAhead>
+template <size_t kStreams, size_t kAhead, bool kBothHalves>
 [[gnu::noinline]] uint64_t read_share(const uint8_t *from, size_t gap, Share &share) {
   constexpr size_t kSteps = kChunkLines / kStreams;
   const size_t end = share.end;
@@ -44,6 +45,7 @@ template <size_t kStreams, size_t kAhead>
         const uintptr_t ahead = reinterpret_cast<uintptr_t>(line) + kAhead;
         if (kAhead != 0) __builtin_prefetch(reinterpret_cast<const void *>(ahead));
         sum += first_word(line);
+        if (kBothHalves) (void)static_cast<const volatile uint8_t *>(line)[kLineBytes / 2];
       }
       asm("" : "+r"(sum));  // Vectorising this loop would only add shuffles.
     }
@@ -59,7 +61,7 @@ size_t stream_lines(size_t lines, size_t streams) {
 }
 
 // Prefetches kAhead bytes ahead in each stream, or not at all if that is 0.
-template <size_t kStreams, size_t kAhead>
+template <size_t kStreams, size_t kAhead, bool kBothHalves = false>
 uint64_t read_lines(const hk_gemv_args *a, size_t lines) {
   const uint8_t *from = static_cast<const uint8_t *>(a->weights);
   const size_t steps = stream_lines(lines, kStreams);
@@ -78,7 +80,7 @@ uint64_t read_lines(const hk_gemv_args *a, size_t lines) {
     }
     // A thread that is done helps its neighbour, so that a slow core does not lower the ceiling.
     for (const uint32_t share : {t, (t + 1) % threads}) {
-      sum += read_share<kStreams, kAhead>(from, steps * kLineBytes, all[share]);
+      sum += read_share<kStreams, kAhead, kBothHalves>(from, steps * kLineBytes, all[share]);
     }
     total.fetch_add(sum, std::memory_order_relaxed);
   };
@@ -93,8 +95,8 @@ uint64_t read_lines(const hk_gemv_args *a, size_t lines) {
 using Reader = uint64_t (*)(const hk_gemv_args *a, size_t lines);
 
 constexpr Reader kReaders[] = {
-    read_lines<4, 0>,   read_lines<4, 2048>, read_lines<8, 0>,
-    read_lines<8, 256>, read_lines<8, 384>,  read_lines<12, 256>,
+    read_lines<4, 0>,   read_lines<4, 2048>, read_lines<8, 0>,       read_lines<8, 256>,
+    read_lines<8, 384>, read_lines<12, 256>, read_lines<2, 0, true>, read_lines<2, 256, true>,
 };
 
 }  // namespace
