@@ -131,6 +131,14 @@ fn breaches<'a>(
             let found = count(function.mix.as_ref(), pattern).unwrap_or(0);
             add(format!("forbid {pattern}"), found.to_string(), found);
         }
+        if let Some(limit) = table.max_load_trips {
+            let rule = format!("max_load_trips {limit}");
+            if !is_each_held {
+                add(rule, "no figure for trips to memory".to_owned(), 1);
+            } else if let Some(trips) = in_loop(function).and_then(|mix| mix.load_trips) {
+                add(rule, format!("{trips} trips to memory"), trips.saturating_sub(limit));
+            }
+        }
         for (key, figure, limit) in table.limits() {
             let (found, excess) = match (figure, figure.of(function)) {
                 (_, None) => (format!("no figure for {}", figure.name()), 1),
@@ -153,6 +161,7 @@ fn breaches<'a>(
 static NO_CODE: Mix = Mix {
     instructions: std::collections::BTreeMap::new(),
     loads: std::collections::BTreeMap::new(),
+    load_trips: None,
 };
 
 fn lines(arch: &str, breaches: &[Breach], ending: &str) -> Vec<String> {

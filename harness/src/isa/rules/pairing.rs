@@ -1,5 +1,7 @@
 //! Which function of one build became which of another.
 
+use std::collections::BTreeMap;
+
 use crate::schema::isa::IsaKernel;
 
 /// A template's arguments are at the end of its name, and comparing names costs their product.
@@ -45,13 +47,19 @@ pub fn pair<'a>(old: &'a [IsaKernel], new: &'a [IsaKernel]) -> Vec<Pair<'a>> {
     kept.chain(unclaimed.iter().map(|&from| (Some(&old[from]), None))).collect()
 }
 
+/// The part of a mix that every record has.
+fn instructions(function: &IsaKernel) -> Option<&BTreeMap<String, u64>> {
+    function.mix.as_ref().map(|mix| &mix.instructions)
+}
+
 /// Whether the code differs, then by how much the names do, then the sizes.
 type Distance = (bool, usize, u64);
 
 fn distance(old: &IsaKernel, new: &IsaKernel) -> Distance {
     let end = |name: &str| -> String { name.chars().rev().take(COMPARED_CHARS).collect() };
     (
-        (old.code_bytes, old.vgprs, &old.mix) != (new.code_bytes, new.vgprs, &new.mix),
+        (old.code_bytes, old.vgprs, instructions(old))
+            != (new.code_bytes, new.vgprs, instructions(new)),
         strsim::levenshtein(&end(&old.name), &end(&new.name)),
         old.code_bytes.abs_diff(new.code_bytes),
     )

@@ -89,6 +89,7 @@ fn a_gpu_rule_holds_for_each_function_and_a_cpu_rule_for_any() {
         ("gfx1151", "max_vgprs = 96", Some("max_vgprs 96: 192 VGPRs in quantize")),
         ("gfx1151", "max_lds_bytes = 0", Some("no figure for LDS bytes")),
         ("znver5", "require = ['v_dot4']", None),
+        ("znver5", "max_load_trips = 1", Some("no figure for trips to memory")),
         ("znver5", "require_in_loop = ['v_dot4']", Some("none in any function")),
     ] {
         let found = violations(arch, &table(rules), &functions);
@@ -106,5 +107,26 @@ fn a_rule_that_the_base_breaks_fails_only_a_patch_that_makes_it_worse() {
         let [base, patch] = [&old, &new].map(|code| Held { table, functions: Some(code) });
         let findings = hold_patch("gfx1151", base, patch);
         assert_eq!(!findings.violations.is_empty(), is_failed, "{spills:?}");
+    }
+}
+
+#[test]
+fn trips_are_judged_in_the_loop_and_a_record_without_them_excuses_nothing() {
+    let with_trips = |whole: Option<u64>, in_loop: Option<u64>| {
+        let mix = |load_trips| Mix { load_trips, ..Mix::default() };
+        let inner_loop = in_loop.map(|trips| mix(Some(trips)));
+        [IsaKernel { mix: Some(mix(whole)), inner_loop, ..dotting("k", 16, 0) }]
+    };
+    let (rules, old) = (table("max_load_trips = 1"), with_trips(None, None));
+    assert!(rules.names_instructions());
+    for (whole, in_loop, is_failed) in
+        [(1, None, false), (2, None, true), (3, Some(1), false), (3, Some(2), true)]
+    {
+        let new = with_trips(Some(whole), in_loop);
+        let [base, patch] =
+            [&old, &new].map(|code| Held { table: Some(&rules), functions: Some(code) });
+        let expected =
+            is_failed.then_some("[isa.gfx1151] max_load_trips 1: 2 trips to memory in k");
+        assert_eq!(hold_patch("gfx1151", base, patch).violations, Vec::from_iter(expected));
     }
 }

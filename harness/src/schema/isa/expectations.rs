@@ -35,6 +35,8 @@ pub struct IsaExpectations {
     pub require: Vec<InstructionPattern>,
     pub require_in_loop: Vec<InstructionPattern>,
     pub forbid: Vec<InstructionPattern>,
+    /// Bounds `Mix::load_trips`, in the same code as `require_in_loop`.
+    pub max_load_trips: Option<u64>,
     max_vgprs: Option<u64>,
     max_sgprs: Option<u64>,
     max_spills: Option<u64>,
@@ -62,6 +64,7 @@ impl IsaExpectations {
 
     pub fn names_instructions(&self) -> bool {
         !(self.require.is_empty() && self.require_in_loop.is_empty() && self.forbid.is_empty())
+            || self.max_load_trips.is_some()
     }
 
     pub fn covers(&self, function: &str) -> bool {

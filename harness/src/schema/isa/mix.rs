@@ -11,6 +11,10 @@ pub struct Mix {
     /// Loads from memory, by width in bits. A GPU's scalar, LDS and scratch loads are left out.
     /// The keys are text because serde cannot read numbers as keys of a flattened record.
     pub loads: BTreeMap<String, u64>,
+    /// The longest chain of those loads in which each is issued after a wait for the one before.
+    /// Only for a GPU, and not in every record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub load_trips: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{gpu_project, without_gpu, write_kernel};
+use super::{function, gpu_project, without_gpu, write_kernel};
 use crate::project::{Outcome, Project};
 
 #[track_caller]
@@ -69,6 +69,28 @@ fn a_lost_dot_product_fails_and_a_patch_cannot_drop_the_rule() {
         .says("lost its dot products (v_dot4_i32_iu8)")
         .says("[isa.gfx1151] require_in_loop v_dot4: none in gemv<")
         .says("the base's rule");
+}
+
+#[test]
+fn a_load_that_waits_for_another_fails() {
+    let tables = "[isa.gfx1151]\nmax_load_trips = 1";
+    let Some(project) = gpu_project(tables) else { return };
+    project.run("isa").exits(0);
+    let source = project.read("kernels/gpu/gemv.hip");
+    project.write("kernels/gpu/gemv.hip", source.replace("(a.x)[i]", "(a.x)[w[i] & 1]"));
+    regresses(&project).says("[isa.gfx1151] max_load_trips 1: 2 trips to memory in gemv<");
+}
+
+#[test]
+fn the_read_ceiling_issues_its_loads_before_it_waits() {
+    let Some(project) = gpu_project("[isa.gfx1151]\nmax_load_trips = 1") else { return };
+    project.write("kernels/gpu/gemv.hip", include_str!("../../../assets/ceiling/gpu_read.hip"));
+    let outcome = project.json("isa").exits(0);
+    let widest = function(&outcome, "plain_read<256u, 8u, true>");
+    assert_eq!(
+        (&widest["mix"]["loads"], &widest["mix"]["load_trips"]),
+        (&json!({"128": 8}), &json!(1))
+    );
 }
 
 #[test]
