@@ -38,15 +38,22 @@ __global__ LAUNCH_BOUNDS(kLanes) void plain_read(const uint4 *__restrict__ data,
                                                  uint32_t *sink) {
   const uint32_t lane = threadIdx.x % kRunLanes;
   const uint32_t first = (blockIdx.x * kLanes + threadIdx.x - lane) * kLoads + lane;
-  const uint4 *run = data + first;
-#ifdef __HIP_PLATFORM_NVIDIA__
-  asm("" : "+l"(run));  // or nvcc works the address out anew for each load
-#endif
   uint4 loaded[kLoads] = {};
+#ifdef __HIP_PLATFORM_NVIDIA__
+  const uint4 *run = data + first;
+  asm("" : "+l"(run));  // or nvcc works the address out anew for each load
 #pragma unroll
   for (uint32_t i = 0; i < kLoads; ++i) {
     if (first + i * kRunLanes < vectors) loaded[i] = load<kStream>(run + i * kRunLanes);
   }
+#else
+  // clang waits for a load that has a branch around it, so past the end the last is read again.
+#pragma unroll
+  for (uint32_t i = 0; i < kLoads; ++i) {
+    loaded[i] = load<kStream>(data + min(first + i * kRunLanes, vectors - 1));
+  }
+  __builtin_amdgcn_sched_barrier(0);
+#endif
   uint32_t folded = 0;
 #pragma unroll
   for (const uint4 &v : loaded) folded ^= v.x ^ v.y ^ v.z ^ v.w;
@@ -62,6 +69,7 @@ void launch(const hk_gemv_args *a, uint32_t vectors) {
 }
 
 using Launch = void (*)(const hk_gemv_args *a, uint32_t vectors);
+// The last one fills the caches, so the harness also uses it to push other data out of them.
 constexpr Launch kVariants[] = {
     launch<256, 1, true>, launch<512, 2, true>, launch<128, 4, true>,
     launch<256, 4, true>, launch<256, 8, true>, launch<256, 4, false>,
