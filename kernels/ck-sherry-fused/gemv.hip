@@ -13,9 +13,9 @@
 
 #include "common/gpu_sherry.h"
 
-// Units that a lane has in flight. Five cover 2560 columns in one pass.
+// Units that a lane has in flight. Three cover 2560 columns in one pass.
 #ifndef GEMV_LOADS
-#define GEMV_LOADS 5
+#define GEMV_LOADS 3
 #endif
 
 namespace {
@@ -32,13 +32,16 @@ constexpr index_t kWaveTeams = get_warp_size() / kTeamLanes;
 constexpr index_t kLoads = GEMV_LOADS;
 constexpr index_t kPassUnits = kLoads * kTeamLanes;
 constexpr index_t kVectorWords = 4;
+constexpr index_t kRuns = sherry_rows::kUnitRuns;
+constexpr auto kCached = amd_buffer_coherence_enum::coherence_default;
+constexpr auto kOnce = static_cast<amd_buffer_coherence_enum>(gpu::kLoadOnceBits);
 
-// Spreads a matrix over the block. Each team has kRows of its rows, and each lane kRuns runs of
-// kWords columns, which take turns with the other lanes' runs.
-template <index_t kRows, index_t kRuns, index_t kWords>
+// Spreads a matrix over the block. Each team has kRows of its rows, and each lane kPieces pieces
+// of kWords columns, which take turns with the other lanes' pieces.
+template <index_t kRows, index_t kPieces, index_t kWords>
 CK_TILE_DEVICE constexpr auto team_distribution() {
   using Rows = sequence<kWaves, kWaveTeams, kRows>;
-  using Cols = sequence<kRuns, kTeamLanes, kWords>;
+  using Cols = sequence<kPieces, kTeamLanes, kWords>;
   return make_static_tile_distribution(
       tile_distribution_encoding<sequence<>, tuple<Rows, Cols>, tuple<sequence<1>, sequence<1, 2>>,
                                  tuple<sequence<0>, sequence<1, 1>>, sequence<1, 2, 2>,
@@ -47,12 +50,13 @@ CK_TILE_DEVICE constexpr auto team_distribution() {
 
 // A window on one pass of `tiles` rows of 32-bit words, kWords to a unit. Past the edges it reads
 // 0.
-template <index_t kWords, index_t kLoadWords = kWords>
+template <amd_buffer_coherence_enum kPolicy, index_t kWords, index_t kLoadWords = kWords>
 CK_TILE_DEVICE auto pass_window(const void *start, index_t tiles, index_t words, index_t stride) {
   constexpr auto lengths = make_tuple(number<kBlockTiles>{}, number<kPassUnits * kWords>{});
-  const auto view = make_naive_tensor_view<address_space_enum::global>(
-      static_cast<const int32_t *>(start), make_tuple(tiles, words), make_tuple(stride, 1),
-      number<kLoadWords>{}, number<1>{});
+  const auto view =
+      make_naive_tensor_view<address_space_enum::global, memory_operation_enum::set, kPolicy>(
+          static_cast<const int32_t *>(start), make_tuple(tiles, words), make_tuple(stride, 1),
+          number<kLoadWords>{}, number<1>{});
   return make_tile_window(pad_tensor_view(view, lengths, sequence<true, true>{}), lengths, {0, 0},
                           team_distribution<1, kLoads, kWords>());
 }
@@ -80,26 +84,37 @@ CK_TILE_DEVICE auto lane_sums(const uint8_t *weights, const int8_t *x, index_t t
                               uint32_t cols) {
   const index_t units = sherry_rows::units(cols);
   const index_t stride = sherry_rows::tile_bytes(cols) / sizeof(int32_t);
-  auto head_window = pass_window<kVectorWords>(weights, tiles, units * kVectorWords, stride);
-  auto plane_window =
-      pass_window<1>(weights + sherry_rows::heads_bytes(cols), tiles, units, stride);
-  // A stride of 0 gives every tile the same x.
-  auto x_window = pass_window<kVectorWords, kXLoadWords>(x, kBlockTiles, cols / sizeof(int32_t), 0);
+  auto head_window = pass_window<kOnce, kVectorWords>(weights, tiles, units * kVectorWords, stride);
+  auto fifth_window =
+      pass_window<kOnce, 1>(weights + sherry_rows::heads_bytes(cols), tiles, units, stride);
+  // The x of a unit's first and second runs. A stride of 0 gives every tile the same.
+  const auto x_window = [](const int8_t *start, uint32_t bytes) {
+    return pass_window<kCached, kVectorWords, kXLoadWords>(start, kBlockTiles,
+                                                           bytes / sizeof(int32_t), 0);
+  };
+  const uint32_t half = ck_tile::min(units * sherry_rows::kRunCols, cols);
+  auto left_window = x_window(x, half), right_window = x_window(x + half, cols - half);
 
   gpu::SherrySums sums;
   for (index_t done = 0; done < units; done += kPassUnits) {
     const auto heads = load_tile(head_window);
-    const auto planes = load_tile(plane_window);
-    const auto xs = load_tile(x_window);
-    __builtin_amdgcn_sched_barrier(0);  // every load leaves before any is waited for
+    const auto fifths = load_tile(fifth_window);
+    const auto lefts = load_tile(left_window), rights = load_tile(right_window);
+    gpu::issue_loads();
+    sherry_rows::Unit loaded[kLoads];
+    uint4 xs[kLoads][kRuns];
     static_for<0, kLoads, 1>{}([&](auto unit) {
       const uint4 head = vector_of<unit>(heads);
-      const uint32_t last_plane = planes.get_thread_buffer()[unit];
-      sums.add({head.x, head.y, {head.z, head.w, last_plane}}, vector_of<unit>(xs));
+      const uint32_t fifth = fifths.get_thread_buffer()[unit];
+      loaded[unit] = {{{head.x, head.y}, {head.z, head.w}}, fifth};
+      xs[unit][0] = vector_of<unit>(lefts);
+      xs[unit][1] = vector_of<unit>(rights);
     });
+    gpu::add_units(sums, loaded, xs);
     move_tile_window(head_window, {0, kPassUnits * kVectorWords});
-    move_tile_window(plane_window, {0, kPassUnits});
-    move_tile_window(x_window, {0, kPassUnits * kVectorWords});
+    move_tile_window(fifth_window, {0, kPassUnits});
+    move_tile_window(left_window, {0, kPassUnits * kVectorWords});
+    move_tile_window(right_window, {0, kPassUnits * kVectorWords});
   }
 
   auto tile = make_static_distributed_tensor<int32_t>(team_distribution<kTileRows, 1, 1>());
@@ -107,7 +122,7 @@ CK_TILE_DEVICE auto lane_sums(const uint8_t *weights, const int8_t *x, index_t t
   return tile;
 }
 
-// kXLoadWords is 4 when x is whole units, else 1, so that no load straddles its end.
+// kXLoadWords is 4 when x is whole runs, else 1, so that no load straddles its end.
 template <index_t kXLoadWords>
 __global__ __launch_bounds__(kBlockLanes) void ck_sherry_fused(const uint8_t *weights,
                                                                const int8_t *x,
@@ -150,8 +165,8 @@ int hk_pack(const int8_t *ternary, const float *, uint32_t rows, uint32_t cols, 
 }
 
 int hk_gemv(const hk_gemv_args *a) {
-  const bool whole_units = a->cols % sherry_rows::kUnitCols == 0;
-  const auto kernel = whole_units ? ck_sherry_fused<kVectorWords> : ck_sherry_fused<1>;
+  const bool whole_runs = a->cols % sherry_rows::kRunCols == 0;
+  const auto kernel = whole_runs ? ck_sherry_fused<kVectorWords> : ck_sherry_fused<1>;
   kernel<<<(a->rows - 1) / kBlockRows + 1, kBlockLanes, 0, static_cast<hipStream_t>(a->stream)>>>(
       static_cast<const uint8_t *>(a->weights), a->x, a->row_scales, a->y, a->x_scale, a->rows,
       a->cols);

@@ -9,6 +9,8 @@ namespace gpu {
 // masked: seven instructions for 16 weights. row() undoes both, once.
 class DigitSums {
  public:
+  static constexpr uint32_t kRows = 4;
+
   __device__ __forceinline__ void add(uint32_t digits, uint32_t x) {
     sums_[0] = dot4(digits & 0x03030303u, x, sums_[0]);
     sums_[1] = dot4(digits & 0x0c0c0c0cu, x, sums_[1]);
@@ -16,14 +18,26 @@ class DigitSums {
     sums_[3] = dot4(digits, x, sums_[3]);
   }
 
+  // Takes `amount` off every row.
+  __device__ __forceinline__ void subtract(int32_t amount) {
+    sums_[0] -= amount;
+    sums_[1] -= amount * 0x04;
+    sums_[2] -= amount * 0x10;
+    sums_[3] -= amount * 0x55;
+  }
+
+  // row(index) * 4^index.
+  __device__ __forceinline__ int32_t unshifted_row(uint32_t index) const {
+    return sums_[index] - (index == 3 ? sums_[0] + sums_[1] + sums_[2] : 0);
+  }
+
   // The sum of digit * x for one row.
   __device__ __forceinline__ int32_t row(uint32_t index) const {
-    const int32_t lower = index == 3 ? sums_[0] + sums_[1] + sums_[2] : 0;
-    return (sums_[index] - lower) >> 2 * index;
+    return unshifted_row(index) >> 2 * index;
   }
 
  private:
-  int32_t sums_[4] = {};
+  int32_t sums_[kRows] = {};
 };
 
 // The widest matrix: a byte of digits is at most 170 and |x| at most 128, so the 1/32 of a row that
@@ -34,6 +48,26 @@ constexpr uint32_t kMaxCols = 1u << 21;
 __device__ __forceinline__ int32_t add_bytes(uint4 x, int32_t sum) {
   constexpr uint32_t kOnes = 0x01010101u;
   return dot4(kOnes, x.w, dot4(kOnes, x.z, dot4(kOnes, x.y, dot4(kOnes, x.x, sum))));
+}
+
+// Adds the units that a lane has loaded. All work on x alone comes first, as x arrives first.
+// Sums is a DigitSums with arrange(x) and add(unit, arranged x, x_sum). For `zero`, see
+// locate_early.
+template <typename Sums, typename Unit, uint32_t kLoads, uint32_t kRuns>
+__device__ __forceinline__ void add_units(Sums &sums, const Unit (&units)[kLoads],
+                                          uint4 (&xs)[kLoads][kRuns], int32_t zero = 0) {
+  int32_t x_sum = zero;
+#pragma unroll
+  for (uint32_t i = 0; i < kLoads; ++i) {
+#pragma unroll
+    for (uint4 &x : xs[i]) {
+      x = Sums::arrange(x);
+      x_sum = add_bytes(x, x_sum);
+    }
+  }
+  sums.subtract(x_sum);
+#pragma unroll
+  for (uint32_t i = 0; i < kLoads; ++i) sums.add(units[i], xs[i], x_sum);
 }
 
 // The first `count` (under 16) bytes at x, then zeros. Reads nothing past them.

@@ -12,6 +12,18 @@
 #define GPU_LAUNCH_BOUNDS(lanes) __launch_bounds__(lanes)
 #endif
 
+// How every kernel loads its weights: 1 asks the caches not to keep them, and 0 is a plain load. On
+// Strix Halo, 1 also keeps them out of the 32 MB memory-side cache.
+#ifndef STREAM_WEIGHTS
+#define STREAM_WEIGHTS 1
+#endif
+
+#if STREAM_WEIGHTS
+#define GPU_PTX_LOAD_ONCE "ld.global.nc.L1::no_allocate"
+#else
+#define GPU_PTX_LOAD_ONCE "ld.global.nc"
+#endif
+
 namespace gpu {
 
 // Lanes that add up their sums without shared memory: a wave of 32, or half a wave of 64.
@@ -45,25 +57,34 @@ __device__ __forceinline__ uint32_t pick_bytes(uint32_t low, uint32_t high) {
 #endif
 }
 
-// The bits of `set` where the mask has ones and of `clear` elsewhere, in one instruction.
-__device__ __forceinline__ uint32_t select_bits(uint32_t mask, uint32_t set, uint32_t clear) {
+// Any function of three words that treats each bit alike. On NVIDIA it is one instruction.
+template <uint32_t (*kFunction)(uint32_t, uint32_t, uint32_t)>
+__device__ __forceinline__ uint32_t bitwise(uint32_t a, uint32_t b, uint32_t c) {
 #ifdef __HIP_PLATFORM_NVIDIA__
+  constexpr uint32_t kTruthTable = kFunction(0xf0, 0xcc, 0xaa) & 0xff;
   uint32_t bits;
-  asm("lop3.b32 %0, %1, %2, %3, 0xca;" : "=r"(bits) : "r"(mask), "r"(set), "r"(clear));
+  asm("lop3.b32 %0, %1, %2, %3, %4;" : "=r"(bits) : "r"(a), "r"(b), "r"(c), "n"(kTruthTable));
   return bits;
 #else
-  return (mask & set) | (~mask & clear);
+  return kFunction(a, b, c);
 #endif
 }
 
-// Loads for data that is read once, which should not push x out of the nearest cache.
+// The bits of `set` where the mask has ones and of `clear` elsewhere.
+__host__ __device__ constexpr uint32_t select_bits(uint32_t mask, uint32_t set, uint32_t clear) {
+  return (mask & set) | (~mask & clear);
+}
+
+// Loads for weights, which are read once and should not push x out of the nearest cache.
 __device__ __forceinline__ uint4 load_once(const uint4 *at) {
 #ifdef __HIP_PLATFORM_NVIDIA__
   uint4 v;
-  asm volatile("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+  asm volatile(GPU_PTX_LOAD_ONCE ".v4.u32 {%0, %1, %2, %3}, [%4];"
                : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
                : "l"(at));
   return v;
+#elif !STREAM_WEIGHTS
+  return *at;
 #else
   using Vector = uint32_t __attribute__((ext_vector_type(4)));
   const Vector v = __builtin_nontemporal_load(reinterpret_cast<const Vector *>(at));
@@ -74,12 +95,23 @@ __device__ __forceinline__ uint4 load_once(const uint4 *at) {
 __device__ __forceinline__ uint32_t load_once(const uint32_t *at) {
 #ifdef __HIP_PLATFORM_NVIDIA__
   uint32_t v;
-  asm volatile("ld.global.nc.L1::no_allocate.u32 %0, [%1];" : "=r"(v) : "l"(at));
+  asm volatile(GPU_PTX_LOAD_ONCE ".u32 %0, [%1];" : "=r"(v) : "l"(at));
   return v;
 #else
-  return __builtin_nontemporal_load(at);
+  return STREAM_WEIGHTS ? __builtin_nontemporal_load(at) : *at;
 #endif
 }
+
+// load_once's policy as the cache bits of an AMD buffer load.
+#if !STREAM_WEIGHTS
+constexpr uint32_t kLoadOnceBits = 0;
+#elif defined(__GFX12__)
+constexpr uint32_t kLoadOnceBits = 1;  // TH_LOAD_NT
+#elif defined(__GFX11__)
+constexpr uint32_t kLoadOnceBits = 6;  // slc dlc
+#else
+constexpr uint32_t kLoadOnceBits = 2;  // slc, which gfx942 calls nt
+#endif
 
 // Ordinary cached loads. They are spelt out for nvcc, which would otherwise put each off until the
 // value is needed and so wait for memory twice.
@@ -102,6 +134,61 @@ __device__ __forceinline__ uint4 load_early(const uint4 *at) {
   return v;
 #else
   return *at;
+#endif
+}
+
+template <typename Value>
+struct MaybeLoaded {
+  Value loaded;
+  bool keep;
+
+  // Zero in a lane that did not want it.
+  __device__ __forceinline__ Value value() const { return keep ? Value(loaded) : Value{}; }
+};
+
+// A load_early that only some lanes want. clang waits for a load that has a branch around it, so on
+// AMD the others load from `elsewhere`, and drop what they get.
+template <typename Value>
+__device__ __forceinline__ MaybeLoaded<Value> load_if(bool wanted, const Value *values,
+                                                      size_t index,
+                                                      [[maybe_unused]] const void *elsewhere) {
+#ifdef __HIP_PLATFORM_NVIDIA__
+  return {wanted ? load_early(values + index) : Value{}, true};
+#else
+  return {load_early(wanted ? values + index : static_cast<const Value *>(elsewhere)), wanted};
+#endif
+}
+
+// Keeps the loads above from being put off until a value below has been waited for.
+__device__ __forceinline__ void issue_loads() {
+#ifndef __HIP_PLATFORM_NVIDIA__
+  __builtin_amdgcn_sched_barrier(0);
+#endif
+}
+
+// kValue, but not before `lesser` is known. nvcc would otherwise leave work that needs no weights
+// until they have come, and has no barrier for that.
+template <int32_t kValue>
+__device__ __forceinline__ int32_t after([[maybe_unused]] int32_t lesser) {
+#ifdef __HIP_PLATFORM_NVIDIA__
+  asm("max.s32 %0, %0, %1;" : "+r"(lesser) : "n"(kValue));  // a plain max may become a branch
+  return lesser;
+#else
+  return kValue;
+#endif
+}
+
+// The same pointer to shared memory. From sm_90 on it takes a slow read of a special register,
+// which nvcc would leave until the end. `zero` stays 0, and whatever uses it waits for that read.
+template <typename Value>
+__device__ __forceinline__ Value *locate_early(Value *shared, [[maybe_unused]] int32_t &zero) {
+#if defined(__HIP_PLATFORM_NVIDIA__) && __CUDA_ARCH__ >= 900
+  uint32_t address = __cvta_generic_to_shared(shared);
+  asm volatile("min.u32 %0, %0, 0x7fffffff;" : "+r"(address));  // ptxas drops an empty one
+  zero = min(zero, static_cast<int32_t>(address));
+  return static_cast<Value *>(__cvta_shared_to_generic(address));
+#else
+  return shared;
 #endif
 }
 

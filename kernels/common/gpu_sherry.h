@@ -6,37 +6,53 @@
 
 namespace gpu {
 
-class SherrySums {
+// A pair's two digits: 2 for a positive weight and 1 for the zero. Each takes the pair's bits, its
+// low bit raised to the high place, and a flag that says whether the zero is in the front pair. The
+// first digit wants that flag in both places, and the second wants the low one inverted.
+template <bool kFront>
+__host__ __device__ constexpr uint32_t first_digits(uint32_t flags, uint32_t pairs,
+                                                    uint32_t raised) {
+  return select_bits(kFront ? flags : ~flags, pairs & ~raised, raised);
+}
+
+template <bool kFront>
+__host__ __device__ constexpr uint32_t second_digits(uint32_t flags, uint32_t pairs,
+                                                     uint32_t raised) {
+  return select_bits(kFront ? flags : ~flags, pairs & raised, ~pairs);
+}
+
+class SherrySums : public DigitSums {
  public:
-  __device__ __forceinline__ void add(const sherry_rows::Unit &unit, uint4 x) {
-    // A plane has a group in each byte, so x is transposed to have a place in each word.
-    const uint32_t front_01 = pick_bytes<0x5140>(x.x, x.y), front_23 = pick_bytes<0x7362>(x.x, x.y);
-    const uint32_t back_01 = pick_bytes<0x5140>(x.z, x.w), back_23 = pick_bytes<0x7362>(x.z, x.w);
-    const uint32_t low = unit.zero_low, high = unit.zero_high;
-    const uint32_t last_sign = unit.sign[0] ^ unit.sign[1] ^ unit.sign[2];
-    add_place(~high & ~low, unit.sign[0], pick_bytes<0x5410>(front_01, back_01));
-    add_place(~high & low, unit.sign[1], pick_bytes<0x7632>(front_01, back_01));
-    add_place(high & ~low, unit.sign[2], pick_bytes<0x5410>(front_23, back_23));
-    add_place(high & low, last_sign, pick_bytes<0x7632>(front_23, back_23));
-    x_sum_ = add_bytes(x, x_sum_);
+  // A run has a group in each byte, so its x is transposed to have a place in each word.
+  static __device__ __forceinline__ uint4 arrange(uint4 x) {
+    const uint32_t early_01 = pick_bytes<0x5140>(x.x, x.y), early_23 = pick_bytes<0x7362>(x.x, x.y);
+    const uint32_t late_01 = pick_bytes<0x5140>(x.z, x.w), late_23 = pick_bytes<0x7362>(x.z, x.w);
+    return make_uint4(pick_bytes<0x5410>(early_01, late_01), pick_bytes<0x7632>(early_01, late_01),
+                      pick_bytes<0x5410>(early_23, late_23), pick_bytes<0x7632>(early_23, late_23));
   }
 
-  // The sum of weight * x for one of the tile's rows.
-  __device__ __forceinline__ int32_t row(uint32_t index) const {
-    return (index % 2 == 0 ? even_rows_ : odd_rows_).row(index / 2) - x_sum_;
+  // `x` has been arranged. The decode starts once `x_sum` is known.
+  __device__ __forceinline__ void add(const sherry_rows::Unit &unit,
+                                      const uint4 (&x)[sherry_rows::kUnitRuns], int32_t x_sum) {
+    const uint32_t low_bits = after<kLowBits>(x_sum);
+#pragma unroll
+    for (uint32_t run = 0; run < sherry_rows::kUnitRuns; ++run) {
+      const uint32_t flags = (unit.zero_in_front & (run == 0 ? low_bits : ~low_bits)) >> run;
+      add_pair<true>(flags, unit.runs[run].front, low_bits, x[run].x, x[run].y);
+      add_pair<false>(flags, unit.runs[run].back, low_bits, x[run].z, x[run].w);
+    }
   }
 
  private:
-  // One place of 32 groups. Its digit is 2 where positive and 1 where zero.
-  __device__ __forceinline__ void add_place(uint32_t zero, uint32_t sign, uint32_t x) {
-    constexpr uint32_t kOddBits = 0xaaaaaaaau;
-    const uint32_t positive = sign & ~zero;
-    even_rows_.add(select_bits(kOddBits, positive << 1, zero), x);
-    odd_rows_.add(select_bits(kOddBits, positive, zero >> 1), x);
-  }
+  static constexpr int32_t kLowBits = 0x55555555;
 
-  DigitSums even_rows_, odd_rows_;
-  int32_t x_sum_ = 0;
+  template <bool kFront>
+  __device__ __forceinline__ void add_pair(uint32_t flags, uint32_t pairs, uint32_t low_bits,
+                                           uint32_t first_x, uint32_t second_x) {
+    const uint32_t raised = (pairs & low_bits) << 1;
+    DigitSums::add(bitwise<first_digits<kFront>>(flags * 3, pairs, raised), first_x);
+    DigitSums::add(bitwise<second_digits<kFront>>(flags + kLowBits, pairs, raised), second_x);
+  }
 };
 
 }  // namespace gpu

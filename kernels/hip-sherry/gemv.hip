@@ -1,5 +1,5 @@
 // Sherry 3:4 GEMV, 1.25 bits a weight. Layout: formats/sherry_rows.h. Work split:
-// common/gpu_gemv.h. Bound by memory: about 95 arithmetic instructions for each 20 bytes of
+// common/gpu_gemv.h. Bound by memory: about 105 arithmetic instructions for each 20 bytes of
 // weights.
 #include "common/gpu_gemv.h"
 #include "common/gpu_sherry.h"
@@ -8,6 +8,7 @@ namespace {
 
 struct Sherry {
   static constexpr uint32_t kTileRows = sherry_rows::kTileRows;
+  static constexpr uint32_t kUnitRuns = sherry_rows::kUnitRuns;
   using Unit = sherry_rows::Unit;
   using Sums = gpu::SherrySums;
 
@@ -15,9 +16,9 @@ struct Sherry {
 
   static __device__ __forceinline__ Unit load(const uint8_t *tile, uint32_t units, size_t unit) {
     const uint4 *heads = reinterpret_cast<const uint4 *>(tile);
-    const uint32_t *last_plane = reinterpret_cast<const uint32_t *>(heads + units);
+    const uint32_t *fifth_words = reinterpret_cast<const uint32_t *>(heads + units);
     const uint4 head = gpu::load_once(heads + unit);
-    return {head.x, head.y, {head.z, head.w, gpu::load_once(last_plane + unit)}};
+    return {{{head.x, head.y}, {head.z, head.w}}, gpu::load_once(fifth_words + unit)};
   }
 };
 
@@ -33,11 +34,11 @@ int hk_pack(const int8_t *ternary, const float *, uint32_t rows, uint32_t cols, 
 
 int hk_gemv(const hk_gemv_args *a) {
   using gpu::OnePass;
-  return gpu::launch_gemv<Sherry, OnePass<1, 5, 1>,  // 2560 columns
-                          OnePass<2, 4, 1>,          // 3200, 4096
-                          OnePass<2, 7, 1>,          // 6912
-                          OnePass<4, 4, 1>,          // 8192
-                          OnePass<3, 6, 1>,          // 8640
-                          OnePass<4, 7, 1>           // 14336
+  return gpu::launch_gemv<Sherry, OnePass<1, 3, 1>,  // 2560 columns
+                          OnePass<1, 4, 1>,          // 3200, 4096
+                          OnePass<1, 7, 1>,          // 6912
+                          OnePass<2, 4, 1>,          // 8192
+                          OnePass<1, 9, 1>,          // 8640
+                          OnePass<7, 2, 1>           // 14336
                           >(a);
 }

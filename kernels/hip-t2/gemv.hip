@@ -7,6 +7,7 @@ namespace {
 
 struct T2 {
   static constexpr uint32_t kTileRows = t2_rows::kTileRows;
+  static constexpr uint32_t kUnitRuns = 1;
   using Unit = uint4;
 
   static size_t tile_bytes(uint32_t cols) { return t2_rows::tile_bytes(cols); }
@@ -15,20 +16,14 @@ struct T2 {
     return gpu::load_once(reinterpret_cast<const uint4 *>(tile) + unit);
   }
 
-  struct Sums {
-    gpu::DigitSums digits;
-    int32_t x_sum = 0;
+  struct Sums : gpu::DigitSums {
+    static __device__ __forceinline__ uint4 arrange(uint4 x) { return x; }
 
-    __device__ __forceinline__ void add(Unit unit, uint4 x) {
-      x_sum = gpu::add_bytes(x, x_sum);
-      digits.add(unit.x, x.x);
-      digits.add(unit.y, x.y);
-      digits.add(unit.z, x.z);
-      digits.add(unit.w, x.w);
-    }
-
-    __device__ __forceinline__ int32_t row(uint32_t index) const {
-      return digits.row(index) - x_sum;
+    __device__ __forceinline__ void add(Unit unit, const uint4 (&x)[kUnitRuns], int32_t) {
+      DigitSums::add(unit.x, x[0].x);
+      DigitSums::add(unit.y, x[0].y);
+      DigitSums::add(unit.z, x[0].z);
+      DigitSums::add(unit.w, x[0].w);
     }
   };
 };
@@ -46,7 +41,7 @@ int hk_pack(const int8_t *ternary, const float *, uint32_t rows, uint32_t cols, 
 
 int hk_gemv(const hk_gemv_args *a) {
   using gpu::OnePass;
-  return gpu::launch_gemv<T2, OnePass<2, 3, 2>,  // 2560 columns
+  return gpu::launch_gemv<T2, OnePass<1, 5, 1>,  // 2560 columns
                           OnePass<2, 4, 1>,      // 3200, 4096
                           OnePass<2, 7, 1>,      // 6912
                           OnePass<2, 8, 1>,      // 8192
