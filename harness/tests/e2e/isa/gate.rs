@@ -86,7 +86,7 @@ fn the_read_ceiling_issues_its_loads_before_it_waits() {
     let Some(project) = gpu_project("[isa.gfx1151]\nmax_load_trips = 1") else { return };
     project.write("kernels/gpu/gemv.hip", include_str!("../../../assets/ceiling/gpu_read.hip"));
     let outcome = project.json("isa").exits(0);
-    let widest = function(&outcome, "plain_read<256u, 8u, true>");
+    let widest = function(&outcome, "plain_read<256, 8, true>");
     assert_eq!(
         (&widest["mix"]["loads"], &widest["mix"]["load_trips"]),
         (&json!({"128": 8}), &json!(1))
