@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 
 use super::bench::{Bench, Ending, STALE, Stopwatch};
 use super::ceiling::Ceiling;
-use super::device::{Event, Gpu, Graph, Span};
+use super::device::{Buffer, Event, Gpu, Graph, Span};
 use super::operands::Operands;
 use super::protocol::{Samples, SubjectId};
 use crate::operation::Input;
@@ -26,6 +26,7 @@ const OPERAND_SETS: usize = 4;
 /// Plain launches in each row, whose time on the host is taken. So few never fill the queue.
 const TIMED_LAUNCHES: u32 = 16;
 const LAUNCH_ROWS: usize = 5;
+<<<<<<< ours
 /// ROCm's events sometimes give a time of zero or less. It is taken again, this often at most.
 const TIMING_TRIES: usize = 3;
 /// Work that is left on the device for this long after its stream has ended was not on that stream.
@@ -35,6 +36,11 @@ const OFF_STREAM: &str = "its work does not go to a->stream, so it cannot be tim
 const WHEN_REPLAYED: &str = " when replayed; does every launch go to a->stream? If so, the runtime's \
                              graphs may be at fault: try --no-graphs";
 const WHEN_QUEUED: &str = " when launched many times in a row; does every launch go to a->stream?";
+=======
+/// Twice Strix Halo's memory-side cache. A GPU with a longer rotation gets a quarter of that.
+const LEAST_EVICTION: usize = 64 << 20;
+const ESCAPED: &str = " when replayed; does every launch go to a->stream?";
+>>>>>>> theirs
 
 static IS_WARM: AtomicBool = AtomicBool::new(false);
 
@@ -73,6 +79,9 @@ pub struct GpuStopwatch {
     batches: Vec<Batch>,
     bench: Bench,
     ceiling: Ceiling,
+    /// Read before each cold batch. Streaming loads push nothing out of a memory-side cache, so
+    /// what an earlier batch left there would stay warm.
+    eviction: Option<Buffer>,
     gpu: Rc<Gpu>,
     /// For each contestant, the sets besides its own.
     other_operands: Vec<Vec<Operands>>,
@@ -89,10 +98,17 @@ impl GpuStopwatch {
             let sets = (1..OPERAND_SETS).map(|_| Operands::new(&contestant.operands.workload));
             other_operands.push(sets.collect::<Result<_>>()?);
         }
+        let (device, platform) = (&bench.context.device, &bench.context.platform);
+        let length = LEAST_EVICTION.max(platform.rotation.0 as usize / 4).next_multiple_of(64);
+        // NVIDIA's cards have no such cache, and on an H100 the read adds 0.35 us to every launch.
+        let is_amd = platform.gpu.as_ref().is_some_and(|runtime| !runtime.is_nvidia);
+        let is_needed = is_amd && platform.cache == CacheMode::Cold;
+        let eviction = is_needed.then(|| Buffer::new(device, length)).transpose()?;
         let mut watch = Self {
             batches: Vec::new(),
             bench,
             ceiling,
+            eviction,
             gpu: Rc::clone(gpu),
             other_operands,
             uses_graphs,
@@ -266,6 +282,7 @@ impl GpuStopwatch {
 
     /// Nanoseconds a launch, for each of `batches` run in that order.
     fn time(&self, batches: &[&Batch]) -> Result<Vec<f64>> {
+<<<<<<< ours
         for _ in 0..TIMING_TRIES {
             let times = self.time_once(batches)?;
             if times.iter().all(|&nanos| nanos > 0.0) {
@@ -279,12 +296,20 @@ impl GpuStopwatch {
 
     fn time_once(&self, batches: &[&Batch]) -> Result<Vec<f64>> {
         let mut events = vec![Event::record(&self.gpu)?];
+=======
+        let mut events = Vec::new();
+>>>>>>> theirs
         for batch in batches {
+            if let Some(buffer) = &self.eviction {
+                // The last variant has plain loads.
+                self.ceiling.read(buffer.span(), self.ceiling.variants - 1)?;
+            }
+            let start = Event::record(&self.gpu)?;
             self.enqueue(batch)?;
-            events.push(Event::record(&self.gpu)?);
+            events.push([start, Event::record(&self.gpu)?]);
         }
         let mut times = Vec::new();
-        for (batch, pair) in batches.iter().zip(events.windows(2)) {
+        for (batch, pair) in batches.iter().zip(&events) {
             let wait = || pair[1].nanos_since(&pair[0]);
             let nanos = match batch.work {
                 Work::Kernel { index } => self.bench.contestants[index].kernel().on_device(wait)?,

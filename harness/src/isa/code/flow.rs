@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::listing::{self, Instruction};
-use crate::schema::isa::{Class, Mix};
+use super::trips;
+use crate::schema::isa::{Class, Mix, Processor};
 
 /// Instructions after which the next one does not run.
 const ENDS: [&str; 6] = ["s_branch", "s_endpgm", "s_setpc_b64", "jmp", "ret", "ud2"];
@@ -16,8 +17,9 @@ struct Loop {
 
 /// Of the innermost loops that have dot products, the one with the most. Failing that, of those
 /// that load, the one that loads the most.
-pub fn inner_loop(code: &[Instruction]) -> Option<Mix> {
-    let mut loops: Vec<Loop> = bodies(code)
+pub fn inner_loop(code: &[Instruction], processor: Processor) -> Option<Mix> {
+    let Walk { order, bodies } = walk(code);
+    let mut loops: Vec<Loop> = bodies
         .into_iter()
         .map(|body| {
             let mix = listing::mix(body.iter().map(|&index| &code[index]));
@@ -34,17 +36,38 @@ pub fn inner_loop(code: &[Instruction]) -> Option<Mix> {
     let work = |found: &&Loop| -> (u64, u64) {
         (found.dots, found.mix.load_widths().iter().map(|(bits, count)| bits * count).sum())
     };
-    loops.iter().filter(is_innermost).max_by_key(work).map(|found| found.mix.clone())
+    let Loop { body, mix, .. } = loops.iter().filter(is_innermost).max_by_key(work)?;
+    let pass = order.into_iter().filter(|index| body.contains(index));
+    let load_trips = (processor == Processor::Gpu).then(|| trips_along(code, pass));
+    Some(Mix { load_trips, ..mix.clone() })
+}
+
+/// With one pass of each loop.
+pub fn load_trips(code: &[Instruction]) -> u64 {
+    trips_along(code, walk(code).order.into_iter())
+}
+
+fn trips_along(code: &[Instruction], order: impl Iterator<Item = usize>) -> u64 {
+    trips::most(code, order.map(|index| (index, successors(code, index))))
+}
+
+fn successors(code: &[Instruction], index: usize) -> Vec<usize> {
+    let ends = code[index].mnemonics.iter().any(|name| ENDS.contains(&name.as_str()));
+    let next = Some(index + 1).filter(|&next| !ends && next < code.len());
+    next.into_iter().chain(code[index].target).collect()
+}
+
+struct Walk {
+    /// Each instruction comes before those that can follow it, except where a loop closes.
+    order: Vec<usize>,
+    /// Of each loop.
+    bodies: Vec<BTreeSet<usize>>,
 }
 
 /// Compilers also branch backwards to code that they have moved out of line, so a branch closes a
 /// loop only if its target is an ancestor of it in a depth-first walk.
-fn bodies(code: &[Instruction]) -> Vec<BTreeSet<usize>> {
-    let successors = |index: usize| -> Vec<usize> {
-        let ends = code[index].mnemonics.iter().any(|name| ENDS.contains(&name.as_str()));
-        let next = Some(index + 1).filter(|&next| !ends && next < code.len());
-        next.into_iter().chain(code[index].target).collect()
-    };
+fn walk(code: &[Instruction]) -> Walk {
+    let mut order = Vec::new();
     let mut predecessors = vec![Vec::new(); code.len()];
     let mut closers = vec![Vec::new(); code.len()];
     let (mut seen, mut on_path) = (vec![false; code.len()], vec![false; code.len()]);
@@ -53,11 +76,12 @@ fn bodies(code: &[Instruction]) -> Vec<BTreeSet<usize>> {
     loop {
         if let Some(index) = entered.take() {
             (seen[index], on_path[index]) = (true, true);
-            path.push((index, successors(index)));
+            path.push((index, successors(code, index)));
         }
         let Some((from, untried)) = path.last_mut() else { break };
         let Some(to) = untried.pop() else {
             on_path[*from] = false;
+            order.push(*from);
             path.pop();
             continue;
         };
@@ -76,5 +100,7 @@ fn bodies(code: &[Instruction]) -> Vec<BTreeSet<usize>> {
         }
         body
     };
-    closers.into_iter().enumerate().filter(|(_, closers)| !closers.is_empty()).map(body).collect()
+    let heads = closers.into_iter().enumerate().filter(|(_, closers)| !closers.is_empty());
+    order.reverse();
+    Walk { order, bodies: heads.map(body).collect() }
 }

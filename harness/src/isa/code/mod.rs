@@ -11,6 +11,7 @@ pub mod objdump;
 mod occupancy;
 #[cfg(test)]
 mod tests;
+mod trips;
 
 pub use file::{is_machine_code, load, read};
 

@@ -122,7 +122,12 @@ fn with_callees<'a>(kernel: &'a Function, all: &HashMap<&str, &'a Function>) -> 
 }
 
 fn count(kernel: &mut IsaKernel, functions: &[&Function]) {
-    kernel.mix = Some(listing::mix(functions.iter().flat_map(|function| &function.instructions)));
+    let processor = Processor::of(&kernel.arch);
+    let mut mix = listing::mix(functions.iter().flat_map(|function| &function.instructions));
+    // A called function starts by waiting for every load, so the trips add up.
+    mix.load_trips = (processor == Processor::Gpu)
+        .then(|| functions.iter().map(|function| flow::load_trips(&function.instructions)).sum());
+    kernel.mix = Some(mix);
     kernel.inner_loop =
-        functions.iter().find_map(|function| flow::inner_loop(&function.instructions));
+        functions.iter().find_map(|function| flow::inner_loop(&function.instructions, processor));
 }

@@ -121,7 +121,7 @@ fn both_x86_disassemblers_read_alike_wherever_the_code_lies() {
             text.contains("[rip + <data>]\nL0:\n") && text.ends_with("jne L0\n    jmp <memset>\n"),
             "{text}"
         );
-        let inner = flow::inner_loop(&function.instructions).unwrap();
+        let inner = flow::inner_loop(&function.instructions, Processor::Cpu).unwrap();
         assert_eq!((inner.total(), inner.instructions["vpdpbusd"]), (3, 1));
         assert_eq!(inner.loads_in_words(), "1x256");
     }
@@ -136,7 +136,7 @@ fn inner_loop(code: &[&str]) -> Option<u64> {
         None => format!("{at:x}: {text}\n"),
     };
     let output = "0 <f>:\n".to_owned() + &code.iter().enumerate().map(line).collect::<String>();
-    flow::inner_loop(&parse_cpu(&output, &[]).instructions).map(|mix| mix.total())
+    flow::inner_loop(&parse_cpu(&output, &[]).instructions, Processor::Cpu).map(|mix| mix.total())
 }
 
 #[test]
