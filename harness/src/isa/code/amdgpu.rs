@@ -1,13 +1,13 @@
 //! An AMD GPU code object's resources, from its metadata note and its kernel descriptors.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::elf::{DAMAGED, Elf, Symbol, clang_version};
 use super::occupancy::{self, Demand};
-use super::{CodeObject, names};
+use super::{CodeObject, flags, names};
 use crate::schema::isa::IsaKernel;
 
 pub const MACHINE: u16 = 224;
@@ -60,19 +60,29 @@ struct KernelMetadata {
 
 pub fn read(file: &Elf, bytes: &[u8]) -> Result<CodeObject> {
     let (mut target, mut kernels): (Option<String>, Vec<KernelMetadata>) = Default::default();
-    for note in file.notes.iter().filter(|n| n.owner == b"AMDGPU" && n.kind == NT_AMDGPU_METADATA) {
+    let notes =
+        || file.notes.iter().filter(|n| n.owner == b"AMDGPU" && n.kind == NT_AMDGPU_METADATA);
+    ensure!(
+        notes().next().is_some(),
+        "it has no HSA metadata, so it is a graphics shader, assembly without an .amdgpu_metadata \
+         block, or older than code object version 3; build it with ROCm 4.1 or later"
+    );
+    for note in notes() {
         let mut decoder = rmp_serde::Deserializer::from_read_ref(note.data);
         decoder.set_max_depth(MAX_NESTING);
         let metadata = Metadata::deserialize(&mut decoder).context(DAMAGED)?;
         target = target.or(metadata.target);
         kernels.extend(metadata.kernels);
     }
-    let target = target.context(
-        "it has no HSA metadata that names a GPU, so it is a graphics shader or older than code \
-         object version 4; build it with ROCm 4.1 or later",
-    )?;
-    // Such as amdgcn-amd-amdhsa--gfx942:sramecc+:xnack-
-    let target = &target[target.find("gfx").context(DAMAGED)?..];
+    // Such as amdgcn-amd-amdhsa--gfx942:sramecc+:xnack-. Assembly written by hand often has none.
+    let named = target.and_then(|target| Some(target[target.find("gfx")?..].to_owned()));
+    let target = &named.or_else(|| flags::target(file.flags, file.abi_version)).with_context(|| {
+        format!(
+            "its metadata names no GPU, and its ELF flags ({:#x}) name none that is known here; add \
+             amdhsa.target to its metadata",
+            file.flags
+        )
+    })?;
     ensure!(target.chars().all(|c| c.is_ascii_alphanumeric() || "-+:".contains(c)), DAMAGED);
     let arch = target.split(':').next().unwrap_or(target);
 
@@ -85,17 +95,23 @@ pub fn read(file: &Elf, bytes: &[u8]) -> Result<CodeObject> {
         let rsrc1 = u32::from_le_bytes(*descriptor.get(RSRC1_OFFSET..)?.first_chunk()?);
         let symbol = kernel.descriptor.strip_suffix(".kd")?;
         // Assembly written by hand may give its function no size.
-        let code_bytes = symbols.get(symbol).map_or(0, |code| code.size);
+        let code_bytes = symbols.get(symbol).map(|code| code.size);
         Some(IsaKernel { code_bytes, ..kernel.figures(symbol, arch, rsrc1, clang) })
     };
-    let functions = kernels.iter().map(function).collect::<Option<_>>().context(DAMAGED)?;
+    let functions: Vec<IsaKernel> =
+        kernels.iter().map(function).collect::<Option<_>>().context(DAMAGED)?;
+    let entries: HashSet<&str> = functions.iter().map(|kernel| kernel.symbol.as_str()).collect();
+    let sizeless = (file.sizeless.iter())
+        .filter(|symbol| symbol.is_function || entries.contains(symbol.name.as_str()))
+        .map(|symbol| Symbol { is_function: true, ..symbol.clone() });
+    let symbols = file.symbols.iter().cloned().chain(sizeless).collect();
     Ok(CodeObject {
         arch: arch.to_owned(),
         target: target.to_owned(),
         compiler,
         functions,
         bytes: bytes.to_vec(),
-        symbols: file.symbols.clone(),
+        symbols,
     })
 }
 

@@ -35,10 +35,13 @@ pub struct Note<'a> {
 pub struct Elf<'a> {
     pub machine: u16,
     pub flags: u32,
+    pub abi_version: u8,
     pub sections: Vec<Section<'a>>,
     pub notes: Vec<Note<'a>>,
     /// Those defined here that have a size, in order of address.
     pub symbols: Vec<Symbol>,
+    /// Labels, and the functions of assembly that was written without `.size`.
+    pub sizeless: Vec<Symbol>,
 }
 
 impl<'a> Elf<'a> {
@@ -73,7 +76,7 @@ impl<'a> Elf<'a> {
         }
         let mut symbols = Vec::new();
         for symbol in file.symbols().chain(file.dynamic_symbols()) {
-            if let Some(section) = symbol.section_index().filter(|_| symbol.size() > 0) {
+            if let Some(section) = symbol.section_index() {
                 symbols.push(Symbol {
                     name: String::from_utf8_lossy(symbol.name_bytes()?).into_owned(),
                     address: symbol.address(),
@@ -89,7 +92,9 @@ impl<'a> Elf<'a> {
             .sort_by(|a, b| (a.section, a.address, &a.name).cmp(&(b.section, b.address, &b.name)));
         symbols.dedup_by(|a, b| (a.section, a.address, &a.name) == (b.section, b.address, &b.name));
         let (machine, flags) = (header.e_machine(endian).0, header.e_flags(endian).0);
-        Ok(Self { machine, flags, sections, notes, symbols })
+        let (symbols, sizeless) = symbols.into_iter().partition(|symbol| symbol.size > 0);
+        let abi_version = header.e_ident().abi_version;
+        Ok(Self { machine, flags, abi_version, sections, notes, symbols, sizeless })
     }
 
     pub fn section(&self, name: &str) -> Option<&'a [u8]> {

@@ -100,7 +100,7 @@ fn of_symbols(arch: &str, file: &Elf, bytes: &[u8]) -> CodeObject {
         name: names::readable(&symbol.name),
         symbol: symbol.name.clone(),
         arch: arch.to_owned(),
-        code_bytes: symbol.size,
+        code_bytes: Some(symbol.size),
         ..IsaKernel::default()
     };
     CodeObject {

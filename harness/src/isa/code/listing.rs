@@ -57,7 +57,9 @@ pub fn parse(output: &str, processor: Processor, symbols: &[Symbol]) -> Vec<Func
     for text in output.lines() {
         if let Some((name, start)) = heading(text) {
             // Other headings are labels. With no symbols to go by, each is taken as a function.
-            let size = sizes.get(&(name, start)).copied();
+            // One with no size runs on to the next.
+            let size =
+                sizes.get(&(name, start)).map(|&size| if size == 0 { u64::MAX } else { size });
             if let Some(size) = size.or(sizes.is_empty().then_some(u64::MAX)) {
                 bodies.push((name, start..start.saturating_add(size), Vec::new()));
             }

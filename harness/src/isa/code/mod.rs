@@ -4,6 +4,7 @@ mod amdgpu;
 mod bundle;
 mod elf;
 mod file;
+mod flags;
 mod flow;
 mod listing;
 mod names;

@@ -91,7 +91,7 @@ fn describe(object: &mut CodeObject, functions: &[Function]) -> Vec<Listing> {
                 name: names::readable(&function.symbol),
                 symbol: function.symbol.clone(),
                 arch: object.arch.clone(),
-                code_bytes: sizes.get(function.symbol.as_str()).copied().unwrap_or(0),
+                code_bytes: sizes.get(function.symbol.as_str()).copied(),
                 ..IsaKernel::default()
             };
             count(&mut kernel, &[function]);

@@ -43,7 +43,7 @@ fn row(function: &IsaKernel) -> Vec<String> {
         None,
         None,
         None,
-        Some(function.code_bytes),
+        function.code_bytes,
     ];
     let cell = |figure: Option<u64>| figure.map_or("N/A".to_owned(), |n| n.to_string());
     // A spreadsheet would run a name that starts like a formula.

@@ -54,7 +54,7 @@ pub fn mix(rows: &[FunctionPair]) -> String {
     }
     let mut columns = vec![
         // A GPU function's size is among its resources.
-        column(">code", |f| f.vgprs.is_none().then(|| f.code_bytes.to_string())),
+        column(">code", |f| Some(f.code_bytes.filter(|_| f.vgprs.is_none())?.to_string())),
         column(">instructions", |f| Some(f.mix.as_ref()?.total().to_string())),
     ];
     let count = |function: &IsaKernel, class: Class| Some(function.mix.as_ref()?.count(class));

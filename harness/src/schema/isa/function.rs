@@ -30,7 +30,8 @@ pub struct IsaKernel {
     pub occupancy: Option<u64>,
     /// Null when every wave slot is filled.
     pub occupancy_limit: Option<OccupancyLimit>,
-    pub code_bytes: u64,
+    /// Null where the file gives the function no size.
+    pub code_bytes: Option<u64>,
     /// Null where there was no disassembler. A GPU kernel's covers the functions that it calls.
     pub mix: Option<Mix>,
     /// Null also for a function with no loop that loads or multiplies.
@@ -106,7 +107,7 @@ impl Resource {
             Self::Lds => function.lds_bytes,
             Self::Wave => function.wave_size,
             Self::Workgroup => function.workgroup_size,
-            Self::Code => Some(function.code_bytes),
+            Self::Code => function.code_bytes,
             Self::Occupancy => function.occupancy,
         }
     }

@@ -208,3 +208,49 @@ fn an_aie2p_file_goes_to_peano() {
         json!({"vldb": 1, "vmac": 1, "ret": 1})
     );
 }
+
+#[test]
+fn assembly_needs_no_target_in_its_metadata_and_no_size() {
+    let project = Project::empty();
+    for name in ["no-target.co", "no-size.co"] {
+        project.write("k.co", std::fs::read(fixture("isa").join(name)).unwrap());
+        let outcome = project.json("isa k.co --no-rga").exits(0);
+        let toy = function(&outcome, "toy");
+        assert_eq!(
+            json!([toy["arch"], toy["vgprs"], toy["code_bytes"]]),
+            json!(["gfx1151", 8, null])
+        );
+    }
+    let mut bytes = std::fs::read(fixture("isa/no-target.co")).unwrap();
+    let mut with_flags = |flags: u32| {
+        bytes[48..52].copy_from_slice(&flags.to_le_bytes());
+        project.write("k.co", &bytes);
+    };
+    with_flags(0xe4c);
+    project
+        .run("isa k.co --no-rga --arch gfx1151")
+        .exits(2)
+        .says("only for gfx942:sramecc+:xnack-");
+    with_flags(0xfe);
+    project.run("isa k.co").exits(2).says("ELF flags (0xfe)").says("amdhsa.target");
+}
+
+#[test]
+fn a_function_with_no_size_runs_past_its_labels_to_the_next() {
+    if !has(&["clang-19"]) {
+        return;
+    }
+    let project = Project::empty();
+    let source = std::fs::read_to_string(fixture("isa/no-target.s")).unwrap();
+    let rest = "again:\n  v_dot4_i32_iu8 v0, v1, v2, v0\n  s_cbranch_scc1 again\n  s_endpgm\n\
+                .type other,@function\nother:\n  v_dot4_i32_iu8 v0, v1, v2, v0\n  s_endpgm";
+    project.write("k.s", source.replace("  s_endpgm", rest));
+    let mut assemble = Command::new("clang-19");
+    assemble.args(["--target=amdgcn-amd-amdhsa", "-mcpu=gfx1151", "-c", "k.s", "-o", "k.o"]);
+    Outcome::of(assemble.current_dir(&project.root)).exits(0);
+    let outcome = project.json("isa k.o --no-rga").exits(0);
+    if outcome.text.contains("no disassembler") {
+        return crate::skip::skip("llvm-objdump 19");
+    }
+    assert_eq!(function(&outcome, "toy")["mix"]["instructions"]["v_dot4_i32_iu8"], 2);
+}
