@@ -1,5 +1,6 @@
 //! Every parser behind one entry point, for scripts/fuzz.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::isa::code;
@@ -17,6 +18,20 @@ pub fn parse(folder: &Path, input: &[u8]) {
     };
     let text = String::from_utf8_lossy(bytes);
     match parser {
+        b'0'..=b'9' => {
+            let Some(format) = reported::Format::ALL.get(usize::from(parser - b'0')) else {
+                return;
+            };
+            let output = reported::plain(&text);
+            format.recognises(&output);
+            let readings = format.read(&output).unwrap_or_default();
+            let Ok(results) = reported::pool(&readings, reported::MAX_CASES) else { return };
+            let names = HashSet::<_>::from_iter(results.iter().map(|result| &result.name));
+            assert_eq!(names.len(), results.len(), "two results have one name");
+            let identities = Vec::from_iter(results.iter().map(|result| &result.identity));
+            let (old, new) = identities.split_at(identities.len() / 2);
+            reported::matching::partners(old, new, |_, _| false);
+        }
         b'c' => {
             if let Ok(capture) = capture::read(&[save("capture", bytes)]) {
                 render::capture::summary(&capture);
@@ -34,7 +49,11 @@ pub fn parse(folder: &Path, input: &[u8]) {
             let regex =
                 regex::Regex::new(r"(?<name>\w*): (?<time>\S+) (?<unit>.+)").expect("valid");
             let pattern = reported::Pattern::new(regex, None).expect("valid");
-            drop(pattern.read(&reported::plain(&text)).and_then(|read| reported::by_name(&read)));
+            drop(
+                pattern
+                    .read(&reported::plain(&text))
+                    .and_then(|read| reported::pool(&read, reported::MAX_CASES)),
+            );
             drop(text.parse::<Shape>());
         }
         b'r' => {

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::rows::quoted;
 use super::table::{CUT_OFF, DataRow};
+use crate::reported::cells::quoted;
 
 /// A spreadsheet keeps 15 significant digits, so it zeroes the end of any longer timestamp.
 const SIXTEEN_DIGITS: u64 = 1_000_000_000_000_000;

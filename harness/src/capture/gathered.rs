@@ -11,12 +11,14 @@ use crate::schema::capture::{Capture, CapturedKernel};
 #[derive(Default)]
 pub struct Gathered {
     pub passes: Vec<Pass>,
-    /// From statistics files, which count only where there are no dispatches to count.
+    /// From statistics files, which count only where the dispatches have no time.
     pub summaries: Vec<CapturedKernel>,
     /// From benchmark programs' own output.
     pub readings: Vec<Reading>,
     /// The files of the folder being read.
     pub listed: HashSet<PathBuf>,
+    /// The file being read, by its name within that folder.
+    pub file: String,
     /// All that needs no merging.
     pub capture: Capture,
 }
@@ -26,6 +28,8 @@ pub enum FileKind {
     Read(&'static str),
     /// Not a capture, or one without data, and why.
     Other(String),
+    /// It looks like a benchmark's output, and yet gives no result. Holds why.
+    Resultless(String),
 }
 
 /// The outcome for a table that had `rows` rows.

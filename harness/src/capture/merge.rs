@@ -7,11 +7,11 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::gathered::Gathered;
+use super::hit_rate::{self, Values};
 use super::pass::{Pass, Tally, plain_name};
 use super::traffic::{self, Counters, DeviceFacts};
-use crate::reported::{NamedResult, Statement};
+use crate::schema::Nanos;
 use crate::schema::capture::{Capture, CapturedKernel, CounterTotal, TimeSource};
-use crate::schema::{Nanos, Rate};
 
 /// Fewer channels than any GPU's L2 has are a sample, not a total.
 const LEAST_CHANNELS: usize = 16;
@@ -21,16 +21,25 @@ struct Figures {
     dispatches: u64,
     durations: Vec<f64>,
     counters: Counters,
+    /// For each side of a ratio.
+    values: BTreeMap<String, Values>,
 }
 
 impl Figures {
     fn add(&mut self, mut other: Self) {
         self.dispatches += other.dispatches;
         pool(&mut self.durations, &mut other.durations);
+        self.take_values(other.values);
         for (name, count) in other.counters {
             let sum: &mut CounterTotal = self.counters.entry(name).or_default();
             sum.total += count.total;
             sum.dispatches += count.dispatches;
+        }
+    }
+
+    fn take_values(&mut self, values: BTreeMap<String, Values>) {
+        for (name, mut values) in values {
+            self.values.entry(name).or_default().append(&mut values);
         }
     }
 
@@ -82,44 +91,26 @@ pub fn merge(findings: Gathered) -> Capture {
     for (name, mut figures) in by_counters.into_values().flatten() {
         let (source, held) =
             joined.entry(name).or_insert_with(|| (TimeSource::CounterPass, Figures::default()));
+        if held.durations.is_empty() {
+            *source = TimeSource::CounterPass;
+        }
         if *source == TimeSource::CounterPass {
             held.dispatches = held.dispatches.max(figures.dispatches);
             pool(&mut held.durations, &mut figures.durations);
         }
         held.take_counters(figures.counters);
+        held.take_values(figures.values);
     }
     let mut kernels: Vec<CapturedKernel> =
         joined.into_iter().map(|(name, (source, figures))| kernel(name, source, figures)).collect();
     let context = DeviceFacts::new(&capture.devices, &kernels);
     kernels.iter_mut().for_each(|kernel| traffic::derive(kernel, &context));
-    capture.notes.extend(traffic::caveat(&kernels));
-    if kernels.is_empty() {
-        kernels = add_summaries(summaries);
-    }
+    capture.notes.extend(traffic::caveats(&capture.devices, &kernels));
+    capture.notes.extend(take_summaries(&mut kernels, summaries));
     let time = |kernel: &CapturedKernel| kernel.total_ns.map_or(0.0, Nanos::get);
     kernels.sort_by(|a, b| time(b).total_cmp(&time(a)));
     capture.kernels.splice(0..0, kernels);
     capture
-}
-
-/// A benchmark's samples stand where a kernel's dispatches would.
-pub fn add_reported(capture: &mut Capture, results: Vec<NamedResult>) {
-    for NamedResult { name, statement, samples_ns } in results {
-        let name: String = name.unwrap_or_default();
-        match statement {
-            Statement::Figure(figure) => {
-                let dispatches = samples_ns.len() as u64;
-                let samples = Figures { dispatches, durations: samples_ns, ..Figures::default() };
-                capture.kernels.push(CapturedKernel {
-                    total_ns: None,
-                    rate: figure.rate_unit.map(|unit| Rate::of(figure.time, unit)),
-                    ..kernel(name, TimeSource::SelfReported, samples)
-                });
-            }
-            Statement::Skipped(why) => capture.notes.push(format!("{name} was skipped: {why}")),
-            Statement::Failed(why) => capture.notes.push(format!("{name} failed: {why}")),
-        }
-    }
 }
 
 fn distinct_runs(mut passes: Vec<Pass>) -> Vec<Run> {
@@ -142,10 +133,12 @@ fn distinct_runs(mut passes: Vec<Pass>) -> Vec<Run> {
         run.collected.is_replayed |= new.collected.is_replayed;
         for (name, figures) in new.kernels {
             let held: &mut Figures = run.kernels.entry(name).or_default();
-            if figures.dispatches > held.dispatches {
-                (held.dispatches, held.durations) = (figures.dispatches, figures.durations);
+            if figures.durations.len() > held.durations.len() {
+                held.durations = figures.durations;
             }
+            held.dispatches = held.dispatches.max(figures.dispatches);
             held.take_counters(figures.counters);
+            held.take_values(figures.values);
         }
     }
     runs
@@ -160,14 +153,20 @@ impl From<Pass> for Run {
             }
             let counters = totals(&tally, &pass.counters.names);
             let Tally { dispatches, durations, counts, .. } = tally;
-            for (_, counter) in
-                counts.iter().zip(&pass.counters.names).filter(|c| c.0.dispatches > 0)
-            {
-                if !run.collected.counters.contains(counter) {
+            let mut figures = Figures { dispatches, durations, counters, values: BTreeMap::new() };
+            for (count, counter) in counts.into_iter().zip(&pass.counters.names) {
+                if count.dispatches > 0 && !run.collected.counters.contains(counter) {
                     run.collected.counters.insert(counter.clone());
                 }
+                if let Some(values) = count.values {
+                    figures.take_values(
+                        hit_rate::side_of_ratio(counter)
+                            .map(|side| (side, values))
+                            .into_iter()
+                            .collect(),
+                    );
+                }
             }
-            let figures = Figures { dispatches, durations, counters };
             run.kernels.entry(plain_name(name)).or_default().add(figures);
         }
         run.collected.is_replayed = pass.replayed;
@@ -177,11 +176,17 @@ impl From<Pass> for Run {
 
 /// A tally's counters by name, with `X[0]`, `X[1]`, ... folded into `X[*]`.
 fn totals(tally: &Tally, names: &[String]) -> Counters {
-    let mut counters = Counters::new();
     let mut spellings = HashMap::new();
-    let mut channels: BTreeMap<&str, (usize, CounterTotal)> = BTreeMap::new();
+    let mut gathered: BTreeMap<&str, CounterTotal> = BTreeMap::new();
     for (count, name) in tally.counts.iter().zip(names).filter(|(count, _)| count.dispatches > 0) {
-        // More values than dispatches: joined passes each collected this counter.
+        let name = spellings.entry(name.trim_end_matches('.').to_ascii_uppercase()).or_insert(name);
+        let sum = gathered.entry(name).or_default();
+        (sum.total, sum.dispatches) = (sum.total + count.total, sum.dispatches + count.dispatches);
+    }
+    let mut counters = Counters::new();
+    let mut channels: BTreeMap<&str, (usize, CounterTotal)> = BTreeMap::new();
+    for (name, count) in gathered {
+        // More values than dispatches: several passes each collected this counter.
         let dispatches = count.dispatches.min(tally.dispatches);
         let total = count.total / (count.dispatches as f64 / dispatches as f64);
         if let Some((base, _)) = name.split_once('[') {
@@ -189,11 +194,7 @@ fn totals(tally: &Tally, names: &[String]) -> Counters {
             *number += 1;
             *sum = CounterTotal { total: sum.total + total, dispatches };
         } else {
-            let name =
-                spellings.entry(name.trim_end_matches('.').to_ascii_uppercase()).or_insert(name);
-            let sum: &mut CounterTotal = counters.entry(name.to_owned()).or_default();
-            *sum =
-                CounterTotal { total: sum.total + total, dispatches: sum.dispatches + dispatches };
+            counters.insert(name.to_owned(), CounterTotal { total, dispatches });
         }
     }
     for (base, (number, sum)) in channels {
@@ -204,8 +205,17 @@ fn totals(tally: &Tally, names: &[String]) -> Counters {
     counters
 }
 
+pub fn of_durations(name: String, source: TimeSource, durations: Vec<f64>) -> CapturedKernel {
+    kernel(
+        name,
+        source,
+        Figures { dispatches: durations.len() as u64, durations, ..Figures::default() },
+    )
+}
+
 fn kernel(name: String, source: TimeSource, figures: Figures) -> CapturedKernel {
-    let Figures { dispatches, mut durations, counters } = figures;
+    let Figures { dispatches, mut durations, counters, values } = figures;
+    let (cache_hit_rate, cache_hit_source) = hit_rate::of(&counters, &values, dispatches).unzip();
     let mean = Nanos::new(durations.iter().sum::<f64>() / durations.len() as f64);
     let [low, median, high] = [0.25, 0.5, 0.75].map(|share| quantile(&mut durations, share));
     CapturedKernel {
@@ -220,6 +230,8 @@ fn kernel(name: String, source: TimeSource, figures: Figures) -> CapturedKernel 
             _ => mean.and_then(|mean| Nanos::new((mean.get() * dispatches as f64).round())),
         },
         time_source: median.map(|_| source),
+        cache_hit_rate,
+        cache_hit_source,
         counters,
         ..CapturedKernel::default()
     }
@@ -233,8 +245,33 @@ fn quantile(values: &mut [f64], share: f64) -> Option<Nanos> {
     Nanos::new(*below + (above - *below) * place.fract())
 }
 
+/// Gives a summary's time to each kernel that has none. Beside a trace, which has every kernel,
+/// other names in a summary are those of markers or of another run, and only a note tells of them.
+fn take_summaries(
+    kernels: &mut Vec<CapturedKernel>,
+    summaries: Vec<CapturedKernel>,
+) -> Option<String> {
+    let mut summaries = add_summaries(summaries);
+    for kernel in kernels.iter_mut() {
+        if let Some(summary) =
+            summaries.remove(&kernel.name).filter(|_| kernel.time_source.is_none())
+        {
+            kernel.dispatches = kernel.dispatches.max(summary.dispatches);
+            (kernel.mean_ns, kernel.total_ns) = (summary.mean_ns, summary.total_ns);
+            kernel.time_source = summary.time_source;
+        }
+    }
+    if kernels.iter().all(|kernel| kernel.time_source != Some(TimeSource::Trace)) {
+        kernels.extend(std::mem::take(&mut summaries).into_values());
+    }
+    let count = summaries.len();
+    (count > 0).then(|| {
+        format!("{count} name(s) in the statistics are not in the trace, and are left out; import the statistics alone to see them")
+    })
+}
+
 /// Statistics files of several processes add up.
-fn add_summaries(summaries: Vec<CapturedKernel>) -> Vec<CapturedKernel> {
+fn add_summaries(summaries: Vec<CapturedKernel>) -> BTreeMap<String, CapturedKernel> {
     let mut kernels = BTreeMap::new();
     for summary in summaries {
         let held = match kernels.entry(summary.name.clone()) {
@@ -249,5 +286,5 @@ fn add_summaries(summaries: Vec<CapturedKernel>) -> Vec<CapturedKernel> {
         };
         held.mean_ns = held.total_ns.and_then(|t| Nanos::new(t.get() / held.dispatches as f64));
     }
-    kernels.into_values().collect()
+    kernels
 }

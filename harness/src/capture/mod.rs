@@ -5,24 +5,23 @@
 mod clock;
 mod formats;
 mod gathered;
+mod hit_rate;
 mod json;
 mod merge;
-mod number;
 mod pass;
 #[cfg(test)]
 mod properties;
+mod results;
 mod rows;
 mod table;
 mod text;
 pub mod traffic;
 
 use std::collections::HashSet;
-
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::reported::{self};
 use crate::schema::FORMAT;
 use crate::schema::capture::Capture;
 use gathered::{FileKind, Gathered};
@@ -35,15 +34,19 @@ pub fn read(paths: &[PathBuf]) -> Result<Capture> {
     for path in paths {
         if path.is_dir() {
             read_folder(path, &mut seen, &mut findings)?;
-        } else if first_visit(path, &mut seen)
-            && let FileKind::Other(why) = read_file(path, &mut findings)?
-        {
-            bail!("{}: {why}", shown(path));
+        } else if first_visit(path, &mut seen) {
+            // A lone file is held against the other side's, whatever that is called.
+            let name = path.file_name().filter(|_| paths.len() > 1).unwrap_or_default();
+            if let FileKind::Other(why) | FileKind::Resultless(why) =
+                read_file(path, name.as_ref(), &mut findings)?
+            {
+                bail!("{}: {why}", shown(path));
+            }
         }
     }
-    let results = reported::by_name(&findings.readings)?;
+    let results = results::pool(&mut findings.readings)?;
     let mut capture = merge::merge(findings);
-    merge::add_reported(&mut capture, results);
+    results::add(&mut capture, results);
     capture.format = FORMAT;
     capture.sources.sort_unstable();
     capture.sources.dedup();
@@ -54,18 +57,23 @@ fn read_folder(folder: &Path, seen: &mut HashSet<PathBuf>, findings: &mut Gather
     let files = list(folder)?;
     findings.listed = files.iter().cloned().collect();
     let mut any = false;
-    let mut passed_over = Vec::new();
+    let (mut passed_over, mut resultless) = (Vec::new(), Vec::new());
     for file in files {
-        if !first_visit(&file, seen) {
-            any = true;
-        } else if let FileKind::Other(why) = read_file(&file, findings)? {
-            passed_over.push(format!("{}: {why}", shown(&file)));
-        } else {
-            any = true;
+        let name = file.strip_prefix(folder).unwrap_or(&file);
+        match first_visit(&file, seen).then(|| read_file(&file, name, findings)).transpose()? {
+            Some(FileKind::Other(why)) => passed_over.push(format!("{}: {why}", shown(&file))),
+            Some(FileKind::Resultless(why)) => resultless.push(format!("{}: {why}", shown(name))),
+            Some(FileKind::Read(_)) | None => any = true,
         }
     }
-    let example: String = passed_over.first().map(|why| format!(" ({why})")).unwrap_or_default();
+    findings.listed.clear();
+    let example = resultless.first().or(passed_over.first());
+    let example: String = example.map(|why| format!(" ({why})")).unwrap_or_default();
     ensure!(any, "{}: no profiler capture in this folder{example}", shown(folder));
+    if !resultless.is_empty() {
+        let (count, some) = (resultless.len(), results::some_of(&resultless));
+        findings.capture.add_gap(format!("{count} file(s) of a benchmark gave no result: {some}"));
+    }
     if !passed_over.is_empty() {
         findings.capture.notes.push(format!(
             "{} other file(s) held no capture; import one by its name to see why",
@@ -92,7 +100,9 @@ fn first_visit(path: &Path, seen: &mut HashSet<PathBuf>) -> bool {
     seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned()))
 }
 
-fn read_file(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
+fn read_file(path: &Path, name: &Path, findings: &mut Gathered) -> Result<FileKind> {
+    findings.file = shown(name);
+    findings.capture.files.insert(shown(name));
     let kind = formats::read(path, findings).with_context(|| shown(path))?;
     if let FileKind::Read(source) = kind {
         findings.capture.sources.push(source);

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::clock::Interval;
+use super::hit_rate::{self, Values};
 
 /// Numbers distinct texts, so that rows are tallied without allocating.
 #[derive(Default)]
@@ -44,13 +45,15 @@ impl Seen {
     }
 }
 
-/// Tells one dispatch from the next within a pass.
+/// Tells one value of a counter from the next: its process and replay, then its dispatch's number.
 pub type Mark = (usize, u64);
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Count {
     pub total: f64,
     pub dispatches: u64,
+    /// Kept only for one side of a ratio.
+    pub values: Option<Values>,
     latest: Option<Mark>,
 }
 
@@ -73,16 +76,6 @@ impl Tally {
             self.first = Some(span);
         }
     }
-
-    /// Values in a row with the same `mark` are one dispatch's hardware instances, and add up.
-    pub fn count(&mut self, counter: usize, mark: Mark, value: f64) {
-        if self.counts.len() <= counter {
-            self.counts.resize(counter + 1, Count::default());
-        }
-        let count = &mut self.counts[counter];
-        count.total += value;
-        count.dispatches += u64::from(count.latest.replace(mark) != Some(mark));
-    }
 }
 
 #[derive(Default)]
@@ -102,6 +95,26 @@ impl Pass {
             self.tallies.push(Tally::default());
         }
         id
+    }
+
+    /// Values in a row with the same `mark` are one dispatch's hardware instances, and add up.
+    pub fn count(&mut self, kernel: usize, counter: usize, mark: Mark, value: f64) {
+        let counts = &mut self.tallies[kernel].counts;
+        if counts.len() <= counter {
+            counts.resize(counter + 1, Count::default());
+        }
+        let count = &mut counts[counter];
+        if count.latest.is_none() {
+            count.values =
+                hit_rate::side_of_ratio(&self.counters.names[counter]).map(|_| Vec::new());
+        }
+        let is_further = count.latest.replace(mark) != Some(mark);
+        count.total += value;
+        count.dispatches += u64::from(is_further);
+        if let Some(values) = &mut count.values {
+            let earlier = values.pop_if(|_| !is_further).map_or(0.0, |(_, sum)| sum);
+            values.push((mark.1, earlier + value));
+        }
     }
 }
 

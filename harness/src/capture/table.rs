@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::number::{NumberStyle, is_absent};
-use super::rows::{Row, Rows, quoted};
+use super::rows::Rows;
+use crate::reported::cells::{Row, quoted};
+use crate::reported::number::{NumberStyle, is_absent};
 
 pub const CUT_OFF: &str = "the file is cut off or damaged; copy or capture it again";
 

@@ -10,7 +10,7 @@ use flate2::read::MultiGzDecoder;
 use crate::os::read;
 
 /// How much of a file its format and number style are told from.
-const HEAD_BYTES: u64 = 256 << 10;
+pub const HEAD_BYTES: u64 = 256 << 10;
 
 pub struct Text {
     /// The start of the file, which `input` also yields.

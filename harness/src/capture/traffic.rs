@@ -1,4 +1,4 @@
-//! Bytes read and cache hit rates, from whichever counters a capture has.
+//! Bytes read, from whichever counters a capture has.
 
 use std::collections::BTreeMap;
 
@@ -78,7 +78,16 @@ fn is_named(name: &str, base: &str, suffix: &str) -> bool {
 /// Whether bytes may be worked out from this counter, so that a bad value must not be passed over.
 pub fn counts_bytes(name: &str) -> bool {
     let mut terms = FORMULAS.iter().flat_map(|formula| formula.terms);
-    terms.any(|(base, _)| is_named(name, base, "") || is_named(name, base, "_sum"))
+    terms.any(|(base, _)| is_total_of(name, base))
+}
+
+pub fn is_total_of(name: &str, base: &str) -> bool {
+    is_named(name, base, "") || is_named(name, base, "_sum")
+}
+
+/// Whether the profiler has added this counter up over the hardware's instances already.
+pub fn is_total(name: &str) -> bool {
+    name.ends_with("_sum") || [FETCH_SIZE, "FetchSize", "WRITE_SIZE", "L2CacheHit"].contains(&name)
 }
 
 /// A counter's total over all hardware instances, however the tool spells that.
@@ -112,9 +121,6 @@ impl DeviceFacts {
 }
 
 pub fn derive(kernel: &mut CapturedKernel, context: &DeviceFacts) {
-    if let Some((rate, source)) = hit_rate(&kernel.counters) {
-        (kernel.cache_hit_rate, kernel.cache_hit_source) = (Some(rate), Some(source));
-    }
     let mut failure = None;
     for formula in &FORMULAS {
         match apply(formula, &kernel.counters, context) {
@@ -179,26 +185,23 @@ fn apply(
     Some(Err(failure))
 }
 
-fn hit_rate(counters: &Counters) -> Option<(f64, String)> {
-    let from_counts = |cache: &str| {
-        let hits = find(counters, &format!("{cache}_HIT"))?.total;
-        let misses = find(counters, &format!("{cache}_MISS"))?.total;
-        (hits + misses > 0.0).then(|| (hits / (hits + misses), format!("{cache}_HIT and _MISS")))
-    };
-    // A rate of exactly zero cannot be told from a counter that did not run.
-    let from_percent = |name: &str| {
-        let percent = find(counters, name).filter(|count| count.total > 0.0)?;
-        Some((percent.total / percent.dispatches as f64 / 100.0, name.to_owned()))
-    };
-    (["GL2C", "TCC"].into_iter().find_map(from_counts))
-        .or_else(|| ["L2CacheHit", "lts__t_sector_hit_rate.pct"].into_iter().find_map(from_percent))
-}
-
 /// A capture cannot say whether its profiler had the half-size fault.
-pub fn caveat(kernels: &[CapturedKernel]) -> Option<String> {
-    kernels.iter().any(|kernel| kernel.bytes_source.as_deref() == Some(FETCH_SIZE)).then(|| {
-        "FETCH_SIZE is as captured, not calibrated: some ROCm builds report half of it on \
-         gfx1151, gfx942 and gfx950, and too little on gfx12"
-            .to_owned()
-    })
+pub fn caveats(devices: &[CapturedGpu], kernels: &[CapturedKernel]) -> Vec<String> {
+    let mut notes = Vec::new();
+    if kernels.iter().any(|kernel| kernel.bytes_source.as_deref() == Some(FETCH_SIZE)) {
+        notes.push(
+            "FETCH_SIZE is as captured, not calibrated: some ROCm builds report half of it on \
+             gfx1151, gfx942 and gfx950, and too little on gfx12",
+        );
+    }
+    let may_be_gfx1151 =
+        devices.is_empty() || devices.iter().any(|gpu| gpu.arch.starts_with("gfx1151"));
+    let mut counters = kernels.iter().flat_map(|kernel| kernel.counters.keys());
+    if may_be_gfx1151 && counters.any(|name| name.to_ascii_uppercase().starts_with("GL2C")) {
+        notes.push(
+            "the GL2C counters are as captured, not calibrated: on gfx1151, ROCm builds before \
+             2026-03-06 read 4 of its 8 instances, so these counts and their bytes may be half",
+        );
+    }
+    notes.into_iter().map(str::to_owned).collect()
 }

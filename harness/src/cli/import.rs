@@ -8,7 +8,7 @@ use crate::{capture, render};
 /// Read profiler captures and benchmark results
 ///
 /// From rocprofv3, rocprof, rocprof-compute, uProf, ncu, RGA, CodeXL, Google Benchmark,
-/// llama-bench or criterion.
+/// llama-bench, criterion, hyperfine, nvbench, test-backend-ops or ckProfiler.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  harness import rocprof-out/\n  harness import bench.json --json read.json"

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 
 use crate::gate::case::{Base, Evidence};
 use crate::gate::stored::{self, RunNoise, StoredLimit};
+use crate::reported::matching;
 use crate::schema::{Backend, BaseInfo, CaseId, ComparedCase, Comparison, Limits, Method, Record};
 use crate::session::notes;
 use crate::{history, isa};
@@ -22,6 +23,7 @@ pub fn of_records(old_file: &Path, new_file: &Path) -> Result<Comparison> {
         old.cache == new.cache,
         "one of these is cold and the other hot; measure both the same way"
     );
+    matching::follow_names(&old.cases, &mut new.cases);
     ensure!(
         old.cases.iter().any(|case| new.case(&case.id).is_some()),
         "these have no case in common"

@@ -21,6 +21,7 @@ pub fn summary(capture: &Capture) -> String {
     let sections = [
         top,
         dispatched(capture),
+        reported(capture),
         compiled(capture),
         rooflines(capture),
         hot_spots(&capture.hot_spots),
@@ -62,7 +63,7 @@ fn dispatched(capture: &Capture) -> String {
         vec![
             short(&kernel.name),
             kernel.dispatches.to_string(),
-            kernel.rate.as_ref().map_or_else(|| or_dash(kernel.median_ns), ToString::to_string),
+            or_dash(kernel.median_ns),
             or_dash(kernel.total_ns),
             or_dash(kernel.time_source),
             or_dash(bytes_each(kernel)),
@@ -81,8 +82,34 @@ fn dispatched(capture: &Capture) -> String {
             "Bytes from",
             ">L2 hits",
         ],
-        capture.kernels.iter().filter(|kernel| kernel.resources.is_none()).map(row),
+        capture
+            .kernels
+            .iter()
+            .filter(|kernel| kernel.resources.is_none() && kernel.provenance.is_none())
+            .map(row),
     )
+}
+
+/// The rate where a benchmark states one, else the time.
+fn typical(kernel: &CapturedKernel) -> String {
+    kernel
+        .rate
+        .as_ref()
+        .map_or_else(|| or_dash(kernel.median_ns.or(kernel.mean_ns)), ToString::to_string)
+}
+
+/// These names differ at their ends, so they are shown whole.
+fn reported(capture: &Capture) -> String {
+    let row = |kernel: &CapturedKernel| {
+        vec![
+            printable(&kernel.name),
+            kernel.dispatches.to_string(),
+            typical(kernel),
+            or_dash(kernel.time_source),
+        ]
+    };
+    let results = capture.kernels.iter().filter(|kernel| kernel.provenance.is_some());
+    section(&["Result", ">Samples", ">Median", "Time from"], results.map(row))
 }
 
 fn compiled(capture: &Capture) -> String {
@@ -170,13 +197,20 @@ fn note_lines(notes: impl Iterator<Item = String>) -> String {
 
 pub fn diff(diff: &CaptureDiff) -> String {
     let percent = |change: Option<f64>| or_dash(change.map(|c| format!("{:+.1}%", c * 100.0)));
-    let time = |side: &Option<CapturedKernel>| {
-        or_dash(side.as_ref().and_then(|k| k.median_ns.or(k.mean_ns)))
+    let time = |side: &Option<CapturedKernel>| or_dash(side.as_ref().map(typical));
+    let name = |kernel: &KernelDiff| match kernel
+        .old
+        .iter()
+        .chain(&kernel.new)
+        .any(|side| side.provenance.is_some())
+    {
+        true => printable(&kernel.name),
+        false => short(&kernel.name),
     };
     let bytes = |side: &Option<CapturedKernel>| or_dash(side.as_ref().and_then(bytes_each));
     let row = |kernel: &KernelDiff| {
         vec![
-            short(&kernel.name),
+            name(kernel),
             time(&kernel.old),
             time(&kernel.new),
             percent(kernel.time_change),
@@ -199,12 +233,12 @@ pub fn diff(diff: &CaptureDiff) -> String {
         ],
         diff.kernels.iter().map(row),
     );
-    let mut remarks: BTreeMap<&String, Vec<&str>> = BTreeMap::new();
+    let mut remarks: BTreeMap<&String, Vec<String>> = BTreeMap::new();
     for kernel in &diff.kernels {
-        kernel.notes.iter().for_each(|note| remarks.entry(note).or_default().push(&kernel.name));
+        kernel.notes.iter().for_each(|note| remarks.entry(note).or_default().push(name(kernel)));
     }
-    let remarks = remarks.iter().map(|(note, names)| match names[..] {
-        [name] => format!("{}: {note}", short(name)),
+    let remarks = remarks.iter().map(|(note, names)| match &names[..] {
+        [name] => format!("{name}: {note}"),
         _ => format!("{} kernels: {note}", names.len()),
     });
     format!(

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, bail, ensure};
 use regex::{Captures, Regex};
 
-use super::{Reading, unit};
+use super::reading::Reading;
+use super::unit;
 
 /// The number's group may have any of these names.
 const NUMBER_GROUPS: [&str; 3] = ["time", "value", "rate"];

@@ -1,6 +1,20 @@
+use anyhow::Result;
 use proptest::prelude::*;
 
 use super::*;
+use crate::schema::{Backend, Case, CaseId, Shape, Status};
+
+fn by_name(readings: &[Reading]) -> Result<Vec<NamedResult>> {
+    pool(readings, MAX_CASES)
+}
+
+fn names(readings: Result<Vec<Reading>>) -> Vec<String> {
+    by_name(&readings.unwrap()).unwrap().into_iter().filter_map(|result| result.name).collect()
+}
+
+fn refusal(format: Format, output: &str) -> String {
+    format!("{:#}", format.read(output).unwrap_err())
+}
 
 fn figures(readings: Result<Vec<Reading>>) -> Vec<(String, f64)> {
     let figure = |outcome: NamedResult| match outcome.statement {
@@ -40,6 +54,13 @@ fn a_unit_gives_scale_and_direction() {
         ("0.5", "GB/s", 2.0, Some("B/s")),
         ("1", "GiB/s", 1e9 / 1073741824.0, Some("B/s")),
         ("2", "GFLOPS", 0.5, Some("FLOP/s")),
+        ("2", "TFlops,", 0.0005, Some("FLOP/s")),
+        ("2", "TFLOPs", 0.0005, Some("FLOP/s")),
+        ("2", "TFlop/s", 0.0005, Some("FLOP/s")),
+        ("2", "gflops", 0.5, Some("FLOP/s")),
+        ("2", "PFLOPS", 5e-7, Some("FLOP/s")),
+        ("2", "GOps", 0.5, Some("op/s")),
+        ("2", "GBps", 0.5, Some("B/s")),
         ("2", "TOPS", 0.0005, Some("op/s")),
         ("4", "frames/ms", 250e3, Some("frames/s")),
     ] {
@@ -59,6 +80,7 @@ fn what_is_no_measurement_is_refused() {
         ("a: inf tok/s", "no measurement"),
         ("a: 1.2.3 us", "not a number"),
         ("a: 3 MB", "neither a time"),
+        ("a: 3 GFLOP", "neither a time"),
         ("a: 3 ops", "neither a time"),
         ("a: 3 us\na: 3 tok/s", "two kinds of unit"),
     ] {
@@ -86,27 +108,142 @@ done"#;
 #[test]
 fn google_benchmark_gives_iterations_and_errors() {
     assert_eq!(figures(google::read(GOOGLE)), named(&[("a/inf", 2e3), ("b", 7.0)]));
-    assert_eq!(google::read(GOOGLE).unwrap()[3].statement, Statement::Failed("wrong".into()));
+    assert_eq!(google::read(GOOGLE).unwrap()[2].statement, Statement::Failed("wrong".into()));
     assert!(google::read(&GOOGLE[..300]).is_err());
-    let table = "Benchmark   Time   CPU   Iterations\n---\nf<a, b>/8   12.5 us   12.4 us   560 B=1\n\
-                 f<a, b>/8_mean   99 us   99 us   3\n";
-    assert!(google::recognises(table));
-    assert_eq!(figures(google::read(table)), named(&[("f<a, b>/8", 12.5e3)]));
+}
+
+fn google_table(rows: &[(&str, &str, u64)]) -> String {
+    let row =
+        |(name, time, count): &(&str, &str, u64)| format!("{name}   {time}   {time}   {count}\n");
+    "Benchmark   Time   CPU   Iterations\n---\n".to_owned()
+        + &rows.iter().map(row).collect::<String>()
+}
+
+#[test]
+fn an_aggregate_is_told_by_its_company_and_not_by_its_name() {
+    let table = google_table(&[
+        ("f<a, b>/8", "12 us", 560),
+        ("f<a, b>/8", "13 us", 560),
+        ("f<a, b>/8_mean", "99 us", 2),
+        ("f<a, b>/8_median", "99 us", 2),
+        ("f<a, b>/8_stddev", "0.000 us", 2),
+        ("f<a, b>/8_cv", "0.00 %", 2),
+        ("f<a, b>/8_max", "99 us", 2),
+        ("abs", "1 ns", 9000),
+        ("abs_mean", "2 ns", 8000),
+        ("abs_median", "3 ns", 7000),
+        ("abs", "4 ns", 6000),
+    ]);
+    let expected = [
+        ("f<a, b>/8", 12.5e3),
+        ("abs", 1.0),
+        ("abs_mean", 2.0),
+        ("abs_median", 3.0),
+        ("abs,occurrence=2", 4.0),
+    ];
+    assert_eq!(figures(google::read(&table)), named(&expected));
+    let untyped = r#"{"benchmarks": [{"name": "abs_mean", "iterations": 90, "real_time": 5}]}"#;
+    assert_eq!(figures(google::read(untyped)), named(&[("abs_mean", 5.0)]));
+}
+
+#[test]
+fn one_name_in_two_programs_or_families_is_two_results() {
+    let report = |program: &str, family: u32| {
+        let row = |family| format!(r#"{{"name": "f", "family_index": {family}, "real_time": 1}}"#);
+        format!(
+            r#"{{"context": {{"executable": "{program}"}}, "benchmarks": [{}, {}]}}"#,
+            row(0),
+            row(family)
+        )
+    };
+    assert_eq!(names(google::read(&(report("/a/x", 0) + &report("/a/x", 0)))), ["f"]);
+    assert_eq!(
+        names(google::read(&(report("/a/x", 0) + &report("/a/y", 0)))),
+        ["f,program=x", "f,program=y"]
+    );
+    assert_eq!(names(google::read(&(report("/a/x", 0) + &report("/b/x", 0)))).len(), 2);
+    assert_eq!(names(google::read(&report("x", 1))), ["f", "f,occurrence=2"]);
 }
 
 const LLAMA: &str = r#"ggml_cuda_init: found {1} device
-[ { "gpu_info": "A", "n_threads": 4, "n_prompt": 0, "n_gen": 10, "avg_ts": 1, "avg_ns": 1, "samples_ns": [100, 300, 900] },
+[ { "gpu_info": "A", "n_threads": 4, "n_prompt": 0, "n_gen": 10, "avg_ts": 5e7, "avg_ns": 1, "samples_ns": [100, 300, 900] },
   { "n_threads": 8, "n_prompt": 5, "n_gen": 5, "n_depth": 64, "avg_ts": 50, "avg_ns": 2 } ]"#;
 
 #[test]
 fn llama_bench_rows_are_named_by_test_and_what_differs() {
     let expected = named(&[("tg10,n_threads=4", 30.0), ("pp5+tg5@d64,n_threads=8", 2e7)]);
     assert_eq!(figures(llama::read(LLAMA)), expected);
-    assert!(format!("{}", llama::read(&LLAMA[..220]).unwrap_err()).contains("line 3"));
+    assert!(format!("{}", llama::read(&LLAMA[..230]).unwrap_err()).contains("line 3"));
     let table = "| model | size | test | t/s |\n| --- | --: | --: | --: |\n\
                  | m | 1 GiB | tg128 @ d512 | 50.00 ± 0.10 |\n\nbuild: 1c14 (1)\n";
     assert_eq!(figures(llama::read(table)), named(&[("tg128@d512", 2e7)]));
     assert!(llama::read(&table[..table.find("0.00").unwrap()]).is_err());
+}
+
+#[test]
+fn a_run_printed_in_two_formats_counts_once_and_a_wrapped_row_is_found() {
+    let row = r#"{"n_threads": 4, "n_prompt": 0, "n_gen": 8, "avg_ts": 50.001}"#;
+    let both = format!(
+        "| threads | test | t/s |\n| 4 | tg8 | 50.00 ± 0 |\n| 8 | tg8 | 50.00 ± 0 |\n{row}\n"
+    );
+    assert_eq!(names(llama::read(&both)), ["tg8,n_threads=4", "tg8,threads=8"]);
+    assert_eq!(names(llama::read(&format!(r#"{{"watts": 9, "raw": [{row}]}}"#))), ["tg8"]);
+    let lacking = format!("{row}\n{}", row.replace("n_gen", "other"));
+    assert!(refusal(Format::LlamaBench, &lacking).contains("line 2 does not fit"));
+}
+
+/// The cases of one run of a command that prints these rows of llama-bench.
+fn cases(rows: &[&str]) -> Vec<Case> {
+    let row =
+        |settings: &&str| format!("{{{settings}, \"n_prompt\": 0, \"n_gen\": 8, \"avg_ts\": 1}}\n");
+    let results =
+        by_name(&llama::read(&rows.iter().map(row).collect::<String>()).unwrap()).unwrap();
+    let case = |NamedResult { name, identity, .. }| Case {
+        identity: Some(identity),
+        ..Case::unmeasured(
+            CaseId { name, ..CaseId::new("k", Shape::NONE, 1) },
+            Backend::Command,
+            Status::Ok,
+            None,
+        )
+    };
+    results.into_iter().map(case).collect()
+}
+
+fn followed(old: &[Case], new: &[&str]) -> Vec<String> {
+    let mut new = cases(new);
+    matching::follow_names(old, &mut new);
+    new.into_iter().filter_map(|case| case.id.name).collect()
+}
+
+#[test]
+fn a_name_means_one_thing_on_both_sides() {
+    let (off, on) = (r#""flash_attn": false"#, r#""flash_attn": true"#);
+    assert_eq!(followed(&cases(&[on]), &[off, on]), ["tg8,flash_attn=false", "tg8"]);
+    assert_eq!(followed(&cases(&[off, on]), &[on]), ["tg8,flash_attn=true"]);
+    assert_eq!(followed(&cases(&[off]), &[on]), ["tg8,flash_attn=1"]);
+    // A later version: another build, a further field, and another default.
+    let later = r#""flash_attn": -1, "build_commit": "b", "lazy_mode": "auto""#;
+    assert_eq!(
+        followed(&cases(&[r#""flash_attn": false, "build_commit": "a""#]), &[later]),
+        ["tg8"]
+    );
+    let (few, many) = (r#""n_threads": 4"#, r#""n_threads": 8"#);
+    assert_eq!(
+        followed(&cases(&[r#""poll": 50"#]), &[few, many]),
+        ["tg8,n_threads=4", "tg8,n_threads=8"]
+    );
+}
+
+#[test]
+fn a_record_without_settings_matches_by_name() {
+    let (off, on) = (r#""flash_attn": false"#, r#""flash_attn": true"#);
+    let released =
+        |rows| Vec::from_iter(cases(rows).into_iter().map(|case| Case { identity: None, ..case }));
+    let (one, two) = ([off], [off, on]);
+    assert_eq!(followed(&released(&one), &[on]), ["tg8"]);
+    assert_eq!(followed(&released(&two), &two), ["tg8,flash_attn=false", "tg8,flash_attn=true"]);
+    assert_eq!(followed(&released(&one), &[on, off]), ["tg8,flash_attn=true", "tg8"]);
 }
 
 const CRITERION: &str = "\
@@ -130,12 +267,131 @@ fn criterion_gives_its_estimate_and_not_its_change() {
     assert_eq!(figures(read), named(&[("g/f", 20.0)]));
 }
 
+#[test]
+fn criterion_results_survive_what_the_benchmark_prints() {
+    let estimate = "time:   [1.0 ns 2.0 ns 3.0 ns]";
+    let run = |program| {
+        format!(
+            "     Running benches/x.rs (target/release/deps/{program}-0a1b)\nBenchmarking f: Analyzing\n"
+        )
+    };
+    let output =
+        format!("loading...f   {estimate}\nf   {estimate}\n{}{}", run("pack"), run("gemv"));
+    assert_eq!(names(criterion::read(&output)), ["f,program=pack", "f,program=gemv"]);
+    assert!(
+        refusal(Format::Criterion, &format!("f   {estimate}\n{}{}", run("a"), run("b")))
+            .contains("line 5")
+    );
+    assert_eq!(
+        figures(criterion::read("test f ... warming up\nbench:  7 ns/iter (+/- 0)\n")),
+        named(&[("f", 7.0)])
+    );
+}
+
+#[test]
+fn hyperfine_gives_both_layouts_and_no_time_for_a_command_that_failed() {
+    let (first, failed) = (
+        r#"{"command": "a", "mean": 9, "times": [1, 2, 6], "exit_codes": [0, 0, 0]}"#,
+        r#"{"command": "b", "mean": 1, "times": [1], "exit_codes": [1]}"#,
+    );
+    let rewritten = format!("{{\"results\": [{first}]}}\n{{\"results\": [{first}, {failed}]}}\n");
+    let readings = hyperfine::read(&rewritten).unwrap();
+    assert_eq!(
+        (readings.len(), &readings[1].statement),
+        (2, &Statement::Failed("a run exited with 1".into()))
+    );
+    assert_eq!(figures(Ok(readings)), named(&[("a", 2e9)]));
+    let second = |branch: &str| {
+        let run = r#"{"time_wall_clock": {"value": 0.5, "unit": "second"}, "exit_code": 0}"#;
+        format!(
+            r#"{{"command": "./x", "name": "x", "measurements": [{run}], "parameters": {{"branch": {{"value": "{branch}"}}}}}}"#
+        )
+    };
+    let export =
+        format!(r#"{{"schema_version": 2, "results": [{}, {}]}}"#, second("old"), second("new"));
+    assert!(hyperfine::recognises(&export));
+    assert_eq!(
+        figures(hyperfine::read(&export)),
+        named(&[("x,branch=old", 5e8), ("x,branch=new", 5e8)])
+    );
+}
+
+#[test]
+fn nvbench_gives_the_cold_gpu_time_and_tells_a_skip_from_an_error() {
+    let time = |tag, value| {
+        format!(r#"{{"tag": "nv/{tag}/mean", "data": [{{"name": "value", "value": "{value}"}}]}}"#)
+    };
+    let skip = |name, why| {
+        format!(
+            r#"{{"name": "{name}", "summaries": null, "is_skipped": true, "skip_reason": "{why}"}}"#
+        )
+    };
+    let report = format!(
+        r#"{{"benchmarks": [{{"name": "copy", "states": [{{"name": "N=1", "summaries": [{}, {}, {}]}}, {}, {}]}}]}}"#,
+        time("cold/time/cpu", 3),
+        time("batch/time/gpu", 1),
+        time("cold/time/gpu", 2),
+        skip("N=2", "too large"),
+        skip("N=3", "Unexpected error: no memory"),
+    );
+    assert!(nvbench::recognises(&report) && !google::recognises(&report));
+    let readings = nvbench::read(&report).unwrap();
+    assert!(matches!(
+        [&readings[1].statement, &readings[2].statement],
+        [Statement::Skipped(_), Statement::Failed(_)]
+    ));
+    assert_eq!(figures(Ok(readings)), named(&[("copy/N=1", 2e9)]));
+}
+
+const OPERATIONS: &str = "\
+Backend 1/2: ROCm0
+  MUL_MAT(type_a=tq2_0,m=8):   852 runs -    45.50 us/run - 117.44 MFLOP/run -   2.57 TFLOPS
+  MUL_MAT(type_a=bf16,m=8): not supported
+  ADD(ne=[8,1]): disabling graphs
+     90 runs -     5.00 us/run -       48 kB/run -    0.37 GB/s
+Backend 2/2: CPU
+  ADD(ne=[8,1]):      90 runs -     7.00 us/run -       48 kB/run -    0.37 GB/s
+";
+
+#[test]
+fn operations_are_told_apart_by_backend_and_read_across_a_log_line() {
+    let expected = [
+        ("MUL_MAT(type_a=tq2_0,m=8)", 45.5e3),
+        ("ADD(ne=[8,1]),backend=ROCm0", 5e3),
+        ("ADD(ne=[8,1]),backend=CPU", 7e3),
+    ];
+    assert_eq!(figures(ggml_ops::read(OPERATIONS)), named(&expected));
+    assert!(
+        refusal(Format::TestBackendOps, &format!("{OPERATIONS}  CPY(n=1): ")).contains("line 8")
+    );
+}
+
+const CK: &str = "\
+found 3 instances
+Perf:       0.05 ms, 3.5 TFlops, 120.5 GB/s, Gemm<64, 32>, KBatch 1
+Gemm<16, 16> does not support this problem
+Perf:       0.04 ms, 4.4 TFlops, 150.6 GB/s, Gemm<64, 32>, KBatch 2
+Best Perf for datatype = f16 ALayout =  RowMajor M = 1 N = 8 KBatch = 2 : 0.04 ms, 4.4 TFlops, 150.6 GB/s, Gemm<64, 32>
+";
+
+#[test]
+fn ck_instances_are_told_apart_by_problem_and_the_best_counts_only_alone() {
+    let (first, second) = ("Gemm<64, 32>, KBatch 1", "Gemm<64, 32>, KBatch 2");
+    assert_eq!(figures(ck::read(CK)), named(&[(first, 5e4), (second, 4e4)]));
+    let two = names(ck::read(&(CK.to_owned() + &CK.replace("N = 8", "N = 9"))));
+    assert_eq!(two[1..3], [format!("{second},N=8"), format!("{first},N=9")]);
+    assert_eq!(figures(ck::read(CK.lines().last().unwrap())), named(&[("best", 4e4)]));
+    let wrong = ck::read(&format!("{CK}Error: Incorrect results! out[0] != ref[0]")).unwrap();
+    assert!(matches!(wrong[2].statement, Statement::Failed(_)));
+    assert!(refusal(Format::CkProfiler, &CK.replace("0.05 ms", "0 ms")).contains("time kernel"));
+}
+
 proptest! {
     #![proptest_config(crate::properties::seeded(256))]
 
     #[test]
     fn damaged_output_never_panics_or_gives_a_false_figure(
-        text in prop::sample::select(vec![GOOGLE, LLAMA, CRITERION, "a: 1 us", "| test | t/s |\n| a | 1 |"]),
+        text in prop::sample::select(vec![GOOGLE, LLAMA, CRITERION, OPERATIONS, CK, "a: 1 us", "| test | t/s |\n| a | 1 |"]),
         cut in any::<[prop::sample::Index; 2]>(),
         patch in "[-0-9.,e|{}\":µ \n]{0,6}",
     ) {
@@ -144,9 +400,9 @@ proptest! {
         let end = start + cut[1].index(chars.len() - start).min(8);
         chars.splice(start..end, patch.chars());
         let text = String::from_iter(chars);
-        let all = [google::read(&text), llama::read(&text), criterion::read(&text), pattern().read(&text)];
-        for outcome in all.into_iter().flatten().flat_map(|readings| by_name(&readings)).flatten() {
-            prop_assert!(outcome.samples_ns.iter().all(|time| time.is_finite() && *time > 0.0));
+        let all = Format::ALL.iter().map(|format| format.read(&text)).chain([pattern().read(&text)]);
+        for outcome in all.flatten().flat_map(|readings| by_name(&readings)).flatten() {
+            prop_assert!(outcome.samples_ns().iter().all(|time| time.is_finite() && *time > 0.0));
         }
     }
 }

@@ -1,8 +1,8 @@
 //! A number and its unit as programs print them. The unit gives the direction.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
-use super::Figure;
+use super::reading::Figure;
 use crate::schema::Nanos;
 
 const TIMES: [(&[&str], f64); 6] = [
@@ -14,7 +14,7 @@ const TIMES: [(&[&str], f64); 6] = [
     (&["min", "minute", "minutes"], 60e9),
 ];
 
-const PREFIXES: [(&str, f64); 10] = [
+const PREFIXES: [(&str, f64); 11] = [
     ("", 1.0),
     ("Ki", (1u64 << 10) as f64),
     ("Mi", (1u64 << 20) as f64),
@@ -25,6 +25,7 @@ const PREFIXES: [(&str, f64); 10] = [
     ("M", 1e6),
     ("G", 1e9),
     ("T", 1e12),
+    ("P", 1e15),
 ];
 
 /// Things that are counted with a prefix, which a program may change from one run to the next.
@@ -70,17 +71,28 @@ pub fn meaning(unit: &str) -> Result<(f64, Option<String>)> {
             let (multiple, thing) = known.unwrap_or((1.0, top.trim()));
             Ok((multiple * 1e9 / nanos, Some(format!("{thing}/s"))))
         }
-        // The last letter of GFLOPS and TOPS is the second.
-        (None, None, Some((multiple, thing @ ("FLOP" | "op"))))
-            if bottom.is_empty() && top.ends_with('S') =>
-        {
+        _ => {
+            let (multiple, thing) = a_second(bare).with_context(|| {
+                format!(
+                    "{:?} is neither a time (ns, us, ms, s) nor a rate (such as tok/s or GB/s)",
+                    unit.chars().take(40).collect::<String>()
+                )
+            })?;
             Ok((multiple, Some(format!("{thing}/s"))))
         }
-        _ => bail!(
-            "{:?} is neither a time (ns, us, ms, s) nor a rate (such as tok/s or GB/s)",
-            unit.chars().take(40).collect::<String>()
-        ),
     }
+}
+
+/// A rate written as one word, whose end is the second: `TFlops`, `gflops`, `TOPS` or `GBps`.
+fn a_second(word: &str) -> Option<(f64, &'static str)> {
+    if let Some(bytes) = word.strip_suffix("ps").filter(|bytes| bytes.ends_with('B')) {
+        return counted(bytes);
+    }
+    let capitals = word.to_uppercase();
+    let (multiple, thing) = counted(&capitals).filter(|_| capitals.ends_with('S'))?;
+    // Plain `ops` is a count.
+    (thing == "FLOP" || thing == "op" && (multiple > 1.0 || word == "OPS"))
+        .then_some((multiple, thing))
 }
 
 fn counted(word: &str) -> Option<(f64, &'static str)> {

@@ -1,11 +1,14 @@
 //! Profiler captures, reduced to per-kernel figures. Nothing here names a host, user or path.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, Missing, Nanos, Rate, Reason, Verdict};
+use super::{Bytes, Identity, Missing, Nanos, Rate, Reason, Verdict};
+
+/// How far two saved runs of one benchmark may be apart. They were not measured side by side.
+pub const SELF_REPORTED_LIMIT: f64 = 0.25;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Capture {
@@ -22,6 +25,19 @@ pub struct Capture {
     pub hot_spots: Vec<HotSpot>,
     pub system_metrics: Vec<SystemMetric>,
     pub notes: Vec<String>,
+    /// Those of the notes that tell of results which may be lost, so that a diff repeats them.
+    #[serde(skip)]
+    pub gaps: Vec<String>,
+    /// Every file met, by its name within the folder.
+    #[serde(skip)]
+    pub files: BTreeSet<String>,
+}
+
+impl Capture {
+    pub fn add_gap(&mut self, note: String) {
+        self.notes.push(note.clone());
+        self.gaps.push(note);
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -36,6 +52,12 @@ pub struct CapturedKernel {
     /// With one, the times are for one of its units.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate: Option<Rate>,
+    /// Those that a benchmark states.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub settings: BTreeMap<String, String>,
+    /// Only a benchmark's result has one.
+    #[serde(skip)]
+    pub provenance: Option<Provenance>,
     /// Over `bytes_read_dispatches`: a counter pass may cover fewer dispatches than the trace.
     pub bytes_read_total: Option<Bytes>,
     pub bytes_read_dispatches: Option<u64>,
@@ -47,6 +69,34 @@ pub struct CapturedKernel {
     pub counters: BTreeMap<String, CounterTotal>,
     #[serde(flatten)]
     pub resources: Option<Resources>,
+}
+
+/// What a benchmark's result is of, and the files that it is pooled from.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Provenance {
+    pub identity: Identity,
+    /// In order of `series`.
+    pub parts: Vec<Part>,
+}
+
+/// A result's samples in one file, or in one series of numbered files.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Part {
+    /// The files' name without its number.
+    pub series: String,
+    /// The first of them.
+    pub file: String,
+    pub median_ns: Nanos,
+    pub quartiles_ns: [Nanos; 2],
+    /// Each run's median.
+    pub runs_ns: Vec<Nanos>,
+}
+
+impl Provenance {
+    pub fn part(&self, series: &str) -> Option<&Part> {
+        let place = self.parts.binary_search_by(|part| part.series.as_str().cmp(series));
+        self.parts.get(place.ok()?)
+    }
 }
 
 impl CapturedKernel {
@@ -163,4 +213,20 @@ pub struct KernelDiff {
     pub notes: Vec<String>,
     pub old: Option<CapturedKernel>,
     pub new: Option<CapturedKernel>,
+}
+
+impl KernelDiff {
+    pub fn new(name: &str, verdict: Verdict) -> Self {
+        Self {
+            name: name.to_owned(),
+            verdict,
+            reasons: Vec::new(),
+            judged: false,
+            time_change: None,
+            bytes_change: None,
+            notes: Vec::new(),
+            old: None,
+            new: None,
+        }
+    }
 }

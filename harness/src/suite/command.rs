@@ -5,7 +5,7 @@ use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 
 use super::words::Words;
-use crate::reported::Pattern;
+use crate::reported::{Format, Pattern};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -15,6 +15,11 @@ pub(super) enum Parse {
     GoogleBenchmark,
     LlamaBench,
     Criterion,
+    Hyperfine,
+    Nvbench,
+    TestBackendOps,
+    #[serde(alias = "ckProfiler", alias = "ck-profiler")]
+    Ckprofiler,
 }
 
 /// `^` and `$` match at every line.
@@ -34,9 +39,7 @@ impl TryFrom<String> for LineRegex {
 pub enum OutputReader {
     Pattern(Pattern),
     Wall,
-    GoogleBenchmark,
-    LlamaBench,
-    Criterion,
+    Known(Format),
 }
 
 #[derive(Clone, Debug)]
@@ -74,9 +77,13 @@ impl CommandConfig {
             }
             (_, Some(_)) => bail!("pattern is only for parse = \"regex\"; remove one of the two"),
             (Parse::Wall, None) => OutputReader::Wall,
-            (Parse::GoogleBenchmark, None) => OutputReader::GoogleBenchmark,
-            (Parse::LlamaBench, None) => OutputReader::LlamaBench,
-            (Parse::Criterion, None) => OutputReader::Criterion,
+            (Parse::GoogleBenchmark, None) => OutputReader::Known(Format::GoogleBenchmark),
+            (Parse::LlamaBench, None) => OutputReader::Known(Format::LlamaBench),
+            (Parse::Criterion, None) => OutputReader::Known(Format::Criterion),
+            (Parse::Hyperfine, None) => OutputReader::Known(Format::Hyperfine),
+            (Parse::Nvbench, None) => OutputReader::Known(Format::Nvbench),
+            (Parse::TestBackendOps, None) => OutputReader::Known(Format::TestBackendOps),
+            (Parse::Ckprofiler, None) => OutputReader::Known(Format::CkProfiler),
         };
         ensure!(config.unit.is_none() || config.pattern.is_some(), "unit is only for a pattern");
         ensure!(config.skip_exit_code != Some(0), "skip_exit_code is 1 to 255, as 0 is success");

@@ -213,3 +213,146 @@ fn saved_benchmark_output_is_imported_and_gated() {
     }
     assert_eq!(project.json("import criterion").exits(0).json["kernels"][0]["median_ns"], 10.0);
 }
+
+#[test]
+fn ckprofilers_line_is_read_by_a_pattern_or_by_name() {
+    let line = |ms| format!("echo 'Perf: {ms} ms, 3.50 TFlops, 120.5 GB/s, DeviceGemmToy<64, 32>'");
+    let pattern = r"pattern = '(?<rate>[\d.]+) (?<unit>TFlops), .*GB/s, (?<name>.*)'";
+    let by_pattern = project(pattern, &line("0.05"));
+    by_pattern.write("note.txt", "x");
+    by_pattern.run("compare").exits(0).says("3.50 TFLOP/s");
+    let by_name = project("parse = 'ckprofiler'", &line("0.05"));
+    by_name.write("bench.sh", line("0.10"));
+    let outcome = by_name.json("compare").exits(1).says("self-reported (ckProfiler)");
+    assert_eq!(result(&outcome, "DeviceGemmToy<64, 32>")["time_ns"], 1e5);
+}
+
+#[test]
+fn each_known_format_is_a_value_of_parse() {
+    let nvbench = r#"{"benchmarks": [{"name": "f", "states": [{"name": "N=1", "summaries":
+        [{"tag": "nv/cold/time/gpu/mean", "data": [{"name": "value", "value": "2e-6"}]}]}]}]}"#;
+    for (parse, output, name, remedy) in [
+        ("nvbench", nvbench, "f/N=1", "--json stdout"),
+        (
+            "hyperfine",
+            r#"{"results": [{"command": "f", "times": [2e-6]}]}"#,
+            "f",
+            "--export-json -",
+        ),
+        ("test-backend-ops", "  ADD(n=1):  9 runs -  2.00 us/run - 4 kB/run", "ADD(n=1)", "`perf`"),
+    ] {
+        let project = project(&format!("parse = '{parse}'"), &format!("echo '{output}'"));
+        assert_eq!(result(&project.json("run --processes 1").exits(0), name)["time_ns"], 2000.0);
+        project.write("bench.sh", "echo done");
+        project.run("check").exits(2).says(remedy);
+    }
+}
+
+#[test]
+fn a_report_sent_to_dev_stdout_loses_no_other_and_is_named_alike_on_both_sides() {
+    let script = |time| {
+        let export = |name: &str, time| {
+            format!(
+                "echo '{{\"results\": [{{\"command\": \"{name}\", \"times\": [{time}]}}]}}' >/dev/stdout\n"
+            )
+        };
+        export("'$BUILD'/gemv", time) + &export("'$PWD'/pack", 1)
+    };
+    let project = project("parse = 'hyperfine'\nenv = { BUILD = '{build}' }", &script(1));
+    project.write("bench.sh", script(2));
+    let outcome = project.json("compare").exits(1);
+    assert_eq!(
+        ["{build}/gemv", "./pack"].map(|name| &result(&outcome, name)["verdict"]),
+        ["regressed", "same"]
+    );
+    project.write("bench.sh", "yes");
+    project.run("check").exits(3).says("limit of 64 MiB");
+}
+
+/// Prints a row of llama-bench for each setting of flash attention and its rate.
+fn llama_bench(rows: &[(bool, u32)]) -> String {
+    let row = |(is_on, rate): &(bool, u32)| {
+        format!(
+            "echo '{{\"flash_attn\": {is_on}, \"n_prompt\": 0, \"n_gen\": 8, \"avg_ts\": {rate}}}'\n"
+        )
+    };
+    rows.iter().map(row).collect()
+}
+
+#[test]
+fn results_are_matched_by_their_settings_and_keep_the_bases_names() {
+    let project = project("parse = 'llama-bench'", &llama_bench(&[(true, 40)]));
+    project.record(|_| {});
+    for line in ["compare", "compare --stored"] {
+        project.write("bench.sh", llama_bench(&[(false, 90), (true, 20)]));
+        let outcome = project.json(line).exits(1);
+        let verdicts =
+            ["tg8", "tg8,flash_attn=false"].map(|name| &result(&outcome, name)["verdict"]);
+        assert_eq!(verdicts, ["regressed", "new"]);
+        project.write("bench.sh", llama_bench(&[(false, 90)]));
+        let outcome = project.json(line).exits(1);
+        assert_eq!(
+            ["tg8", "tg8,flash_attn=0"].map(|name| &result(&outcome, name)["verdict"]),
+            ["missing", "new"]
+        );
+    }
+    project.write("bench.sh", llama_bench(&[(false, 90), (true, 20)]));
+    let acceptance = "case = 'bench/-/t1/tg8'\nkind = 'time'\nbound = '110%'\nwhy = 'x'\n";
+    project.write("baselines/accepted/slower.toml", acceptance);
+    assert_eq!(result(&project.json("compare").exits(0), "tg8")["verdict"], "accepted");
+}
+
+#[test]
+fn a_record_from_before_settings_were_kept_still_gates() {
+    let project = project("parse = 'llama-bench'", &llama_bench(&[(false, 40)]));
+    project.record(|record| {
+        drop(record["cases"][0].as_object_mut().unwrap().remove("identity").unwrap())
+    });
+    project.run("compare --stored").exits(0);
+    project.write("bench.sh", llama_bench(&[(true, 90), (false, 20)]));
+    assert_eq!(result(&project.json("compare --stored").exits(1), "tg8")["verdict"], "regressed");
+}
+
+/// A program of the real library that prints, and states its time so that the verdict is exact.
+fn google_program(name: &str, seconds: f64) -> String {
+    format!(
+        "#include <benchmark/benchmark.h>\n#include <cstdio>\n\
+         static void {name}(benchmark::State &s) {{\n\
+           printf(\"ggml_cuda_init: found 1 ROCm devices\\n\"); fflush(stdout);\n\
+           for (auto _ : s) s.SetIterationTime({seconds});\n}}\n\
+         BENCHMARK({name})->UseManualTime()->Iterations(1);\nBENCHMARK_MAIN();\n"
+    )
+}
+
+#[test]
+fn two_google_benchmark_programs_that_print_are_both_read() {
+    if !Path::new("/usr/include/benchmark/benchmark.h").exists() {
+        return crate::skip::skip("Google Benchmark");
+    }
+    let builds =
+        ["pack", "gemv"].map(|name| format!("'c++ {name}.cpp -o {{build}}/{name} -lbenchmark'"));
+    let config = format!(
+        "parse = 'google-benchmark'\nbuild = [{}]\nenv = {{ B = '{{build}}' }}",
+        builds.join(", ")
+    );
+    let project = project(&config, "$B/pack && $B/gemv");
+    project.write("pack.cpp", google_program("pack", 0.25));
+    project.write("gemv.cpp", google_program("gemv", 0.25));
+    project.commit("Add the programs");
+    project.write("gemv.cpp", google_program("gemv", 1.25));
+    let outcome = project.json("compare").exits(1);
+    let verdict = |name| &result(&outcome, &format!("{name}/iterations:1/manual_time"))["verdict"];
+    assert_eq!(["pack", "gemv"].map(verdict), ["same", "regressed"]);
+}
+
+#[test]
+fn a_program_that_ignores_the_report_file_is_read_from_its_output() {
+    let report = |name| {
+        format!(
+            r#"echo '{{"context": {{}}, "benchmarks": [{{"name": "{name}", "real_time": 5}}]}}'"#
+        )
+    };
+    let script = format!("{0} > \"$BENCHMARK_OUT\"\n{0}\n{1}\n", report("new"), report("old"));
+    let project = project("parse = 'google-benchmark'", &script);
+    assert_eq!(project.json("check").exits(0).cases().len(), 2);
+}

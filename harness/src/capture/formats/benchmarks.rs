@@ -1,34 +1,51 @@
-//! Saved output of Google Benchmark, llama-bench and criterion.
+//! Saved output of benchmark programs, which `reported` reads. One log may hold several tools'.
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::capture::gathered::{FileKind, Gathered, file_kind};
+use crate::capture::gathered::{FileKind, Gathered};
 use crate::capture::text::{self, Text};
 use crate::os::child::MAX_OUTPUT_BYTES;
 use crate::os::read;
-use crate::reported::{self, Reading, criterion, google, llama};
+use crate::reported::{self, Format, OtherJson, Reading, criterion};
+use crate::schema::Setting;
 
-type Reader = fn(&str) -> Result<Vec<Reading>>;
-
-pub fn reader(head: &str) -> Option<(&'static str, Reader)> {
+pub fn recognises(head: &str) -> bool {
     let head = reported::plain(head);
-    if google::recognises(&head) {
-        Some(("Google Benchmark", google::read))
-    } else if llama::recognises(&head) {
-        Some(("llama-bench", llama::read))
-    } else {
-        criterion::recognises(&head).then_some(("criterion", criterion::read as Reader))
-    }
+    Format::ALL.iter().any(|format| format.recognises(&head))
 }
 
-pub fn read(
-    text: Text,
-    (source, read): (&'static str, Reader),
-    findings: &mut Gathered,
-) -> Result<FileKind> {
-    Ok(add(source, read(&whole(text)?)?, findings))
+pub fn read(text: Text, findings: &mut Gathered) -> Result<FileKind> {
+    let output = whole(text)?;
+    let (mut found, mut other) = (Vec::new(), None);
+    for &format in Format::ALL.iter().filter(|format| format.recognises(&output)) {
+        match format.read(&output) {
+            Ok(readings) if readings.is_empty() => {
+                other = Some(format!("{} with no rows, as when its run fails", format.tool()));
+            }
+            Ok(readings) => found.push((format, readings)),
+            Err(error) if error.is::<OtherJson>() => other = Some(error.to_string()),
+            Err(error) => return Err(error),
+        }
+    }
+    let added = found.into_iter().map(|(format, readings)| add(format, readings, findings)).last();
+    Ok(added
+        .or(other.map(FileKind::Resultless))
+        .unwrap_or(FileKind::Other("no benchmark's output".to_owned())))
+}
+
+/// For a log whose results begin past the part that formats are told from.
+pub fn read_long_log(path: &Path, findings: &mut Gathered) -> Result<Option<FileKind>> {
+    let lengths = text::HEAD_BYTES..=MAX_OUTPUT_BYTES;
+    if !path.metadata().is_ok_and(|file| lengths.contains(&file.len())) {
+        return Ok(None);
+    }
+    let text = text::open(path)?;
+    if !whole(text).is_ok_and(|output| recognises(&output)) {
+        return Ok(None);
+    }
+    read(text::open(path)?, findings).map(Some)
 }
 
 /// criterion keeps the run before, and named baselines, beside `new`. Read together they would blur.
@@ -39,13 +56,21 @@ pub fn read_samples(path: &Path, text: Text, findings: &mut Gathered) -> Result<
     }
     let benchmark = text::open(&path.with_file_name("benchmark.json"))
         .context("criterion's samples need the benchmark.json beside them, which names them")?;
-    Ok(add("criterion", criterion::read_samples(&whole(text)?, &whole(benchmark)?)?, findings))
+    let readings = criterion::read_samples(&whole(text)?, &whole(benchmark)?)?;
+    Ok(match readings.is_empty() {
+        true => FileKind::Resultless("criterion with no samples".to_owned()),
+        false => add(Format::Criterion, readings, findings),
+    })
 }
 
-fn add(source: &'static str, mut readings: Vec<Reading>, findings: &mut Gathered) -> FileKind {
-    let rows = readings.len() as u64;
-    findings.readings.append(&mut readings);
-    file_kind(source, rows)
+fn add(format: Format, readings: Vec<Reading>, findings: &mut Gathered) -> FileKind {
+    for mut reading in readings {
+        reading.set("tool", Setting::Context(format.tool().to_owned()));
+        reading.file.clone_from(&findings.file);
+        findings.readings.push(reading);
+    }
+    findings.capture.sources.push(format.tool());
+    FileKind::Read(format.tool())
 }
 
 fn whole(text: Text) -> Result<String> {

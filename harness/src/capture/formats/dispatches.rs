@@ -7,10 +7,10 @@ use anyhow::{Result, ensure};
 
 use crate::capture::clock::{Clock, Interval};
 use crate::capture::gathered::{FileKind, Gathered, file_kind};
-use crate::capture::number::is_absent;
 use crate::capture::pass::{Names, Passes, Seen, Tally};
 use crate::capture::table::{CUT_OFF, DataRow, Header, Table};
 use crate::capture::traffic;
+use crate::reported::number::is_absent;
 
 const NAME: &[&str] = &["Kernel_Name"];
 const DISPATCH: &[&str] = &["Dispatch_Id", "Index", "Correlation_Id"];
@@ -86,6 +86,7 @@ pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
     let shape = Arrangement::of(header)?;
     let name = header.require(NAME)?;
     let guid: Option<usize> = header.find(&["Guid"]);
+    let dispatch = header.find(DISPATCH);
     let untimed = !header.has(START) && !header.has(END) && !is_v3_trace(header);
     let times = if untimed { None } else { Some([header.require(START)?, header.require(END)?]) };
     let source = source(header, &shape);
@@ -121,7 +122,20 @@ pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
                 if let Some(value) =
                     counter_value(record, *value, || traffic::counts_bytes(counter))?
                 {
-                    tally.count(pass.counters.id(counter), mark, value);
+                    // A replay has timestamps of its own, and a total has no instances to add up.
+                    let replay = match traffic::is_total(counter) {
+                        true => record.row.line,
+                        false => {
+                            record.row.optional(times.map(|[start, _]| start)).parse().unwrap_or(0)
+                        }
+                    };
+                    let counter = pass.counters.id(counter);
+                    pass.count(
+                        kernel,
+                        counter,
+                        (mark.0.wrapping_add(replay as usize), mark.1),
+                        value,
+                    );
                 }
             }
             Arrangement::Wide(counters) => {
@@ -134,12 +148,15 @@ pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
                     ensure!(stated.is_none_or(|ns| ns as f64 == span.nanos), CUT_OFF);
                 }
                 tally.dispatch(span);
+                let line = record.row.line;
+                let number = || record.row.optional(dispatch).parse().unwrap_or(line);
+                let mark = (line as usize, if counters.is_empty() { line } else { number() });
                 for (id, &(column, vital)) in counters.iter().enumerate() {
                     if id == pass.counters.names.len() {
                         pass.counters.names.push(record.header.names[column].clone());
                     }
                     if let Some(value) = counter_value(record, column, || vital)? {
-                        tally.count(id, (0, record.row.line), value);
+                        pass.count(kernel, id, mark, value);
                     }
                 }
             }

@@ -3,6 +3,7 @@
 mod benchmarks;
 mod devices;
 mod dispatches;
+mod mention;
 mod ncu;
 mod rga;
 mod rocpd;
@@ -16,9 +17,10 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::gathered::{FileKind, Gathered};
-use super::rows::{Rows, SEPARATORS};
+use super::rows::Rows;
 use super::table::{Header, Table};
 use super::text::{self, Text};
+use crate::reported::cells::SEPARATORS;
 use crate::reported::criterion;
 
 /// How far down a header may lie, below titles or a program's own output.
@@ -48,6 +50,22 @@ const TABLES: [Tabular; 7] = [
 
 pub fn read(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
     let text = text::open(path)?;
+    if !findings.listed.contains(path) {
+        return read_text(path, text, findings);
+    }
+    if mention::is_source_code(&text.head) {
+        return Ok(FileKind::Other("source code".to_owned()));
+    }
+    let is_example = mention::has_example(&text.head);
+    read_text(path, text, findings).or_else(|error| match is_example {
+        true => Ok(FileKind::Resultless(format!(
+            "prose, with an example that cannot be read ({error:#})"
+        ))),
+        false => Err(error),
+    })
+}
+
+fn read_text(path: &Path, text: Text, findings: &mut Gathered) -> Result<FileKind> {
     if text.head.starts_with("SQLite format 3\0") {
         return rocpd::read(path, findings);
     }
@@ -61,9 +79,8 @@ pub fn read(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
         return benchmarks::read_samples(path, text, findings);
     }
     // What a benchmark printed may stand above the table of the ncu that ran it.
-    if let Some(reader) = benchmarks::reader(&text.head).filter(|_| !text.head.contains("==PROF=="))
-    {
-        return benchmarks::read(text, reader, findings);
+    if !text.head.contains("==PROF==") && benchmarks::recognises(&text.head) {
+        return benchmarks::read(text, findings);
     }
     let Text { head, input } = text;
     let mut rows = Rows::new(input);
@@ -89,7 +106,9 @@ pub fn read(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
             }
         }
     }
-    Ok(FileKind::Other(explain_text(&head)))
+    let is_profiled = head.contains("==PROF==");
+    let long_log = if is_profiled { None } else { benchmarks::read_long_log(path, findings)? };
+    Ok(long_log.unwrap_or_else(|| FileKind::Other(explain_text(&head))))
 }
 
 fn explain_binary(head: &str) -> String {
@@ -110,8 +129,8 @@ fn explain_text(head: &str) -> String {
     ncu::explain(head).or_else(|| uprof::cli::explain(head)).unwrap_or_else(|| {
         "no header row of a known capture (is it missing, renamed or cut off?); expected kernel \
          data from rocprofv3 (CSV, JSON, rocpd), rocprof v1 or v2, rocprof-compute, AMDuProfCLI, \
-         AMDuProfPcm, ncu --csv, RGA or CodeXL, or results of Google Benchmark, llama-bench \
-         or criterion"
+         AMDuProfPcm, ncu --csv, RGA or CodeXL, or results of Google Benchmark, llama-bench, \
+         criterion, hyperfine (JSON), nvbench (JSON), test-backend-ops perf or ckProfiler"
             .to_owned()
     })
 }

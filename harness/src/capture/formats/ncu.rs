@@ -3,10 +3,10 @@
 use anyhow::{Context, Result, ensure};
 
 use crate::capture::gathered::{FileKind, Gathered, file_kind};
-use crate::capture::number::is_absent;
 use crate::capture::pass::{Mark, Names, Pass, Seen};
-use crate::capture::rows::quoted;
 use crate::capture::table::{DataRow, Header, Table, key};
+use crate::reported::cells::quoted;
+use crate::reported::number::is_absent;
 use crate::schema::capture::CapturedGpu;
 
 const DURATION: &str = "gpu__time_duration.sum";
@@ -66,7 +66,8 @@ impl Launches {
         if metric == DURATION {
             self.pass.tallies[kernel].durations.push(value);
         } else {
-            self.pass.tallies[kernel].count(self.pass.counters.id(metric), mark, value);
+            let counter = self.pass.counters.id(metric);
+            self.pass.count(kernel, counter, mark, value);
         }
     }
 }

@@ -13,7 +13,7 @@ use super::devices;
 use crate::capture::clock::Clock;
 use crate::capture::gathered::{FileKind, Gathered, file_kind};
 use crate::capture::pass::Passes;
-use crate::capture::rows::quoted;
+use crate::reported::cells::quoted;
 use crate::schema::capture::CapturedGpu;
 
 const SCHEMA: &str = "3";
@@ -119,7 +119,8 @@ fn read_counters(database: &Connection, events: &ById<usize>, passes: &mut Passe
             && let Some(name) = names.get(&(run, row.get(2)?))
         {
             let pass = &mut passes.all[run];
-            pass.tallies[kernel].count(pass.counters.id(name), (0, event as u64), row.get(3)?);
+            let counter = pass.counters.id(name);
+            pass.count(kernel, counter, (0, event as u64), row.get(3)?);
         }
         Ok(())
     })

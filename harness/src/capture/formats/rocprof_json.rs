@@ -10,7 +10,7 @@ use super::devices;
 use crate::capture::clock::Clock;
 use crate::capture::gathered::{FileKind, Gathered, file_kind};
 use crate::capture::json::Json;
-use crate::capture::pass::Pass;
+use crate::capture::pass::{Pass, Seen};
 use crate::capture::text::Text;
 use crate::schema::capture::CapturedGpu;
 
@@ -67,6 +67,7 @@ struct Dispatch {
 #[derive(Deserialize)]
 struct DispatchInfo {
     kernel_id: u64,
+    dispatch_id: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -156,23 +157,31 @@ fn read_process(process: Process, findings: &mut Gathered) -> Result<()> {
     let counters: HashMap<u64, &str> =
         process.counters.iter().map(|counter| (counter.id.handle, counter.name.as_str())).collect();
     let mut clock = Clock::default();
-    let mut add = |pass: &mut Pass, dispatch: &Dispatch| -> Result<usize> {
+    let mut add = |pass: &mut Pass, dispatch: &Dispatch, is_new: bool| -> Result<usize> {
         let id = dispatch.dispatch_info.kernel_id;
         let name = kernels.get(&id).with_context(|| format!("kernel {id} has no symbol"))?;
         let kernel = pass.kernel(name);
-        pass.tallies[kernel]
-            .dispatch(clock.span(dispatch.start_timestamp, dispatch.end_timestamp)?);
+        if is_new {
+            pass.tallies[kernel]
+                .dispatch(clock.span(dispatch.start_timestamp, dispatch.end_timestamp)?);
+        }
         Ok(kernel)
     };
     let (mut trace, mut counted): (Pass, Pass) = Default::default();
     for dispatch in &process.traced {
-        add(&mut trace, dispatch)?;
+        add(&mut trace, dispatch, true)?;
     }
+    let mut seen = Seen::default();
     for (index, record) in process.counted.iter().enumerate() {
-        let kernel = add(&mut counted, &record.dispatch_data)?;
+        // A dispatch that is replayed has a record for each pass.
+        let info = &record.dispatch_data.dispatch_info;
+        let dispatch = info.dispatch_id.unwrap_or(index as u64);
+        let is_new = seen.insert(info.kernel_id as usize, dispatch);
+        let kernel = add(&mut counted, &record.dispatch_data, is_new)?;
         for (id, value) in &record.records.0 {
             let name = counters.get(id).with_context(|| format!("counter {id} has no name"))?;
-            counted.tallies[kernel].count(counted.counters.id(name), (index, 0), *value);
+            let counter = counted.counters.id(name);
+            counted.count(kernel, counter, (index, dispatch), *value);
         }
     }
     trace.replayed = !counted.tallies.is_empty();

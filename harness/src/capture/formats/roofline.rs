@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::capture::gathered::{FileKind, Gathered, file_kind};
-use crate::capture::number::is_absent;
 use crate::capture::table::{Header, Table};
+use crate::reported::number::is_absent;
 use crate::schema::capture::DevicePeaks;
 
 pub fn recognises(header: &Header) -> bool {

@@ -1,15 +1,14 @@
 //! One run of a user's benchmark program, and the results in what it printed.
 
-use std::fs::File;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use tempfile::TempDir;
 
+use super::output::{Output, Sinks};
 use crate::build::Workspace;
 use crate::os::child::{self, End, ProcessGroup};
-use crate::reported::{self, Figure, NamedResult, Reading};
+use crate::reported::{self, Figure, Format, NamedResult, Reading};
 use crate::schema::{CaseId, Nanos, Status};
 use crate::suite::{CommandConfig, OutputReader, words};
 
@@ -36,7 +35,7 @@ impl Program {
 
     /// With `waits`, a wall time includes the work that the program left running in the background.
     pub(super) fn launch(&self, run: &CaseId, waits: bool) -> Result<Launch> {
-        let once = || launch(self.command(run), &self.config, self.timeout, waits);
+        let once = || launch(self, run, waits);
         let mut launched = once()?;
         for _ in 0..RUNS_AFTER_A_PAUSE {
             if matches!(launched, Launch::Read { is_spoiled: true, .. }) {
@@ -44,6 +43,24 @@ impl Program {
             }
         }
         Ok(launched)
+    }
+
+    /// `text` with each of this revision's folders as its placeholder. hyperfine names a result by
+    /// its command line, which must read the same on both sides.
+    fn without_folders(&self, text: &str) -> String {
+        let filled = |place: &str| {
+            let line = words::Words::try_from(format!("{{{place}}}")).ok()?;
+            Some((self.workspace.command(&line, &[]), format!("{{{place}}}")))
+        };
+        let mut text = text.to_owned();
+        for (command, placeholder) in words::PLACES.into_iter().filter_map(filled) {
+            // The copy of the tree goes first, as the cache may lie within the checkout.
+            if let Some(root) = command.get_current_dir() {
+                text = text.replace(&*root.to_string_lossy(), ".");
+            }
+            text = text.replace(&*command.get_program().to_string_lossy(), &placeholder);
+        }
+        text
     }
 }
 
@@ -62,41 +79,24 @@ pub enum Launch {
     Unreadable(String),
 }
 
-pub fn source(reader: &OutputReader) -> &'static str {
+pub fn source(reader: &OutputReader) -> String {
     match reader {
-        OutputReader::Wall => "wall time of the whole program",
-        OutputReader::Pattern(_) => "self-reported",
-        OutputReader::GoogleBenchmark => "self-reported (Google Benchmark)",
-        OutputReader::LlamaBench => "self-reported (llama-bench)",
-        OutputReader::Criterion => "self-reported (criterion)",
+        OutputReader::Wall => "wall time of the whole program".to_owned(),
+        OutputReader::Pattern(_) => "self-reported".to_owned(),
+        OutputReader::Known(format) => format!("self-reported ({})", format.tool()),
     }
 }
 
-fn launch(
-    mut command: Command,
-    config: &CommandConfig,
-    timeout: Duration,
-    waits: bool,
-) -> Result<Launch> {
-    let [stdout, stderr] = [child::anonymous_file()?, child::anonymous_file()?];
-    let mut _history = None;
-    match config.reader {
-        // Its table has only three digits.
-        OutputReader::GoogleBenchmark => drop(command.env("BENCHMARK_FORMAT", "json")),
-        OutputReader::Criterion => {
-            command.env(
-                "CRITERION_HOME",
-                _history.insert(TempDir::new().context("cannot make a folder in TMPDIR")?).path(),
-            );
-        }
-        _ => {}
-    }
+fn launch(program: &Program, run: &CaseId, waits: bool) -> Result<Launch> {
+    let (mut command, config, timeout) = (program.command(run), &program.config, program.timeout);
+    let format = if let OutputReader::Known(format) = config.reader { Some(format) } else { None };
+    let sinks = Sinks::attach(&mut command, format).context("cannot make a file in TMPDIR")?;
     let failed = |cause: String| Ok(Launch::Ended(Status::Failed, cause));
     let group = ProcessGroup::new().context("cannot start a process")?;
     let (status, mut wall, was_paused) = match child::run_in(
         &group,
         &mut command,
-        [&stdout, &stderr],
+        sinks.streams(),
         timeout,
     ) {
         Ok(End::Exited { status, wall, was_paused }) => (status, wall, was_paused),
@@ -130,18 +130,22 @@ fn launch(
         wall += exited.elapsed();
     }
     drop(group);
-    let read =
-        |file: &File| child::tail(file, child::MAX_OUTPUT_BYTES).map(|text| reported::plain(&text));
-    let output = [read(&stdout)?, read(&stderr)?].join("\n");
+    let Some(mut written) = sinks.finish()? else {
+        return failed(child::TOO_MUCH_OUTPUT.to_owned());
+    };
+    if format == Some(Format::Hyperfine) {
+        written.printed = program.without_folders(&written.printed);
+    }
+    let output = &written.printed;
     let last_words: String =
-        last_lines(&output, 1).iter().map(|line| format!("; its last output: {line}")).collect();
+        last_lines(output, 1).iter().map(|line| format!("; its last output: {line}")).collect();
     if config.skip_exit_code.is_some_and(|code| status.code() == Some(code.into())) {
         return Ok(Launch::Ended(
             Status::Skipped,
             format!("it gave its skip_exit_code{last_words}"),
         ));
     }
-    if let Some(found) = config.fail_if.as_ref().and_then(|pattern| pattern.find(&output)) {
+    if let Some(found) = config.fail_if.as_ref().and_then(|pattern| pattern.find(output)) {
         let start = output[..found.start()].rfind('\n').map_or(0, |at| at + 1);
         let line: &str = output[start..].lines().next().unwrap_or_default();
         return Ok(Launch::Ended(
@@ -152,33 +156,35 @@ fn launch(
     if !status.success() {
         return failed(format!("ended with {status}{}{last_words}", config.run.shell_advice()));
     }
-    Ok(match results(&config.reader, &output, wall) {
+    Ok(match results(&config.reader, &written, wall) {
         Ok((readings, outcomes)) if !readings.is_empty() => {
             Launch::Read { readings, outcomes, left_running, is_spoiled: is_wall && was_paused }
         }
         Ok(_) => {
-            unreadable("no result matched in its output; check `parse` and `pattern`", &output)
+            let needed = format
+                .and_then(Format::arguments)
+                .map(|words| format!("give the program `{words}`"));
+            let remedy = needed.unwrap_or("check `parse` and `pattern`".to_owned());
+            unreadable(&format!("no result matched in its output; {remedy}"), output)
         }
-        Err(error) => unreadable(&format!("{error:#}"), &output),
+        Err(error) => unreadable(&format!("{error:#}"), output),
     })
 }
 
 fn results(
     reader: &OutputReader,
-    output: &str,
+    output: &Output,
     wall: Duration,
 ) -> Result<(Vec<Reading>, Vec<NamedResult>)> {
     let readings = match reader {
-        OutputReader::Pattern(pattern) => pattern.read(output)?,
-        OutputReader::GoogleBenchmark => reported::google::read(output)?,
-        OutputReader::LlamaBench => reported::llama::read(output)?,
-        OutputReader::Criterion => reported::criterion::read(output)?,
+        OutputReader::Pattern(pattern) => pattern.read(&output.printed)?,
+        OutputReader::Known(format) => output.read(*format)?,
         OutputReader::Wall => {
             let time = Nanos::new(wall.as_nanos() as f64).context("it took no time")?;
             vec![Reading::new(None, Figure { time, rate_unit: None }, "from start to exit")]
         }
     };
-    reported::by_name(&readings).map(|outcomes| (readings, outcomes))
+    reported::pool(&readings, reported::MAX_CASES).map(|outcomes| (readings, outcomes))
 }
 
 fn unreadable(cause: &str, output: &str) -> Launch {

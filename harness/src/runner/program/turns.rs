@@ -8,9 +8,9 @@ use anyhow::Result;
 
 use super::gpu::GpuProfiling;
 use super::launch::{Launch, Program};
-use crate::reported::{NamedResult, Statement};
+use crate::reported::{NamedResult, Statement, matching};
 use crate::runner::contract::{Contest, Registry, Round, Timing};
-use crate::schema::{CaseId, Nanos, Status};
+use crate::schema::{Case, CaseId, Identity, Nanos, Status};
 use crate::worker::protocol::{Fault, SubjectId};
 
 /// Short programs take several turns in a round: one run of them is mostly noise.
@@ -25,6 +25,8 @@ pub struct Known {
     pub traced: Arc<Vec<CaseId>>,
     /// It leaves a process that does not end by itself, so there is no use in waiting.
     pub leaves_daemon: bool,
+    /// As the session names them, which need not be as a run of the program would.
+    pub cases: Arc<Vec<Case>>,
 }
 
 /// One run's times by name.
@@ -130,7 +132,7 @@ impl<'a> Turns<'a> {
     }
 
     fn run(&self, subject: SubjectId, case: &CaseId, is_traced: bool) -> Result<Results> {
-        let Known { program, gpu, leaves_daemon, .. } = self.programs.get(subject);
+        let Known { program, gpu, leaves_daemon, cases, .. } = self.programs.get(subject);
         let fault = |status, detail| Fault { subject, status, detail };
         if let (true, Some(gpu)) = (is_traced, gpu) {
             return Ok(match gpu.times(&program, case) {
@@ -146,9 +148,31 @@ impl<'a> Turns<'a> {
             Statement::Failed(why) => (name, Err(fault(Status::Failed, why))),
         };
         Ok(match program.launch(case, !leaves_daemon)? {
-            Launch::Read { outcomes, .. } => Ok(outcomes.into_iter().map(result).collect()),
+            Launch::Read { outcomes, .. } => {
+                Ok(as_cases(outcomes, &cases, case).map(result).collect())
+            }
             Launch::Ended(status, cause) => Err(fault(status, cause)),
             Launch::Unreadable(cause) => Err(fault(Status::Failed, cause)),
         })
     }
+}
+
+/// Gives each result that states its settings the name of its case, and leaves out one that has none.
+fn as_cases(
+    results: Vec<NamedResult>,
+    cases: &[Case],
+    run: &CaseId,
+) -> impl Iterator<Item = NamedResult> + use<> {
+    let is_of_run = |case: &&Case| (case.id.shape, case.id.threads) == (run.shape, run.threads);
+    let stated = cases
+        .iter()
+        .filter(is_of_run)
+        .filter_map(|case| Some((case.id.name.clone(), case.identity.as_ref()?)));
+    let (names, known): (Vec<_>, Vec<&Identity>) = stated.unzip();
+    let given: Vec<&Identity> = results.iter().map(|result| &result.identity).collect();
+    let partners = matching::partners(&known, &given, |_, _| false);
+    results.into_iter().zip(partners).filter_map(move |(result, partner)| match partner {
+        Some(partner) => Some(NamedResult { name: names[partner].clone(), ..result }),
+        None => result.identity.settings.is_empty().then_some(result),
+    })
 }

@@ -1,7 +1,9 @@
 //! `harness import`.
 
+mod counters;
 mod damage;
 mod formats;
+mod results;
 mod samples;
 
 use std::path::{Path, PathBuf};

@@ -6,10 +6,11 @@ use anyhow::{Context, Result, ensure};
 
 use super::head::{has_title, separator};
 use crate::capture::gathered::{FileKind, Gathered};
-use crate::capture::number::NumberStyle;
-use crate::capture::rows::{Row, Rows};
+use crate::capture::rows::Rows;
 use crate::capture::table::{CUT_OFF, Header, key};
 use crate::capture::text::Text;
+use crate::reported::cells::Row;
+use crate::reported::number::NumberStyle;
 use crate::schema::capture::HotSpot;
 
 pub fn recognises(head: &str) -> bool {

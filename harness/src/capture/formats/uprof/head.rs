@@ -1,6 +1,6 @@
 //! What both reports have at their top.
 
-use crate::capture::rows::SEPARATORS;
+use crate::reported::cells::SEPARATORS;
 
 /// Whether one of the first lines starts with `title`, in any letter case.
 pub fn has_title(head: &str, title: &str) -> bool {

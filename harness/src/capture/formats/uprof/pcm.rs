@@ -4,10 +4,11 @@ use anyhow::{Context, Result, ensure};
 
 use super::head::{has_title, separator};
 use crate::capture::gathered::{FileKind, Gathered};
-use crate::capture::number::{NumberStyle, is_absent};
-use crate::capture::rows::{Row, Rows};
+use crate::capture::rows::Rows;
 use crate::capture::table::{CUT_OFF, key};
 use crate::capture::text::Text;
+use crate::reported::cells::Row;
+use crate::reported::number::{NumberStyle, is_absent};
 use crate::schema::capture::SystemMetric;
 
 const MOVED: &str = "the report's columns were moved, which parts metrics from their scopes; \

@@ -3,6 +3,9 @@
 //! A capture is a single process, and the offset between processes does not average out over
 //! its dispatches. So time gates only far beyond the limit that paired runs can hold.
 
+mod results;
+mod shift;
+
 use std::collections::{BTreeSet, HashMap};
 
 use super::bytes::{self, Count};
@@ -11,6 +14,7 @@ use crate::schema::capture::{
     Capture, CaptureDiff, CapturedKernel, KernelDiff, Resources, TimeSource,
 };
 use crate::schema::{FORMAT, Fraction, Reason, Verdict};
+use shift::direction;
 
 const TIME_LIMIT: f64 = 0.25;
 const BYTES_LIMIT: f64 = 0.05;
@@ -36,11 +40,21 @@ pub fn compare(old: &Capture, new: &Capture) -> CaptureDiff {
     let mut kernels: Vec<KernelDiff> = own_kernels(old)
         .map(|before| match unmatched.remove(&identity(before)) {
             Some(after) => judge(before, after, same_gpu),
-            None => KernelDiff { old: Some(before.clone()), ..entry(before, Verdict::Missing) },
+            None => KernelDiff {
+                old: Some(before.clone()),
+                ..KernelDiff::new(&before.name, Verdict::Missing)
+            },
         })
         .collect();
     let added = own_kernels(new).filter(|kernel| unmatched.contains_key(&identity(kernel)));
-    kernels.extend(added.map(|k| KernelDiff { new: Some(k.clone()), ..entry(k, Verdict::New) }));
+    kernels.extend(
+        added
+            .map(|k| KernelDiff { new: Some(k.clone()), ..KernelDiff::new(&k.name, Verdict::New) }),
+    );
+    kernels.extend(results::compare(old, new));
+    for (side, capture) in [("old", old), ("new", new)] {
+        notes.extend(capture.gaps.iter().map(|gap| format!("on the {side} side, {gap}")));
+    }
     if !kernels.iter().any(|kernel| kernel.old.is_some() && kernel.new.is_some()) {
         notes.push("the captures have no kernel in common".to_owned());
     } else if same_gpu && !kernels.iter().any(|kernel| kernel.judged) {
@@ -52,29 +66,18 @@ pub fn compare(old: &Capture, new: &Capture) -> CaptureDiff {
 }
 
 fn own_kernels(capture: &Capture) -> impl Iterator<Item = &CapturedKernel> {
-    capture.kernels.iter().filter(|kernel| !kernel.is_runtime_helper())
+    capture
+        .kernels
+        .iter()
+        .filter(|kernel| !kernel.is_runtime_helper() && kernel.provenance.is_none())
 }
 
 fn identity(kernel: &CapturedKernel) -> (&str, Option<&str>) {
     (&kernel.name, kernel.resources.as_ref().map(|resources| resources.arch.as_str()))
 }
 
-fn entry(kernel: &CapturedKernel, verdict: Verdict) -> KernelDiff {
-    KernelDiff {
-        name: kernel.name.clone(),
-        verdict,
-        reasons: Vec::new(),
-        judged: false,
-        time_change: None,
-        bytes_change: None,
-        notes: Vec::new(),
-        old: None,
-        new: None,
-    }
-}
-
 fn judge(old: &CapturedKernel, new: &CapturedKernel, same_gpu: bool) -> KernelDiff {
-    let mut diff = entry(old, Verdict::Inconclusive);
+    let mut diff = KernelDiff::new(&old.name, Verdict::Inconclusive);
     (diff.old, diff.new) = (Some(old.clone()), Some(new.clone()));
     let findings =
         [time(old, new, &mut diff), bytes(old, new, &mut diff), resources(old, new, &mut diff)];
@@ -85,16 +88,6 @@ fn judge(old: &CapturedKernel, new: &CapturedKernel, same_gpu: bool) -> KernelDi
         diff.reasons = finding::reasons(&findings);
     }
     diff
-}
-
-fn direction(old: f64, new: f64, limit: f64, least: f64) -> Verdict {
-    if (new - old).abs() <= least || old.max(new) <= old.min(new) * (1.0 + limit) {
-        Verdict::Same
-    } else if new > old {
-        Verdict::Regressed
-    } else {
-        Verdict::Faster
-    }
 }
 
 /// A kernel launched at several sizes has a typical dispatch only while the mix stays the same.
@@ -114,21 +107,6 @@ fn time(old: &CapturedKernel, new: &CapturedKernel, diff: &mut KernelDiff) -> Fi
         return Finding::doubt("only the old capture has a kernel trace");
     }
     let Some((before, after)) = pair else { return Finding::default() };
-    let is_reported =
-        |kernel: &CapturedKernel| kernel.time_source == Some(TimeSource::SelfReported);
-    if is_reported(old) && is_reported(new) {
-        diff.judged = true;
-        let overlap = old
-            .quartiles_ns
-            .zip(new.quartiles_ns)
-            .is_some_and(|(old, new)| old[0] <= new[1] && new[0] <= old[1]);
-        return match direction(before.get(), after.get(), TIME_LIMIT, 0.0) {
-            Verdict::Regressed | Verdict::Faster if overlap => {
-                Finding::doubt("its median moved, but the samples overlap")
-            }
-            verdict => Finding::new(Reason::Time, verdict, diff.time_change),
-        };
-    }
     if !traced(old) {
         return Finding::remark("its time is not from a kernel trace, so it is only shown");
     }

@@ -1,0 +1,197 @@
+//! Benchmarks' saved results: none is pooled with another, and none is dropped.
+
+use serde_json::{Value, json};
+
+use crate::project::{Outcome, Project};
+
+const FIXTURES: &str = "harness/tests/fixtures/results";
+
+/// A project that stands in this fixture's folder.
+fn case(name: &str) -> Project {
+    let mut project = Project::empty();
+    project.copy(&[&format!("{FIXTURES}/{name}")]);
+    project.root = project.root.join(FIXTURES).join(name);
+    project
+}
+
+fn column(outcome: &Outcome, pointer: &str) -> Value {
+    let kernels = outcome.json["kernels"].as_array().unwrap().iter();
+    kernels.map(|kernel| kernel.pointer(pointer).cloned().unwrap_or_default()).collect()
+}
+
+fn rates(outcome: &Outcome) -> Vec<f64> {
+    let rates = column(outcome, "/rate/value");
+    rates.as_array().unwrap().iter().map(|rate| rate.as_f64().unwrap().round()).collect()
+}
+
+/// One run of llama-bench. `columns` and `cells` stand between the model and the test.
+fn table(columns: &str, rows: &[(&str, f64)], build: &str) -> String {
+    let row = |(cells, rate): &(&str, f64)| format!("| toy |{cells} tg128 | {rate:.2} ± 0.10 |\n");
+    let rows: String = rows.iter().map(row).collect();
+    format!("| model |{columns} test | t/s |\n| --- | --: | --: |\n{rows}\nbuild: {build} (1)\n")
+}
+
+fn log(rate: f64) -> String {
+    table("", &[("", rate)], "0a")
+}
+
+#[test]
+fn models_of_one_description_are_told_apart() {
+    let outcome =
+        case("llama-same-label").json("diff old.md new.md").exits(1).says("tg128,size=4.20 GiB");
+    assert_eq!(column(&outcome, "/verdict"), json!(["regressed", "same", "same"]));
+    let project = Project::empty();
+    project.write("twins", table("", &[("", 140.0), ("", 60.0)], "0a"));
+    assert_eq!(rates(&project.json("import twins").exits(0)), [140.0, 60.0]);
+}
+
+#[test]
+fn another_model_is_not_the_same_result() {
+    let outcome = case("llama-other-model").json("diff old.jsonl new.jsonl").exits(2);
+    assert_eq!(column(&outcome, "/verdict"), json!(["missing", "new"]));
+    outcome.says("model_filename was big.gguf and is toy.gguf").says("n_threads was 4 and is 16");
+}
+
+#[test]
+fn an_added_row_renames_no_other() {
+    let outcome = case("llama-added-setting").json("diff old.jsonl new.jsonl").exits(0);
+    assert_eq!(column(&outcome, "/name"), json!(["tg128", "tg128,flash_attn=true"]));
+    assert_eq!(column(&outcome, "/verdict"), json!(["same", "new"]));
+    // A table leaves out a column that keeps to its default.
+    let project = Project::empty();
+    project.write("old", log(40.0));
+    project.write("both", table(" fa |", &[(" 1 |", 10.0), (" 0 |", 40.0)], "0b"));
+    project.write("other", table(" threads |", &[(" 4 |", 40.0)], "0b"));
+    assert_eq!(column(&project.json("diff old both").exits(0), "/verdict"), json!(["same", "new"]));
+    project.run("diff old other").exits(2).says("n_threads was not stated and is 4");
+}
+
+#[test]
+fn each_of_llama_benchs_formats_gives_the_stated_rate() {
+    for (name, file, names, expected) in [
+        ("llama-csv", "out.csv", json!(["tg128"]), vec![40.0]),
+        ("llama-pipe-in-cell", "out.md", json!(["pp512", "tg128"]), vec![900.0, 40.0]),
+        ("ik-llama-gp", "out.json", json!(["tg128@pp512"]), vec![40.0]),
+        ("folder-with-script", ".", json!(["tg128"]), vec![120.0]),
+    ] {
+        let outcome = case(name).json(&format!("import {file}")).exits(0);
+        assert_eq!((column(&outcome, "/name"), rates(&outcome)), (names, expected));
+    }
+}
+
+#[test]
+fn a_csv_is_read_past_a_log_and_a_spreadsheet_and_matches_the_json() {
+    let project = case("llama-csv");
+    let clean = project.read("out.csv");
+    project.write("logged", clean.replacen('\n', "\n  Device 0: Radeon, gfx1151, VMM: no\n", 1));
+    project.write("resaved", clean.replace('"', "").replace(',', ";").replace("40.0", "40,0"));
+    project.write("json", case("llama-added-setting").read("old.jsonl"));
+    for file in ["logged", "resaved", "json"] {
+        let outcome = project.json(&format!("diff out.csv {file}")).exits(0).omits("note");
+        assert_eq!(column(&outcome, "/time_change"), json!([0.0]));
+    }
+    project.write("cut", &clean[..clean.len() - 9]);
+    project.run("import cut").exits(2).says("line 2 is cut off");
+}
+
+#[test]
+fn a_name_that_ends_like_an_aggregate_is_a_result() {
+    let project = case("gbench-table-mean");
+    let outcome = project.json("diff old.txt new.txt").exits(1);
+    assert_eq!(column(&outcome, "/name"), json!(["BM_gemv", "BM_abs_mean"]));
+    assert_eq!(column(&outcome, "/verdict"), json!(["same", "regressed"]));
+    assert_eq!(
+        column(&project.json("import aggregates.txt").exits(0), "/median_ns"),
+        json!([409.0])
+    );
+}
+
+#[test]
+fn repeats_are_pooled_aloud_and_the_pool_hides_no_file() {
+    let project = Project::empty();
+    let write = |side: &str, files: &[(&str, String)]| {
+        files.iter().for_each(|(name, text)| project.write(&format!("{side}/{name}.log"), text));
+    };
+    let three = |first: String| [("nightly", first), ("rocm6", log(41.0)), ("rocm7-fa", log(42.0))];
+    write("old", &three(log(40.0)));
+    write("slower", &three(log(20.0)));
+    write("crashed", &three(table("", &[], "0a")));
+    write("rebuilt", &three(table("", &[("", 20.0)], "0b")));
+    let outcome = project.json("import old").exits(0).says("pooled from several files");
+    assert_eq!((column(&outcome, "/dispatches"), rates(&outcome)), (json!([3]), vec![41.0]));
+    let outcome = project.json("import slower").exits(0).says("tg128,file=nightly.log");
+    assert_eq!(rates(&outcome), [20.0, 41.0, 42.0]);
+    write("grown", &[("nightly", log(40.0)), ("rocm6", log(29.0)), ("rocm7-fa", log(35.0))]);
+    project.run("diff slower grown").exits(1).says("regressed");
+    project.run("diff old old --strict").exits(0);
+    project.run("diff old slower").exits(1).says("in nightly.log alone, its time is up 100%");
+    project
+        .run("diff old crashed")
+        .exits(1)
+        .says("nightly.log no longer has it")
+        .says("with no rows");
+    project.run("diff old rebuilt").exits(1).says("regressed");
+    project.run("diff rebuilt old").exits(0).says("faster");
+    // Numbered files are repeats, of which one may well be unlucky.
+    write("before", &[("run1", log(40.0)), ("run2", log(41.0)), ("run3", log(42.0))]);
+    write("after", &[("run1", log(20.0)), ("run2", log(41.0)), ("run3", log(42.0))]);
+    project
+        .run("diff before after")
+        .exits(0)
+        .says("its slowest repeat got slower")
+        .says("over 25% apart");
+}
+
+#[test]
+fn a_folder_passes_over_what_only_mentions_a_format() {
+    let project = Project::empty();
+    for (name, text) in [
+        (
+            "sample",
+            "import json\nROWS = [\n  {\"n_prompt\": 0, \"n_gen\": 8, \"avg_ts\": 1.0},\n]\n",
+        ),
+        (
+            "make",
+            "#!/bin/sh\ncat <<END\nKernel_Name,Start_Timestamp,End_Timestamp\n$name,$start,$end\nEND\n",
+        ),
+        ("README", "# Results\n\n```\n{\"n_prompt\": 0, ... \"avg_ts\": 40}\n```\n"),
+        ("notes", "The rate is `{\"avg_ts\": 40}`, as in `{\"context\": {}, \"real_time\": 1}`.\n"),
+        ("config", "{\"iters\": 100, \"benchmarks\": [\"gemv\"]}\n"),
+        ("summary", "{\"best\": [{\"depth\": 0, \"avg_ts\": 118.0}]}\n"),
+        ("curve", "model,n_prompt,n_gen,avg_ts\ntoy,0,128,9.5\n"),
+    ] {
+        project.write(&format!("all/{name}"), text);
+    }
+    project.write("all/run.log", log(40.0));
+    assert_eq!(rates(&project.json("import all").exits(0)), [40.0]);
+    project.write("all/cut.jsonl", "{\"n_prompt\": 0, \"n_gen\": 8, \"avg_ts\": 1");
+    project.run("import all").exits(2).says("cut.jsonl").says("line 1");
+}
+
+#[test]
+fn every_tool_in_a_log_is_read_however_far_down() {
+    let project = Project::empty();
+    let google = case("gbench-table-mean").read("old.txt");
+    project.write("ci.log", "compiling\n".repeat(40_000) + &google + &log(40.0));
+    let outcome = project.json("import ci.log").exits(0);
+    assert_eq!(column(&outcome, "/name"), json!(["BM_gemv", "BM_abs_mean", "tg128"]));
+    assert_eq!(outcome.json["sources"], json!(["Google Benchmark", "llama-bench"]));
+}
+
+#[test]
+fn each_tool_is_known_by_its_content() {
+    let capture = super::import(&[&case("tools").root]);
+    let capture = Outcome { code: 0, text: String::new(), json: capture.unwrap() };
+    let names = [
+        "MUL_MAT(type_a=tq2_0,m=8)",
+        "Gemm<64, 32>",
+        "dot",
+        "sum",
+        "BM_f",
+        "./gemv 8",
+        "pack",
+        "copy/Device=0 N=2^8",
+    ];
+    assert_eq!(column(&capture, "/name"), json!(names));
+    assert_eq!(column(&capture, "/median_ns"), json!([45.5e3, 50e3, 7e3, 8e3, 6e3, 2e6, 4e6, 5e3]));
+}
