@@ -12,8 +12,7 @@ use super::reading::{Reading, Statement, number_twins, regex};
 use super::{documents, unit};
 use crate::schema::Setting;
 
-static START: LazyLock<Regex> =
-    LazyLock::new(|| regex(r#""results"\s*:\s*\[\s*\{\s*"(command|name)"\s*:\s*""#));
+static START: LazyLock<Regex> = LazyLock::new(|| regex(r#""results"\s*:\s*\[\s*\{"#));
 static FIGURE: LazyLock<Regex> =
     LazyLock::new(|| regex(r#""(mean|median|times|time_wall_clock)"\s*:\s*[\d\[{]"#));
 static KEYS: LazyLock<Regex> = LazyLock::new(|| regex(r#""(command|exit_codes)"\s*:"#));

@@ -12,7 +12,7 @@ use crate::reported::{self, Format, OtherJson, Reading, criterion};
 use crate::schema::Setting;
 
 pub fn recognises(head: &str) -> bool {
-    let head = reported::plain(head);
+    let head = plain(head);
     Format::ALL.iter().any(|format| format.recognises(&head))
 }
 
@@ -76,5 +76,10 @@ fn add(format: Format, readings: Vec<Reading>, findings: &mut Gathered) -> FileK
 fn whole(text: Text) -> Result<String> {
     let bytes = read::bounded(text.input, MAX_OUTPUT_BYTES)?
         .context("it is over the limit of 64 MiB for a benchmark's output")?;
-    Ok(reported::plain(&String::from_utf8_lossy(&bytes)))
+    Ok(plain(&String::from_utf8_lossy(&bytes)))
+}
+
+/// A table that was copied from a web page is padded with no-break spaces.
+fn plain(text: &str) -> String {
+    reported::plain(text).replace('\u{a0}', " ")
 }

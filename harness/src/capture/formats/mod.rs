@@ -54,7 +54,12 @@ pub fn read(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
         return read_text(path, text, findings);
     }
     if mention::is_source_code(&text.head) {
-        return Ok(FileKind::Other("source code".to_owned()));
+        return Ok(match benchmarks::recognises(&text.head) {
+            true => FileKind::Resultless(
+                "taken for source code; import it by name to read it".to_owned(),
+            ),
+            false => FileKind::Other("source code".to_owned()),
+        });
     }
     let is_example = mention::has_example(&text.head);
     read_text(path, text, findings).or_else(|error| match is_example {

@@ -8,13 +8,13 @@ use regex::Regex;
 
 use super::row::Row;
 use crate::reported::cells::{self, SEPARATORS};
-use crate::reported::number::NumberStyle;
+use crate::reported::number::{NumberStyle, is_absent};
 use crate::reported::reading::{Reading, damaged, regex};
 
 static HAS_RATE: LazyLock<Regex> = LazyLock::new(|| regex(r"(?im)^.*\bavg[_ ]ts\b.*$"));
+const MODEL: [&str; 2] = ["model_filename", "model_type"];
 /// A script's summary may have the rate and the counts, but names its models in its own way.
-const REQUIRED: [&[&str]; 4] =
-    [&["avg_ts"], &["n_prompt"], &["n_gen"], &["model_filename", "model_type"]];
+const REQUIRED: [&[&str]; 4] = [&["avg_ts"], &["n_prompt"], &["n_gen"], &MODEL];
 /// Hexadecimal, so its digits are no number.
 const COMMIT: &str = "build_commit";
 
@@ -89,6 +89,11 @@ fn reading(keys: &[String], row: &cells::Row, style: NumberStyle) -> Result<Read
         ensure!(f64::from(count as u32) == count, "{key}: {count} is not a count of tokens");
         Ok(count as u32)
     };
+    ensure!(
+        MODEL.into_iter().filter_map(cell).any(|model| !is_absent(model))
+            && !row.cell(0).eq_ignore_ascii_case("total"),
+        "this row names no model; if it is a row of totals or units, delete it"
+    );
     let mut fields = BTreeMap::new();
     for (column, key) in keys.iter().enumerate() {
         let text = row.cell(column).replace("\"\"", "\"");

@@ -90,6 +90,8 @@ fn a_csv_is_read_past_a_log_and_a_spreadsheet_and_matches_the_json() {
         let outcome = project.json(&format!("diff out.csv {file}")).exits(0).omits("note");
         assert_eq!(column(&outcome, "/time_change"), json!([0.0]));
     }
+    project.write("summed", clean.clone() + "Total,,,,,,,,,,,,0,128,0,,,,40.0,\n");
+    project.run("import summed").exits(2).says("line 3").says("row of totals");
     project.write("cut", &clean[..clean.len() - 9]);
     project.run("import cut").exits(2).says("line 2 is cut off");
 }
@@ -176,6 +178,16 @@ fn every_tool_in_a_log_is_read_however_far_down() {
     let outcome = project.json("import ci.log").exits(0);
     assert_eq!(column(&outcome, "/name"), json!(["BM_gemv", "BM_abs_mean", "tg128"]));
     assert_eq!(outcome.json["sources"], json!(["Google Benchmark", "llama-bench"]));
+}
+
+#[test]
+fn a_pasted_table_and_json_with_sorted_keys_read_like_the_originals() {
+    let project = case("tools");
+    let sorted: Value = serde_json::from_str(&project.read("hyperfine2.json")).unwrap();
+    project.write("sorted", sorted.to_string());
+    project.run("diff hyperfine2.json sorted").exits(0).says("+0.0%");
+    project.write("pasted", log(40.0).replace(' ', "\u{a0}"));
+    assert_eq!(rates(&project.json("import pasted").exits(0)), [40.0]);
 }
 
 #[test]
