@@ -142,6 +142,9 @@ fn an_aggregate_is_told_by_its_company_and_not_by_its_name() {
         ("abs,occurrence=2", 4.0),
     ];
     assert_eq!(figures(google::read(&table)), named(&expected));
+    let spread =
+        r#"{"benchmarks": [{"name": "f", "run_type": "aggregate", "aggregate_name": "cv"}]}"#;
+    assert!(matches!(google::read(spread).unwrap()[0].statement, Statement::Skipped(_)));
     let untyped = r#"{"benchmarks": [{"name": "abs_mean", "iterations": 90, "real_time": 5}]}"#;
     assert_eq!(figures(google::read(untyped)), named(&[("abs_mean", 5.0)]));
 }
@@ -177,6 +180,8 @@ fn llama_bench_rows_are_named_by_test_and_what_differs() {
     let table = "| model | size | test | t/s |\n| --- | --: | --: | --: |\n\
                  | m | 1 GiB | tg128 @ d512 | 50.00 ± 0.10 |\n\nbuild: 1c14 (1)\n";
     assert_eq!(figures(llama::read(table)), named(&[("tg128@d512", 2e7)]));
+    let pasted = table.replace("| m |", "| === Repacked 9 tensors | | | |\n| m |");
+    assert_eq!(figures(llama::read(&pasted)), named(&[("tg128@d512", 2e7)]));
     assert!(llama::read(&table[..table.find("0.00").unwrap()]).is_err());
 }
 

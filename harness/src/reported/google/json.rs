@@ -93,7 +93,7 @@ fn rows_of(benchmarks: Vec<JsonRow>) -> Vec<Row> {
     let mut rows: Vec<Row> = benchmarks.into_iter().map(row).collect();
     if !is_typed {
         rows.retain(|row| {
-            !(row.time.is_nan() && ["_BigO", "_RMS"].iter().any(|fit| row.name.ends_with(fit)))
+            !(row.time.is_nan() && rows::FITS.iter().any(|fit| row.name.ends_with(fit)))
         });
         rows::find_aggregates(&mut rows);
     }

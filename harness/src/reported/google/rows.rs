@@ -8,6 +8,9 @@ use crate::reported::reading::{Reading, Statement, number_twins, split_path};
 use crate::reported::unit;
 use crate::schema::{Setting, Settings};
 
+/// The aggregates that fit a complexity to a whole family.
+pub const FITS: [&str; 2] = ["BigO", "RMS"];
+
 pub struct Row {
     /// Without an aggregate's suffix, once that is known to be one.
     pub name: String,
@@ -74,10 +77,20 @@ pub fn readings(rows: &[Row], settings: &Settings) -> Result<Vec<Reading>> {
     for rows in benchmarks {
         let of_kind =
             |kind| Vec::from_iter(rows.iter().filter(|row| row.aggregate.as_deref() == kind));
-        // Under --benchmark_report_aggregates_only there are no repetitions. A fit of complexity
-        // has none of the three.
+        // Under --benchmark_report_aggregates_only there are no repetitions.
         let mut kinds = [None, Some("median"), Some("mean")].into_iter().map(of_kind);
-        let Some(rows) = kinds.find(|rows| !rows.is_empty()) else { continue };
+        let Some(rows) = kinds.find(|rows| !rows.is_empty()) else {
+            let Row { name, aggregate, .. } = rows[0];
+            if !FITS.iter().any(|fit| aggregate.as_deref() == Some(fit) || name.ends_with(fit)) {
+                let why = "it has only aggregates, and neither a median nor a mean";
+                readings.push(Reading::stating(
+                    Some(name),
+                    Statement::Skipped(why.to_owned()),
+                    name,
+                ));
+            }
+            continue;
+        };
         let sample = |row: &&&Row| match &row.trouble {
             Some(trouble) => Ok(trouble.clone()),
             None => unit::from_value(row.time, &row.unit).map(Statement::Figure),

@@ -61,7 +61,10 @@ pub fn read(output: &str) -> Result<Vec<Reading>> {
                     format!("the llama-bench row at line {number} has no heading above it; keep the whole table")
                 })?;
                 let cells = table.cells(line).ok_or_else(|| damaged("llama-bench row", number))?;
-                table.rows.push((number, cells));
+                // A line of the log that an editor has made a row of.
+                if !cells.ends_with(&["", ""]) {
+                    table.rows.push((number, cells));
+                }
             } else if let (Some(table), Some(found)) = (tables.last_mut(), BUILD.captures(line)) {
                 table.build.get_or_insert(found.extract::<1>().1[0]);
             }
