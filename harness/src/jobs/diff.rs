@@ -6,10 +6,9 @@ use anyhow::{Result, ensure};
 
 use crate::gate::case::{Base, Evidence};
 use crate::gate::stored::{self, RunNoise, StoredLimit};
-use crate::reported::matching;
 use crate::schema::{Backend, BaseInfo, CaseId, ComparedCase, Comparison, Limits, Method, Record};
 use crate::session::notes;
-use crate::{history, isa};
+use crate::{history, isa, reported};
 
 pub fn of_records(old_file: &Path, new_file: &Path) -> Result<Comparison> {
     let (old, mut new) = (history::file::read(old_file)?, history::file::read(new_file)?);
@@ -23,7 +22,7 @@ pub fn of_records(old_file: &Path, new_file: &Path) -> Result<Comparison> {
         old.cache == new.cache,
         "one of these is cold and the other hot; measure both the same way"
     );
-    matching::follow_names(&old.cases, &mut new.cases);
+    reported::matching::follow_names(&old.cases, &mut new.cases);
     ensure!(
         old.cases.iter().any(|case| new.case(&case.id).is_some()),
         "these have no case in common"
