@@ -76,6 +76,7 @@ impl Pairing {
     pub fn measure(mut self, new: &Revision, record: &mut Record, processes: usize) -> Result<()> {
         for variant in self.partners.iter_mut().filter_map(|partner| partner.variant.as_mut()) {
             variant.check(&new.suite.selection)?;
+            variant.follow_names(&record.cases);
         }
         let (mut entries, mut timed) = (Vec::new(), Vec::new());
         for (index, case) in record.cases.iter().enumerate().filter(|(_, case)| case.is_ok()) {

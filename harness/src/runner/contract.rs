@@ -14,6 +14,9 @@ pub trait Runner: Send + Sync {
     /// Runs each case for its answer and its bytes. A subject is timed only after this.
     fn check(&self, subject: SubjectId, cases: &[CaseId]) -> Result<Checked>;
 
+    /// Tells it of a subject's cases, after some have taken other names.
+    fn follow(&self, _subject: SubjectId, _cases: &[Case]) {}
+
     fn round(&self) -> Box<dyn Round + '_>;
 
     /// Whether these would be timed in one process, unless a contest asks for them apart.

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::capture::SystemMetric;
-use super::{Bound, Bytes, BytesPerSecond, Nanos, Oracle, Rate, Shape, Unhandled, Work};
+use super::{Bound, Bytes, BytesPerSecond, Identity, Nanos, Oracle, Rate, Shape, Unhandled, Work};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct CaseId {
@@ -168,6 +168,9 @@ pub struct Case {
     /// With one, `time_ns` is the time for one of its units, so less is still better.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rate: Option<Rate>,
+    /// Where a command states its settings: what the result is of, whatever its name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity: Option<Identity>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub system_wide: Option<SystemWide>,
     /// Why uProf, which is installed, gave no `system_wide`.
@@ -219,6 +222,7 @@ impl Case {
             peak_bytes_per_second: None,
             standing: None,
             rate: None,
+            identity: None,
             system_wide: None,
             system_wide_note: None,
             launch_ns: None,
@@ -235,7 +239,7 @@ impl Case {
     pub fn set_status(&mut self, status: Status, detail: &str) {
         let blank =
             Self::unmeasured(self.id.clone(), self.backend, status, Some(detail.to_owned()));
-        *self = Self { work: self.work.clone(), ..blank };
+        *self = Self { work: self.work.clone(), identity: self.identity.take(), ..blank };
     }
 
     /// Equal for cases that do the same work, and so are timed together and ranked.

@@ -8,6 +8,7 @@ mod case;
 mod comparison;
 pub mod diagnosis;
 mod exit;
+mod identity;
 pub mod isa;
 mod lead;
 mod missing;
@@ -35,6 +36,7 @@ pub use comparison::{
     BaseInfo, Change, ComparedCase, Comparison, Limits, Method, NewInfo, Statistic, StoredFigures,
 };
 pub use exit::Exit;
+pub use identity::{Identity, Setting, Settings};
 pub use lead::{Lead, LeadResult};
 pub use missing::{Measured, Missing};
 pub use rate::Rate;

@@ -132,6 +132,7 @@ impl<'a> Plan<'a> {
                 base.adopt_names(&recorded);
             }
             if let Some(now) = now {
+                now.follow_names(&base.cases);
                 base.adopt_names(&now.cases);
                 now.adopt_names(&base.cases);
                 fail_new_daemons(base, now);

@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::build::{Build, CompileError, Source};
 use crate::gate::finding::Finding;
 use crate::operation::AS_THE_BASE_GIVES;
+use crate::reported::matching;
 use crate::runner::{Subject, Unnamed, program};
 use crate::schema::{Backend, BuildInfo, Case, CaseId, Status};
 use crate::suite::{Kernel, Selection};
@@ -122,6 +123,7 @@ impl Variant {
                 self.cases.push(case.clone());
             }
         }
+        self.follow_names(&earlier.cases);
     }
 
     /// Whether it has a case that `other` lacks.
@@ -151,6 +153,15 @@ impl Variant {
         Ok(checked.config_error)
     }
 
+    /// Gives each of a command's results the name that it has in `base`, whatever rows have come
+    /// or gone beside it.
+    pub fn follow_names(&mut self, base: &[Case]) {
+        matching::follow_names(base, &mut self.cases);
+        if let Some(subject) = self.subject() {
+            subject.runner.follow(subject.id, &self.cases);
+        }
+    }
+
     /// Gives unnamed results the names that `known` has, so that like is held against like.
     pub fn adopt_names(&mut self, known: &[Case]) {
         for case in std::mem::take(&mut self.cases) {
@@ -166,7 +177,11 @@ impl Variant {
                 }
             };
             let named: Vec<Case> = (known.iter().filter(stands_for))
-                .map(|other| Case { id: other.id.clone(), ..case.clone() })
+                .map(|other| Case {
+                    id: other.id.clone(),
+                    identity: other.identity.clone(),
+                    ..case.clone()
+                })
                 .collect();
             self.cases.extend(if named.is_empty() { vec![case] } else { named });
         }

@@ -26,7 +26,8 @@ const OPERAND_SETS: usize = 4;
 /// Plain launches in each row, whose time on the host is taken. So few never fill the queue.
 const TIMED_LAUNCHES: u32 = 16;
 const LAUNCH_ROWS: usize = 5;
-<<<<<<< ours
+/// Twice Strix Halo's memory-side cache. A GPU with a longer rotation gets a quarter of that.
+const LEAST_EVICTION: usize = 64 << 20;
 /// ROCm's events sometimes give a time of zero or less. It is taken again, this often at most.
 const TIMING_TRIES: usize = 3;
 /// Work that is left on the device for this long after its stream has ended was not on that stream.
@@ -36,11 +37,6 @@ const OFF_STREAM: &str = "its work does not go to a->stream, so it cannot be tim
 const WHEN_REPLAYED: &str = " when replayed; does every launch go to a->stream? If so, the runtime's \
                              graphs may be at fault: try --no-graphs";
 const WHEN_QUEUED: &str = " when launched many times in a row; does every launch go to a->stream?";
-=======
-/// Twice Strix Halo's memory-side cache. A GPU with a longer rotation gets a quarter of that.
-const LEAST_EVICTION: usize = 64 << 20;
-const ESCAPED: &str = " when replayed; does every launch go to a->stream?";
->>>>>>> theirs
 
 static IS_WARM: AtomicBool = AtomicBool::new(false);
 
@@ -282,7 +278,6 @@ impl GpuStopwatch {
 
     /// Nanoseconds a launch, for each of `batches` run in that order.
     fn time(&self, batches: &[&Batch]) -> Result<Vec<f64>> {
-<<<<<<< ours
         for _ in 0..TIMING_TRIES {
             let times = self.time_once(batches)?;
             if times.iter().all(|&nanos| nanos > 0.0) {
@@ -295,10 +290,7 @@ impl GpuStopwatch {
     }
 
     fn time_once(&self, batches: &[&Batch]) -> Result<Vec<f64>> {
-        let mut events = vec![Event::record(&self.gpu)?];
-=======
         let mut events = Vec::new();
->>>>>>> theirs
         for batch in batches {
             if let Some(buffer) = &self.eviction {
                 // The last variant has plain loads.

@@ -61,6 +61,6 @@ fn distance(old: &IsaKernel, new: &IsaKernel) -> Distance {
         (old.code_bytes, old.vgprs, instructions(old))
             != (new.code_bytes, new.vgprs, instructions(new)),
         strsim::levenshtein(&end(&old.name), &end(&new.name)),
-        old.code_bytes.abs_diff(new.code_bytes),
+        old.code_bytes.unwrap_or(0).abs_diff(new.code_bytes.unwrap_or(0)),
     )
 }

@@ -2,6 +2,8 @@
 
 mod gpu;
 mod launch;
+mod output;
+mod pipe;
 mod runner;
 mod turns;
 

@@ -28,8 +28,13 @@ impl ProgramRunner {
 
     /// `gpu` is present for a program whose GPU kernels are cases too.
     pub fn add(self: &Arc<Self>, program: Program, gpu: Option<GpuProfiling>) -> Subject {
-        let known =
-            Known { program: Arc::new(program), gpu, traced: Arc::default(), leaves_daemon: false };
+        let known = Known {
+            program: Arc::new(program),
+            gpu,
+            traced: Arc::default(),
+            leaves_daemon: false,
+            cases: Arc::default(),
+        };
         Subject { id: self.programs.add(known), runner: self.clone() }
     }
 }
@@ -51,7 +56,7 @@ impl Runner for ProgramRunner {
                     let source = launch::source(&program.config.reader);
                     leaves_daemon |= !left_running.is_empty();
                     for outcome in outcomes {
-                        let mut case = case_of(run, outcome, source);
+                        let mut case = case_of(run, outcome, &source);
                         case.left_running.processes.clone_from(&left_running);
                         checked.cases.push(case);
                     }
@@ -77,7 +82,12 @@ impl Runner for ProgramRunner {
         self.programs.with(subject, |known| {
             (known.traced, known.leaves_daemon) = (Arc::new(traced), leaves_daemon)
         });
+        self.follow(subject, &checked.cases);
         Ok(checked)
+    }
+
+    fn follow(&self, subject: SubjectId, cases: &[Case]) {
+        self.programs.with(subject, |known| known.cases = Arc::new(cases.to_vec()));
     }
 
     fn can_share(&self, _: &[SubjectId]) -> bool {
@@ -89,9 +99,11 @@ impl Runner for ProgramRunner {
     }
 }
 
-fn case_of(run: &CaseId, NamedResult { name, statement, .. }: NamedResult, source: &str) -> Case {
+fn case_of(run: &CaseId, result: NamedResult, source: &str) -> Case {
+    let NamedResult { name, identity, statement, .. } = result;
     let mut case =
         Case::unmeasured(CaseId { name, ..run.clone() }, Backend::Command, Status::Ok, None);
+    case.identity = Some(identity).filter(|identity| !identity.settings.is_empty());
     match statement {
         Statement::Figure(Figure { time, rate_unit }) => {
             case.time_source = Some(source.to_owned());
@@ -116,7 +128,7 @@ fn explain(run: &CaseId, command: &Command, launch: &Launch) {
     }
 }
 
-fn in_words(Reading { name, statement, origin }: &Reading) -> String {
+fn in_words(Reading { identity, statement, origin, .. }: &Reading) -> String {
     let meaning = match statement {
         Statement::Figure(Figure { time, rate_unit: None }) => format!("{time}, less is better"),
         Statement::Figure(Figure { time, rate_unit: Some(unit) }) => {
@@ -125,5 +137,5 @@ fn in_words(Reading { name, statement, origin }: &Reading) -> String {
         Statement::Skipped(why) => format!("skipped: {why}"),
         Statement::Failed(why) => format!("failed: {why}"),
     };
-    format!("{origin:?} -> {} = {meaning}", name.as_deref().unwrap_or("the result"))
+    format!("{origin:?} -> {} = {meaning}", identity.test.as_deref().unwrap_or("the result"))
 }
