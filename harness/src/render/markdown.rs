@@ -100,7 +100,7 @@ fn advice(compared: &ComparedCase) -> String {
     format!(
         "Kernel {}:\n\n{}{}\n",
         code(&compared.case.id.kernel),
-        list("Changed", clues.iter().map(String::as_str)),
+        list("Why", clues.iter().map(String::as_str)),
         String::from_iter(compared.next.iter().take(MAX_LIST_ITEMS).map(step))
     )
 }

@@ -14,6 +14,7 @@ fn steady(text: &str) -> String {
     let masks = [
         (r"\d{8}T\d{6}Z[0-9a-f]{4}", "[run]"),
         (r"\d{4}-\d\d-\d\d(T[\d:]+Z)?", "[date]"),
+        (r"\b\d\d? [A-Z][a-z]{2} \d{4}\b", "[date]"),
         (r"\b[0-9a-f]{40}\b|\b[0-9a-f]{9}\b", "[commit]"),
     ];
     masks.iter().fold(text.to_owned(), |text, (pattern, mask)| {

@@ -80,7 +80,7 @@ fn stored_never_passes_without_a_baseline_of_the_base_on_this_machine() {
     project.commit("Pad");
     project.record(|_| ());
     project.run("compare --stored").exits(2).says("main holds no baseline");
-    project.run("compare").exits(1).says("baseline: none in main");
+    project.run("compare").exits(1).says("baseline: none for this machine");
     project.run("compare HEAD --stored --machine other").exits(2).says("no baseline for other");
     project.run("compare HEAD --stored --cache hot").exits(2).says("no baseline");
     project.run("compare HEAD --stored --shape 8x8").exits(2).says("any of these cases");

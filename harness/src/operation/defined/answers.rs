@@ -4,6 +4,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -57,7 +58,7 @@ impl Answers {
     /// Where there is no answer yet, these results become it.
     pub fn mistake(&self, input: Input, results: &[Vec<u8>]) -> Result<Option<String>> {
         let mut known = self.known.borrow_mut();
-        if !known.contains_key(&input) {
+        if let Entry::Vacant(place) = known.entry(input) {
             let (oracle, right) = match self.read(input)? {
                 Some(found) => found,
                 None => {
@@ -72,7 +73,7 @@ impl Answers {
             };
             let expected =
                 |(buffer, bytes): (&SizedBuffer, _)| Expected::new(buffer.config.element, bytes);
-            known.insert(input, (oracle, self.judged.iter().zip(right).map(expected).collect()));
+            place.insert((oracle, self.judged.iter().zip(right).map(expected).collect()));
         }
         let (oracle, expected) = &known[&input];
         let whose = match oracle {

@@ -9,8 +9,8 @@ use crate::project::{Project, checkout};
 fn the_manuals_example_gates_a_norm_in_15_lines_and_checks_it_in_30() {
     let manual = std::fs::read_to_string(checkout().join("docs/operations.md")).unwrap();
     let block = Regex::new(r"(?s)```\w+\n(?:#|//) (\S+)\n(.*?)```").unwrap();
-    let files: Vec<[&str; 2]> =
-        block.captures_iter(&manual).map(|found| found.extract().1).collect();
+    let files: Vec<_> =
+        block.captures_iter(&manual).map(|found| found.extract::<2>().1).collect();
     let lines =
         |files: &[[&str; 2]]| files.iter().map(|[_, text]| text.lines().count()).sum::<usize>();
     assert!(files.len() == 5 && lines(&files[..4]) <= 15 && lines(&files) + 1 <= 30);
@@ -27,7 +27,7 @@ fn the_manuals_example_gates_a_norm_in_15_lines_and_checks_it_in_30() {
          }",
     );
     project.commit("Gate the norm");
-    project.run("compare main").exits(0).says("my-norm/6912/t1");
+    project.run("compare main --all").exits(0).says("my-norm/6912/t1");
     project.replace("kernels/my-norm/norm.cpp", "squares / n", "squares / (n - 9)");
     project.run("compare main").exits(3);
     project.run("check").exits(0);

@@ -40,7 +40,7 @@ fn sources_or_a_library_go_under_the_isa_gate_with_one_finding_a_function() {
         project.json("compare main").exits(0).finds("engine", "same").says("PASS");
         project.replace("src/engine.hip", "y[threadIdx.x] = at;", SPILLS);
         let outcome = project.json("compare main").exits(1).finds("engine", "regressed").omits("steady");
-        assert_eq!((outcome.cases().len(), outcome.text.matches("scratch bytes 0 ->").count()), (1, 1), "{}", outcome.text);
+        assert_eq!((outcome.cases().len(), outcome.text.matches("edited: scratch bytes 0 ->").count()), (1, 1), "{}", outcome.text);
         project.write("src/engine.hip", "");
         project.run("compare main").exits(3).says("holds no GPU function for gfx1151");
     }

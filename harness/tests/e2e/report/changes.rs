@@ -236,7 +236,7 @@ fn a_rate_with_no_shape_is_drawn_and_a_rate_over_the_ceiling_is_flagged() {
         });
     }
     let (outcome, page) = history.report("");
-    outcome.says("1 case may have got slower, by 100.0%").says("a/-/t1/tg128");
+    outcome.says("1 case may have got slower, by 100%").says("a/-/t1/tg128");
     assert!(section(&page, "history").contains("tok/s") && !page.contains("NaN"));
     assert!(section(&page, "ceiling").contains("above the ceiling"));
 }

@@ -32,7 +32,7 @@ fn a_real_comparison_reaches_every_format() {
     let markdown = project.read("../out.md");
     assert!(markdown.starts_with("### FAIL: 1 failed, 1 regressed\n"), "{markdown}");
     assert!(
-        markdown.contains("| `toy/64x256/t1` | **regressed (time)** |")
+        markdown.contains("| **regressed (time)** | `toy/64x256/t1` |")
             && markdown.contains("baseline: none")
     );
     let junit = project.read("../out.xml");
