@@ -64,10 +64,12 @@ struct Dispatch {
     dispatch_info: DispatchInfo,
 }
 
+/// Both count up from 1, and are narrow because every dispatch's are held.
 #[derive(Deserialize)]
 struct DispatchInfo {
-    kernel_id: u64,
-    dispatch_id: Option<u64>,
+    kernel_id: u32,
+    #[serde(default)]
+    dispatch_id: u32,
 }
 
 #[derive(Deserialize)]
@@ -158,7 +160,7 @@ fn read_process(process: Process, findings: &mut Gathered) -> Result<()> {
         process.counters.iter().map(|counter| (counter.id.handle, counter.name.as_str())).collect();
     let mut clock = Clock::default();
     let mut add = |pass: &mut Pass, dispatch: &Dispatch, is_new: bool| -> Result<usize> {
-        let id = dispatch.dispatch_info.kernel_id;
+        let id = u64::from(dispatch.dispatch_info.kernel_id);
         let name = kernels.get(&id).with_context(|| format!("kernel {id} has no symbol"))?;
         let kernel = pass.kernel(name);
         if is_new {
@@ -175,7 +177,7 @@ fn read_process(process: Process, findings: &mut Gathered) -> Result<()> {
     for (index, record) in process.counted.iter().enumerate() {
         // A dispatch that is replayed has a record for each pass.
         let info = &record.dispatch_data.dispatch_info;
-        let dispatch = info.dispatch_id.unwrap_or(index as u64);
+        let dispatch = if info.dispatch_id == 0 { index as u64 } else { info.dispatch_id.into() };
         let is_new = seen.insert(info.kernel_id as usize, dispatch);
         let kernel = add(&mut counted, &record.dispatch_data, is_new)?;
         for (id, value) in &record.records.0 {
