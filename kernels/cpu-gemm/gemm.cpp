@@ -1,4 +1,4 @@
-// Layout: formats/seven_words.h with AVX-512, else formats/t2_tiles.h; the same for every batch.
+// Layout: formats/nine_words.h with AVX-512, else formats/t2_tiles.h; the same for every batch.
 // Split: a task is a band of rows by a group of TOKENS tokens, whose sums stay in registers.
 // Bound: memory for a token or two, and then arithmetic.
 #include <harness_op.h>

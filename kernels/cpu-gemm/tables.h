@@ -1,12 +1,12 @@
-// AVX-512: no weight is multiplied. For each token, tables hold the product of a step's activations
-// with every index, so one vpermt2w and one add do 3.5 columns of 32 rows. That is 112 products,
-// in about the time that vpdpbusd takes for 64.
+// AVX-512: no weight is multiplied. For each token, a table holds the product of three activations
+// with every index, so one vpermw and one add do 3 columns of 32 rows. That is 96 products, where
+// vpdpbusd does 64.
 #pragma once
 
 #include <array>
 
 #include "common/cpu_simd.h"
-#include "formats/seven_words.h"
+#include "formats/nine_words.h"
 #include "task.h"
 
 // How far ahead to prefetch the weights; 0 for not at all.
@@ -16,15 +16,9 @@
 
 namespace gemm {
 
-using namespace seven_words;
+using namespace nine_words;
 
 inline constexpr char kPathName[] = "avx512";
-
-// Bit 5 of an index chooses the vector.
-struct Table {
-  __m512i plain;
-  __m512i with_seventh;
-};
 
 // Lane i has the weight that is i's digit at `place` in base 3.
 constexpr std::array<int16_t, 32> weights_at(int place) {
@@ -33,20 +27,20 @@ constexpr std::array<int16_t, 32> weights_at(int place) {
   return weights;
 }
 
-inline Table make_table(const int8_t *three_x, int16_t seventh_x) {
+inline __m512i make_table(const int8_t *x) {
   static constexpr std::array<int16_t, 32> kWeights[] = {weights_at(1), weights_at(3),
                                                          weights_at(9)};
   __m512i sums = _mm512_setzero_si512();
-  for (size_t c = 0; c < 3; ++c) {
+  for (size_t c = 0; c < kIndexCols; ++c) {
     sums = _mm512_add_epi16(
-        sums, _mm512_mullo_epi16(cpu::load<__m512i>(&kWeights[c]), _mm512_set1_epi16(three_x[c])));
+        sums, _mm512_mullo_epi16(cpu::load<__m512i>(&kWeights[c]), _mm512_set1_epi16(x[c])));
   }
-  return {sums, _mm512_add_epi16(sums, _mm512_set1_epi16(seventh_x))};
+  return sums;
 }
 
-// Adds one chunk of one tile to sums[token * stride + row]. There are two rows of tables a step.
+// Adds one chunk of one tile to sums[token * stride + row].
 template <size_t kTokens>
-inline void add_chunk(const uint16_t *words, const Table (*tables)[kTokens], size_t steps,
+inline void add_chunk(const uint16_t *words, const __m512i (*tables)[kTokens], size_t steps,
                       int32_t *sums, size_t stride) {
   __m512i totals[kTokens][kTileLines];
 #pragma GCC unroll 32
@@ -54,30 +48,30 @@ inline void add_chunk(const uint16_t *words, const Table (*tables)[kTokens], siz
     totals[i / kTileLines][i % kTileLines] = __m512i{};
 
   for (size_t step = 0; step < steps; ++step, words += kTileRows) {
-#pragma GCC unroll 2
-    for (size_t byte = 0; byte < 2; ++byte, ++tables) {
-      __m512i plain[kTokens], with_seventh[kTokens];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < kIndices; ++i, ++tables) {
+      __m512i table[kTokens];
 #pragma GCC unroll 8
       for (size_t t = 0; t < kTokens; ++t) {
-        plain[t] = (*tables)[t].plain;
-        with_seventh[t] = (*tables)[t].with_seventh;
-        cpu::pin(plain[t]);
-        cpu::pin(with_seventh[t]);
+        table[t] = (*tables)[t];
+        cpu::pin(table[t]);
       }
 #pragma GCC unroll 16
       for (size_t line = 0; line < kTileLines; ++line) {
         const uint16_t *at = words + line * kLineRows;
-        if (PREFETCH_BYTES > 0 && byte == 0) cpu::prefetch(at, PREFETCH_BYTES);
-        __m512i indices = _mm512_load_si512(at);  // the look-up ignores all but six bits of each
-        if (byte == 1) indices = _mm512_srli_epi16(indices, 8);
+        if (PREFETCH_BYTES > 0 && i == 0) cpu::prefetch(at, PREFETCH_BYTES);
+        // No mask is needed, as the look-up ignores the higher bits.
+        __m512i indices = _mm512_load_si512(at);
+        if (i > 0) indices = _mm512_srli_epi16(indices, i * kIndexBits);
         cpu::pin(indices);
 #pragma GCC unroll 8
         for (size_t t = 0; t < kTokens; ++t) {
-          const __m512i products = _mm512_permutex2var_epi16(plain[t], indices, with_seventh[t]);
-          totals[t][line] = _mm512_add_epi16(totals[t][line], products);
+          totals[t][line] =
+              _mm512_add_epi16(totals[t][line], _mm512_permutexvar_epi16(indices, table[t]));
           cpu::pin(totals[t][line]);
         }
       }
+      asm("" : "+r"(words));  // or the compiler keeps the lines in registers that the totals need
     }
   }
 
@@ -94,15 +88,12 @@ inline void add_chunk(const uint16_t *words, const Table (*tables)[kTokens], siz
 
 template <size_t kTokens>
 inline void add_products(const uint8_t *weights, const Layout layout, const Task task) {
-  Table tables[2 * kChunkSteps][kTokens];
+  __m512i tables[kChunkSteps * kIndices][kTokens];
   for (size_t chunk = 0; chunk < layout.steps; chunk += kChunkSteps) {
     const size_t steps = layout.steps_of(chunk);
-    for (size_t step = 0; step < steps; ++step) {
-      for (size_t t = 0; t < kTokens; ++t) {
-        const int8_t *x = task.x + t * task.x_stride + (chunk + step) * kStepCols;
-        tables[2 * step][t] = make_table(x, x[6]);
-        tables[2 * step + 1][t] = make_table(x + 3, static_cast<int16_t>(-x[6]));
-      }
+    for (size_t i = 0; i < steps * kIndices; ++i) {
+      const int8_t *x = task.x + chunk * kStepCols + i * kIndexCols;
+      for (size_t t = 0; t < kTokens; ++t) tables[i][t] = make_table(x + t * task.x_stride);
     }
     for (size_t i = 0; i < task.tiles; ++i) {
       const uint16_t *words = reinterpret_cast<const uint16_t *>(weights) +

@@ -1,9 +1,7 @@
-// Seven weights of a row in a 16-bit word, as two indices into tables of 64 entries.
+// Nine weights of a row in a 16-bit word, as three 5-bit indices into tables. An index is three
+// weights as a number in base 3 (digit = weight + 1), and the first column is lowest.
 //
-// The low byte has weights 0 to 2 as a number in base 3 (digit = weight + 1), and the high byte has
-// weights 3 to 5. Bit 5 of the low byte is set if weight 6 is +1, and of the high byte if it is -1.
-//
-// A line holds such a step of seven columns for 32 rows: word 2r is row r, and word 2r + 1 is row
+// A line holds such a step of nine columns for 32 rows: word 2r is row r, and word 2r + 1 is row
 // 16 + r. A tile is TILE_LINES lines high. The columns are cut into chunks, and the order in memory
 // is chunk, tile, step, line, so that all rows use one chunk's tables before the next are made.
 #pragma once
@@ -13,19 +11,22 @@
 #include <cstdint>
 
 #ifndef TILE_LINES
-#define TILE_LINES 4
+#define TILE_LINES 6
 #endif
 
 #ifndef CHUNK_STEPS
-#define CHUNK_STEPS 18
+#define CHUNK_STEPS 28
 #endif
 
-namespace seven_words {
+namespace nine_words {
 
 inline constexpr size_t kLineRows = 32;
 inline constexpr size_t kTileLines = TILE_LINES;
 inline constexpr size_t kTileRows = kTileLines * kLineRows;
-inline constexpr size_t kStepCols = 7;
+inline constexpr size_t kIndexBits = 5;
+inline constexpr size_t kIndexCols = 3;
+inline constexpr size_t kIndices = 3;  // in a word
+inline constexpr size_t kStepCols = kIndices * kIndexCols;
 inline constexpr size_t kChunkSteps = CHUNK_STEPS;
 static_assert(kChunkSteps * kStepCols * 128 <= INT16_MAX, "a chunk's sum must fit 16 bits");
 
@@ -45,9 +46,11 @@ struct Layout {
 };
 
 inline uint16_t word_of(const int8_t *w) {
-  const int low = 13 + w[0] + 3 * w[1] + 9 * w[2] + 32 * (w[6] > 0);
-  const int high = 13 + w[3] + 3 * w[4] + 9 * w[5] + 32 * (w[6] < 0);
-  return static_cast<uint16_t>(low | high << 8);
+  int word = 0;
+  for (size_t i = 0; i < kIndices; ++i, w += kIndexCols) {
+    word |= ((w[0] + 1) + 3 * (w[1] + 1) + 9 * (w[2] + 1)) << i * kIndexBits;
+  }
+  return static_cast<uint16_t>(word);
 }
 
 inline void pack(const int8_t *ternary, size_t rows, size_t cols, uint8_t *out) {
@@ -68,4 +71,4 @@ inline void pack(const int8_t *ternary, size_t rows, size_t cols, uint8_t *out) 
   }
 }
 
-}  // namespace seven_words
+}  // namespace nine_words
