@@ -46,8 +46,8 @@ template <typename Body>
 }
 
 // Calls body(Tiles) once on each thread. Together they take every tile below `count` once.
-template <typename Body>
-inline void share_tiles(const hk_gemv_args *a, size_t count, Body body) {
+template <typename Args, typename Body>
+inline void share_tiles(const Args *a, size_t count, Body body) {
   const uint32_t threads = static_cast<uint32_t>(std::min<size_t>(count, a->threads));
   if (threads <= 1) {
     Share all = {0, count};
