@@ -2,10 +2,11 @@
 # Sourced by the checks that compile this repository's GPU kernels for AMD without the harness.
 # Moves to the repository root and gives them $gpu_kernels, $clang, $work and compile_hip.
 
+[[ ${HARNESS:-} == */* ]] && HARNESS=$(readlink -m -- "$HARNESS")
 cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../.." || exit 2
 
 # shellcheck disable=SC2034
-gpu_kernels=(hip-t2 hip-sherry ck-sherry-fused)
+mapfile -t gpu_kernels < <(grep -lx 'backend = "hip"' kernels/*/kernel.toml | cut -d/ -f2)
 toolchains=${HARNESS_TOOLCHAINS:-${XDG_CACHE_HOME:-$HOME/.cache}/harness/toolchains}
 
 cannot_run() {
@@ -34,9 +35,23 @@ done
 work=$(mktemp -d)
 trap 'rm -rf -- "$work"' EXIT
 
+# write_headers HARNESS: puts each operation's header in $work/headers/OPERATION.
+write_headers() {
+  local operation
+  for operation in operations/*/operation.toml; do
+    operation=$(basename "$(dirname "$operation")")
+    mkdir -p "$work/headers/$operation"
+    "$1" list --header "$operation" >"$work/headers/$operation/harness_op.h"
+  done
+}
+
+# operation_of KERNEL: nothing for a ternary GEMV.
+operation_of() { sed -n 's/^operation = "\(.*\)"$/\1/p' "kernels/$1/kernel.toml"; }
+
 # compile_hip KERNEL ARCH FLAGS...
 compile_hip() {
-  "$clang" "${hip_flags[@]}" -isystem "$ck_include" "--offload-arch=$2" "${@:3}" "kernels/$1/gemv.hip"
+  "$clang" "${hip_flags[@]}" -isystem "$ck_include" "-I$work/headers/$(operation_of "$1")" \
+    "--offload-arch=$2" "${@:3}" "kernels/$1"/*.hip
 }
 
 # Runs each line of the input as a call of the function $1, as many at once as there are cores.

@@ -1,6 +1,7 @@
 // The AMD instructions that the kernels use, for one emulated lane. A mode that is not modelled
 // fails, and an instruction that is not here does not link.
 #include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "lanes.h"
@@ -17,6 +18,8 @@ using emulation::lane_in_wave;
 // Only the lowest bit of an i1 argument is defined.
 using Bit = uint8_t;
 using Words = uint32_t __attribute__((vector_size(16)));
+// A pair of halves is passed as the start of a whole vector.
+using Halves = _Float16 __attribute__((vector_size(16)));
 
 namespace {
 
@@ -59,7 +62,9 @@ uint64_t lanes_below() { return (uint64_t{1} << lane_in_wave()) - 1; }
 }  // namespace
 
 AMDGCN("workitem.id.x", uint32_t workitem_id()) { return emulation::lane_in_block(); }
-AMDGCN("workgroup.id.x", uint32_t workgroup_id()) { return emulation::block_index(); }
+AMDGCN("workgroup.id.x", uint32_t workgroup_x()) { return emulation::block_index().x; }
+AMDGCN("workgroup.id.y", uint32_t workgroup_y()) { return emulation::block_index().y; }
+AMDGCN("workgroup.id.z", uint32_t workgroup_z()) { return emulation::block_index().z; }
 AMDGCN("s.barrier", void s_barrier()) { emulation::barrier(); }
 AMDGCN("sched.barrier", void sched_barrier(uint32_t)) {}
 
@@ -79,6 +84,13 @@ AMDGCN("sudot4", uint32_t sudot4(Bit a_signed, uint32_t a, Bit b_signed, uint32_
                                  Bit clamp)) {
   return dot4(a, a_signed & 1, b, b_signed & 1, sum, clamp);
 }
+
+AMDGCN("fdot2", float fdot2(Halves a, Halves b, float sum, Bit clamp)) {
+  if (clamp & 1) fail("clamped dot products are not modelled");
+  return sum + float{a[0]} * float{b[0]} + float{a[1]} * float{b[1]};
+}
+
+AMDGCN("rsq.f32", float rsq(float value)) { return 1 / std::sqrt(value); }
 
 AMDGCN("perm", uint32_t perm(uint32_t high, uint32_t low, uint32_t selectors)) {
   if (selectors & 0xf8f8f8f8u) fail("constant and sign selectors are not modelled");

@@ -27,7 +27,8 @@ Lane lanes[kMaxLanes];
 ucontext_t scheduler;
 Entry running_entry;
 void **running_arguments;
-uint32_t running_block, running_lane, block_lanes;
+Dim3 running_block;
+uint32_t running_lane, block_lanes;
 
 void run_lane() {
   running_entry(running_arguments);
@@ -68,7 +69,7 @@ bool release_barrier() {
 
 }  // namespace
 
-void run_block(Entry entry, void **arguments, uint32_t block, uint32_t lane_count) {
+void run_block(Entry entry, void **arguments, Dim3 block, uint32_t lane_count) {
   if (lane_count > kMaxLanes) fail("a block has over 1024 lanes");
   running_entry = entry;
   running_arguments = arguments;
@@ -81,11 +82,12 @@ void run_block(Entry entry, void **arguments, uint32_t block, uint32_t lane_coun
 }
 
 void fail(const char *why) {
-  std::fprintf(stderr, "emulation: %s (block %u, lane %u)\n", why, running_block, running_lane);
+  std::fprintf(stderr, "emulation: %s (block %u,%u,%u, lane %u)\n", why, running_block.x,
+               running_block.y, running_block.z, running_lane);
   std::abort();
 }
 
-uint32_t block_index() { return running_block; }
+Dim3 block_index() { return running_block; }
 uint32_t lane_in_block() { return running_lane; }
 
 uint32_t exchange(uint32_t value, uint32_t source) {

@@ -7,14 +7,18 @@ namespace emulation {
 
 constexpr uint32_t kWaveLanes = WAVE_LANES;
 
+struct Dim3 {
+  uint32_t x, y, z;
+};
+
 using Entry = void (*)(void **arguments);
 
-void run_block(Entry entry, void **arguments, uint32_t block, uint32_t lanes);
+void run_block(Entry entry, void **arguments, Dim3 block, uint32_t lanes);
 
 [[noreturn]] void fail(const char *why);
 
 // The rest is for the lane that is running.
-uint32_t block_index();
+Dim3 block_index();
 uint32_t lane_in_block();
 inline uint32_t lane_in_wave() { return lane_in_block() % kWaveLanes; }
 

@@ -1,4 +1,4 @@
-// What clang's host code for <<<>>> calls, so that a kernel's own hk_gemv picks and sizes the
+// What clang's host code for <<<>>> calls, so that a kernel's own host code picks and sizes the
 // launch.
 #include <cstdio>
 #include <cstdlib>
@@ -7,9 +7,7 @@
 
 #include "lanes.h"
 
-struct Dim3 {
-  uint32_t x, y, z;
-};
+using emulation::Dim3;
 
 struct Kernel {
   const char *name;
@@ -52,8 +50,8 @@ void __hipRegisterFunction(void *, const void *handle, const char *, const char 
 }
 
 int __hipPushCallConfiguration(Dim3 grid, Dim3 block, size_t shared_bytes, void *) {
-  if (grid.y * grid.z * block.y * block.z != 1 || shared_bytes != 0) {
-    emulation::fail("only one-dimensional launches without dynamic LDS are modelled");
+  if (block.y * block.z != 1 || shared_bytes != 0) {
+    emulation::fail("only one-dimensional blocks without dynamic LDS are modelled");
   }
   pushed_grid = grid;
   pushed_block = block;
@@ -72,7 +70,8 @@ int hipLaunchKernel(const void *handle, Dim3 grid, Dim3 block, void **arguments,
   const Kernel *kernel = kernels_by_handle()[handle];
   if (kernel == nullptr) emulation::fail("the launched kernel is not in the device code");
   log_launch(*kernel);
-  for (uint32_t index = 0; index < grid.x; ++index) {
+  for (uint32_t i = 0; i < grid.x * grid.y * grid.z; ++i) {
+    const Dim3 index = {i % grid.x, i / grid.x % grid.y, i / grid.x / grid.y};
     emulation::run_block(kernel->entry, arguments, index, block.x);
   }
   return 0;

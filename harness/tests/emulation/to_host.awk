@@ -5,7 +5,7 @@
 /^(target |attributes |source_filename|\$|@llvm\.|@__hip_cuid|!llvm\.|!opencl\.)/ { next }
 
 {
-  gsub(/ addrspace\([0-9]+\)|, addrspace\(5\)| immarg| #[0-9]+| comdat| syncscope\("[^"]*"\)/, "")
+  gsub(/ addrspace\([0-9]+\)|, addrspace\(5\)| immarg| #[0-9]+|,? comdat| syncscope\("[^"]*"\)/, "")
   gsub(/addrspacecast/, "bitcast")
   gsub(/@llvm\.amdgcn\./, "@amdgcn.")
 }
@@ -15,6 +15,8 @@
   match($0, /@[^(]+/)
   names[++kernels] = substr($0, RSTART + 1, RLENGTH - 1)
   parameters = substr($0, RSTART + RLENGTH + 1)
+  gsub(/ptr[^,]* byref\([^)]*\)/, "struct", parameters)
+  gsub(/ byref\([^)]*\)/, "")
   gsub(/[a-z]+\([^)]*\)/, "", parameters)
   sub(/\).*/, "", parameters)
   signatures[kernels] = parameters
@@ -31,8 +33,8 @@ END {
       split(parameter[i], words, " ")
       printf "  %%slot%d = getelementptr ptr, ptr %%args, i32 %d\n", i, i - 1
       printf "  %%at%d = load ptr, ptr %%slot%d\n", i, i
-      printf "  %%value%d = load %s, ptr %%at%d\n", i, words[1], i
-      values = values (i > 1 ? ", " : "") words[1] " %value" i
+      if (words[1] != "struct") printf "  %%value%d = load %s, ptr %%at%d\n", i, words[1], i
+      values = values (i > 1 ? ", " : "") (words[1] == "struct" ? "ptr %at" : words[1] " %value") i
     }
     printf "  call void @%s(%s)\n  ret void\n}\n", names[k], values
     printf "@name.%d = private constant [%d x i8] c\"%s\\00\"\n", k, length(names[k]) + 1, names[k]
