@@ -27,7 +27,7 @@ constexpr uint32_t kLoads = GEMM_LOADS;
 constexpr uint32_t kMaxBatch = kTeamLanes / kTileRows;
 
 // Works on kBatch tokens. Tokens and tiles past the end repeat the last one, and are not stored.
-// The 2 in the launch bounds makes nvcc leave registers for a second block.
+// The 2 in the launch bounds is for nvcc, whose schedule for 8 tokens is then faster.
 template <typename Row, uint32_t kBatch, uint32_t kTeams>
 __global__ __launch_bounds__(kTeams *kTeamLanes, 2) void gemm(const hk_args a) {
   const uint32_t team = threadIdx.x / kTeamLanes, lane = threadIdx.x % kTeamLanes;
@@ -57,7 +57,7 @@ __global__ __launch_bounds__(kTeams *kTeamLanes, 2) void gemm(const hk_args a) {
   __shared__ int32_t token_sums[kTeams];
   gpu::DigitSums sums[kBatch];
   int32_t x_sum = 0;
-  // With the loads at the top of the loop, nvcc would put most of them off until after the barrier.
+  // Loading ahead of the loop keeps nvcc from putting a small batch's loads after the barrier.
   load_pass(0);
 #pragma unroll 1
   for (uint32_t first = 0;;) {
