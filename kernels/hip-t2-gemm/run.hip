@@ -82,6 +82,11 @@ __global__ __launch_bounds__(kTeams *kTeamLanes, 2) void gemm(const hk_args a) {
         sums[t].add(ws[i].w, run.w);
       }
     }
+#ifndef __HIP_PLATFORM_NVIDIA__
+    // The last row needs all four sums. Without this use of it, clang 22 puts the products off
+    // until after the next pass's loads, and spills the tokens.
+    for (const gpu::DigitSums &sum : sums) asm volatile("" ::"v"(sum.row(kTileRows - 1)));
+#endif
 
     first += kLoads * kTeamLanes;
     if (first >= units) break;

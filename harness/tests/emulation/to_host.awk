@@ -4,6 +4,9 @@
 
 /^(target |attributes |source_filename|\$|@llvm\.|@__hip_cuid|!llvm\.|!opencl\.)/ { next }
 
+# An empty asm only steers the compiler.
+/call void asm sideeffect "",/ { next }
+
 {
   gsub(/ addrspace\([0-9]+\)|, addrspace\(5\)| immarg| #[0-9]+|,? comdat| syncscope\("[^"]*"\)/, "")
   gsub(/addrspacecast/, "bitcast")
