@@ -8,14 +8,14 @@ use crate::skip::skip;
 /// Whole tiles, and every kind of edge in rows and in columns.
 const SHAPES: &str = "1x4,3x256,33x100,63x7,64x512,65x1028,130x2560,200x768";
 
-fn with_kernels() -> Project {
+pub fn with_kernels() -> Project {
     let project = Project::empty();
-    project.copy(&["kernels", "harness.toml"]);
+    project.copy(&["kernels", "operations", "harness.toml"]);
     project
 }
 
 /// Each `-march` that this CPU can run, with the start of its code path's name.
-fn paths() -> Vec<(&'static str, &'static str)> {
+pub fn paths() -> Vec<(&'static str, &'static str)> {
     #[cfg(target_arch = "x86_64")]
     return [
         ("x86-64", "portable", true),

@@ -17,7 +17,7 @@ fn variants_are_ranked_and_every_figure_names_its_source() {
 #[test]
 fn a_model_gives_time_per_token() {
     let project = Project::empty();
-    project.copy(&["kernels", "harness.toml"]);
+    project.copy(&["kernels", "operations", "harness.toml"]);
     let outcome = project.json("run -k cpu-t2 --threads 1 --processes 1 --no-counters");
     let outcome = outcome.exits(0).says("210 launches; leaves out");
     let time = |shape| {

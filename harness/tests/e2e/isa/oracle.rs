@@ -189,7 +189,7 @@ fn the_whole_family_agrees_on_every_target_and_in_every_mode() {
 fn our_kernels_agree_on_every_target() {
     let Some(project) = gpu_project("") else { return };
     std::fs::remove_dir_all(project.root.join("kernels")).unwrap();
-    project.copy(&["kernels"]);
+    project.copy(&["kernels", "operations"]);
     for compiler in COMPILERS.into_iter().filter(|compiler| has(&[compiler])) {
         // The harness's own build, with the remarks kept. A new script is never in the cache.
         let (script, log) =

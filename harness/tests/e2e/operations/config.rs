@@ -9,8 +9,7 @@ use crate::project::{Project, checkout};
 fn the_manuals_example_gates_a_norm_in_15_lines_and_checks_it_in_30() {
     let manual = std::fs::read_to_string(checkout().join("docs/operations.md")).unwrap();
     let block = Regex::new(r"(?s)```\w+\n(?:#|//) (\S+)\n(.*?)```").unwrap();
-    let files: Vec<_> =
-        block.captures_iter(&manual).map(|found| found.extract::<2>().1).collect();
+    let files: Vec<_> = block.captures_iter(&manual).map(|found| found.extract::<2>().1).collect();
     let lines =
         |files: &[[&str; 2]]| files.iter().map(|[_, text]| text.lines().count()).sum::<usize>();
     assert!(files.len() == 5 && lines(&files[..4]) <= 15 && lines(&files) + 1 <= 30);

@@ -3,6 +3,7 @@
 mod config;
 mod inspection;
 mod judge;
+mod ours;
 mod signatures;
 mod tools;
 

@@ -1,6 +1,6 @@
 //! This repository's own CPU kernels for defined operations.
 
-use crate::kernels::paths;
+use crate::kernels::{paths, with_kernels};
 use crate::project::{Outcome, Project};
 use crate::skip::skip;
 
@@ -9,12 +9,6 @@ const HEAD_SIZES: &str = "lm-head=1x1,2x33,3x7,64x256,65x49,131x1000,257x2560";
 /// Every remainder of a group of tokens, edges of tiles, steps and chunks, and more than one band.
 const GEMM_SIZES: &str =
     "ternary-gemm=1x1x1,2x33x7,3x63x100,4x128x126,5x129x127,7x200x1028,32x321x2560,6x8300x65";
-
-fn with_kernels() -> Project {
-    let project = Project::empty();
-    project.copy(&["kernels", "operations", "harness.toml"]);
-    project
-}
 
 fn check(project: &Project, kernel: &str, sizes: &str) -> Outcome {
     project.json(&format!("check -k {kernel} --size {sizes} --threads 1,3"))

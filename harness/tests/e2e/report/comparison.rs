@@ -15,7 +15,9 @@ fn the_page_names_the_commit_the_worst_case_its_limit_and_commands_that_run() {
     let Some(mut browser) = Browser::open(&project.outside.path().join("out.html"), 1280) else {
         return;
     };
-    assert!(browser.text(".context").starts_with(&format!("Commit {tested:.9} “Pad the weights”")));
+    assert!(
+        browser.text(".context").contains(&format!("({tested:.9} Pad the weights) against main"))
+    );
     let detail = browser.text(".headline.bad p");
     assert!(detail.starts_with("Worst: toy/64x256/t1 regressed") && detail.contains("50% in time"));
     assert!(browser.text(".about").contains("not the ratio of the two medians"));

@@ -141,5 +141,5 @@ fn markdown_fits_a_comment_and_keeps_the_worst() {
     history.project.run(&format!("diff {old} {new} --markdown ../out.md")).exits(1);
     let markdown = history.project.read("../out.md");
     assert!((50_000..65_000).contains(&markdown.len()) && markdown.contains("left out for length"));
-    assert!(markdown.lines().find(|line| line.starts_with("| `")).unwrap().contains("name-599"));
+    assert!(markdown.lines().find(|line| line.contains(" | `")).unwrap().contains("name-599"));
 }
