@@ -7,6 +7,17 @@
 //
 // A Format has kTileRows, kUnitRuns, tile_bytes(cols), a Unit, load(tile, units, index), and the
 // Sums that add_units takes.
+//
+// Tried on an H100 or H200, and slower or no faster:
+// - A run-time block size: more instructions before the first load and after the last.
+// - Long-lived blocks that keep x in registers: slower for 2-bit, level for Sherry.
+// - x staged in shared memory: a barrier that small matrices cannot hide.
+// - Two or four tiles a lane: fewer waves, and more arithmetic after the last load.
+// - Sherry units of 8 rows by 16 columns, as bit planes: half the tiles, and twice the sums to add
+//   across lanes.
+// - Shuffles in place of redux: level.
+// - A compile-time width: faster at some shapes and slower at others.
+// - A 256-byte L2 prefetch hint: every line is requested already.
 #pragma once
 
 #include <harness_kernel.h>

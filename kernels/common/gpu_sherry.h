@@ -1,4 +1,7 @@
 // One lane's dot products over units of formats/sherry_rows.h.
+//
+// Decoding a unit takes about 23 instructions on NVIDIA and 35 on gfx1151. An H100 or H200 has
+// little arithmetic to spare for each byte, and Strix Halo several times as much.
 #pragma once
 
 #include "common/gpu_digits.h"

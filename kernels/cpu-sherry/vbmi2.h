@@ -1,5 +1,13 @@
 // For each group of 32 rows: a shift, one vpermw and an add. A table of the 32 products fills one
 // vector, and vpermw reads only the lowest five bits of each index, so nothing is masked.
+//
+// It has been timed only on Zen 4. Tried there, on one thread:
+// - The vpshufb path: 1.25 to 1.4 times the time.
+// - vpermb to turn codes into digits for cpu-t2's loop: 1.1 to 1.3 times the time, with 81 vector
+//   operations for five lines against 47.
+// - vpermb to look up each product's two bytes: level at best, and more code.
+// - Tables made in registers for each tile: level. With 256-row tiles up to 10% faster, but those
+//   keep fewer threads busy.
 #pragma once
 
 #include "common/cpu_simd.h"

@@ -1,5 +1,8 @@
 // Without VNNI: one shift, four masks, four vpmaddubsw and four adds for each vector of a line.
 // Fields 1 and 3 are summed at four times their value, which 16 bits hold for exactly one block.
+//
+// That is 26 operations a line with AVX2, which a core that is shared with another hardware thread
+// may not issue as fast as memory delivers.
 #pragma once
 
 #include "common/cpu_vector.h"

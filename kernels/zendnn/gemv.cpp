@@ -4,6 +4,9 @@
 //
 // ZenDNN is fastest with an unsigned left matrix, so that side is offset and the sums are
 // corrected.
+//
+// On Zen 3, ZENDNN_ALGO 5 beat 2 in five of the six larger BitNet cases. With AVX-512 VNNI only 4
+// has been timed, so that default comes from ZenDNN's source, not from a comparison.
 #include <harness_kernel.h>
 
 #include <climits>

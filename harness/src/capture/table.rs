@@ -1,4 +1,6 @@
 //! A table under a header row: columns by name, and rows checked to be whole.
+//!
+//! A cut within a row's last number is seen only if it leaves it shorter than all those above.
 
 use anyhow::{Context, Result, ensure};
 

@@ -1,4 +1,7 @@
 //! An AMD GPU code object's resources, from its metadata note and its kernel descriptors.
+//!
+//! Beside AGPRs, a code object gives VGPRs only to the next multiple of four, and on gfx908 as the
+//! larger of the two counts.
 
 use std::collections::{HashMap, HashSet};
 

@@ -1,4 +1,6 @@
 //! rocprofv3. Each pass is a launch of its own, the one way that works on every version.
+//!
+//! It also writes the figures of a program that aborted, so a whole program must exit with 0.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

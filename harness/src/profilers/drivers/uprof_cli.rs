@@ -1,4 +1,6 @@
 //! AMDuProfCLI: hot spots, with their branch, cache and vector counts.
+//!
+//! Never run against the real tool: that `RETIRED_SSE_AVX_FLOPS` selects that event is assumed.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

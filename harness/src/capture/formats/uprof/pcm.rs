@@ -1,4 +1,6 @@
 //! AMDuProfPcm's report: cumulative (a row a metric) or a time series (a column a metric).
+//!
+//! Its GB is assumed to be 10^9 bytes.
 
 use anyhow::{Context, Result, ensure};
 
