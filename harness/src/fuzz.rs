@@ -56,6 +56,15 @@ pub fn parse(folder: &Path, input: &[u8]) {
             );
             drop(text.parse::<Shape>());
         }
+        b'p' => {
+            save("harness.toml", b"kernels = ['.']\noperations = ['mine']");
+            save("kernel.toml", b"backend = 'cpu'\noperation = 'mine'\nsources = ['a.cpp']");
+            save("a.cpp", b"");
+            std::fs::create_dir_all(folder.join("mine")).expect("the folder is writable");
+            save("mine/reference.cpp", b"");
+            save("mine/operation.toml", bytes);
+            drop(Suite::load(folder, &Selection::default()).and_then(|suite| suite.check_size()));
+        }
         b'r' => {
             drop(history::accepted::parse("accepted", bytes));
             let record = history::file::parse("record", bytes).ok();
