@@ -83,12 +83,4 @@ __device__ __forceinline__ uint4 keep_if(bool inside, uint4 run) {
   return make_uint4(inside ? run.x : 0, inside ? run.y : 0, inside ? run.z : 0, inside ? run.w : 0);
 }
 
-// Goes between a lane's loads and their first use, or clang may wait for some before it issues the
-// rest.
-__device__ __forceinline__ void end_loads() {
-#ifndef __HIP_PLATFORM_NVIDIA__
-  __builtin_amdgcn_sched_barrier(0);
-#endif
-}
-
 }  // namespace gpu

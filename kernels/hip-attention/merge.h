@@ -46,7 +46,7 @@ __global__ GPU_LAUNCH_BOUNDS(kTeams *kTeamLanes) void merge_splits(
       const size_t at = size_t{blockIdx.x} * splits + min(first + i * kTeams, splits - 1);
       parts[i] = {sums[at * kHeadQuads + lane], weights[at].x, weights[at].y};
     }
-    gpu::end_loads();
+    gpu::issue_loads();
 #pragma unroll
     for (uint32_t i = 0; i < kLoads; ++i) {
       if (first + i * kTeams >= splits) parts[i].top = -INFINITY;

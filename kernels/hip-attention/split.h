@@ -118,7 +118,7 @@ __global__ GPU_LAUNCH_BOUNDS(Split::kLanes) void attend_split(const hk_args a, u
   for (uint32_t i = 0; i < Split::kLoads; ++i) keys[i] = gpu::load_once(locate(a.k, i));
 #pragma unroll
   for (uint32_t i = 0; i < Split::kLoads; ++i) values[i] = gpu::load_once(locate(a.v, i));
-  gpu::end_loads();
+  gpu::issue_loads();
 
   alignas(16) __shared__ float weights[Split::kPositions][kBlockHeads];
   score(q, keys, weights + crew_start);

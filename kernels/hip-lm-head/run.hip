@@ -36,7 +36,7 @@ __global__ GPU_LAUNCH_BOUNDS(kLanes) void lm_head(const hk_args a) {
       ws[i] = Row::load_once(weights, a.cols, first + i * kTeamLanes);
       xs[i] = Row::load_early(a.x, a.cols, first + i * kTeamLanes);
     }
-    gpu::end_loads();
+    gpu::issue_loads();
 #pragma unroll
     for (uint32_t i = 0; i < kLoads; ++i) {
       sum = gpu::dot8(ws[i], gpu::keep_if(first + i * kTeamLanes < runs, xs[i]), sum);

@@ -35,7 +35,7 @@ struct Share {
       gains[i] = Row::load_once(gain, n, first + i * kLanes);
       xs[i] = Row::load_early(x, n, first + i * kLanes);
     }
-    gpu::end_loads();
+    gpu::issue_loads();
 #pragma unroll
     for (uint32_t i = 0; i < kLoads; ++i) {
       if (first + i * kLanes < gpu::run_count<uint16_t>(n)) squares += gpu::dot8(xs[i], xs[i], 0);

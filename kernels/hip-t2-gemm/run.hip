@@ -50,7 +50,7 @@ __global__ __launch_bounds__(kTeams *kTeamLanes, 2) void gemm(const hk_args a) {
     for (uint32_t i = 0; i < kLoads; ++i) {
       ws[i] = gpu::load_once(weights + min(first + i * kTeamLanes + lane, units - 1));
     }
-    gpu::end_loads();
+    gpu::issue_loads();
   };
 
   __shared__ uint4 tokens[kTeams][kLoads][kTeamLanes];

@@ -60,12 +60,15 @@ build_harness() {
 
 # HARNESS_REV, or the commit that it names today.
 source_commit() {
-  local rev=${HARNESS_REV:-HEAD} found
+  local rev=${HARNESS_REV:-HEAD} found="" id name
   if [[ $rev =~ ^[0-9a-f]+$ ]]; then
     echo "$rev"
     return
   fi
-  found=$(git ls-remote -- "$HARNESS_SOURCE" "$rev" "$rev^{}" | tail -n 1 | cut -f 1) || true
+  # ls-remote matches the end of a name, so `main` would also find `release/main`.
+  while read -r id name; do
+    case ${name%'^{}'} in "$rev" | "refs/heads/$rev" | "refs/tags/$rev") found=$id ;; esac
+  done < <(git ls-remote -- "$HARNESS_SOURCE" "$rev" "$rev^{}")
   [[ -n $found ]] || fail "HARNESS_SOURCE cannot be reached, or has no $rev"
   echo "note: HARNESS_REV is no commit, so the gate can change under you; today it is $found" >&2
   echo "$found"

@@ -157,6 +157,8 @@ impl TreeCopy {
             sealed.iter().any(|file| has_type(file, &["d"]) || file.ends_with(".ninja_deps"));
         let may_go_stale = |path: &&Path| {
             is_recipe(path)
+                // make goes by the time of the file that a link leads to.
+                || snapshot.is_link(path)
                 || hides_another(path)
                 || (has_type(path, &HEADER_TYPES) && !knows_headers)
         };

@@ -29,8 +29,12 @@ impl Inputs {
     pub fn new(root: &Path, read: impl Iterator<Item = PathBuf>, flags: &[String]) -> Self {
         let mut inputs = Self::default();
         // The compiler does not report response files, linker scripts and the like.
-        let named_by_flags =
-            flags.iter().flat_map(|flag| flag.split(['@', '=', ','])).map(Into::into);
+        // A file that a macro names is not read until the kernel runs.
+        let named_by_flags = flags
+            .iter()
+            .filter(|flag| !flag.starts_with("-D"))
+            .flat_map(|flag| flag.split(['@', '=', ',']))
+            .map(Into::into);
         for path in read.chain(named_by_flags).filter(|path| root.join(path).is_file()) {
             match path.strip_prefix(root) {
                 Ok(relative) => inputs.in_tree.insert(relative.to_owned()),

@@ -20,7 +20,7 @@ use crate::suite::operation::Definition;
 use crate::suite::{Kernel, KernelConfig, Suite};
 
 /// A record names no more of a kernel's data files. Its code hash covers them all.
-const MOST_DATA_LISTED: usize = 200;
+pub const MOST_DATA_LISTED: usize = 200;
 
 /// A kernel as one revision has it.
 #[derive(Clone, Copy)]

@@ -17,7 +17,7 @@ pub mod tools;
 mod workspace;
 
 pub use builtin::{ceiling, nvidia_adapter};
-pub use kernel::{Build, Failure, Source, hooks};
+pub use kernel::{Build, Failure, MOST_DATA_LISTED, Source, hooks};
 pub use sdk::Sdk;
 pub use step::CompileError;
 pub use toolchain::{CompileTarget, Toolchain};

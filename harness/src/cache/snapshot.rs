@@ -71,6 +71,10 @@ impl Snapshot {
         self.files.keys().chain(other.files.keys()).filter(differs).map(PathBuf::as_path).collect()
     }
 
+    pub fn is_link(&self, path: &Path) -> bool {
+        matches!(self.files.get(path), Some(Content::Link(_)))
+    }
+
     pub fn copy_to(&self, folder: &Path) -> Result<()> {
         fs::create_dir_all(folder.join(&self.prefix))?;
         self.files.keys().try_for_each(|path| self.copy_file(path, folder))

@@ -75,8 +75,8 @@ struct Collected {
     counters: BTreeSet<String>,
 }
 
-pub fn merge(findings: Gathered) -> Capture {
-    let Gathered { passes, summaries, mut capture, .. } = findings;
+pub fn merge(gathered: Gathered) -> Capture {
+    let Gathered { passes, summaries, mut capture, .. } = gathered;
     let mut by_counters = BTreeMap::new();
     for run in distinct_runs(passes) {
         let kernels: &mut BTreeMap<String, Figures> = by_counters.entry(run.collected).or_default();

@@ -29,23 +29,23 @@ use gathered::{FileKind, Gathered};
 /// Reads files and folders as one capture. In a folder, files of other kinds are passed over,
 /// but a damaged capture is an error wherever it lies.
 pub fn read(paths: &[PathBuf]) -> Result<Capture> {
-    let mut findings = Gathered::default();
+    let mut gathered = Gathered::default();
     let mut seen = HashSet::new();
     for path in paths {
         if path.is_dir() {
-            read_folder(path, &mut seen, &mut findings)?;
+            read_folder(path, &mut seen, &mut gathered)?;
         } else if first_visit(path, &mut seen) {
             // A lone file is held against the other side's, whatever that is called.
             let name = path.file_name().filter(|_| paths.len() > 1).unwrap_or_default();
             if let FileKind::Other(why) | FileKind::Resultless(why) =
-                read_file(path, name.as_ref(), &mut findings)?
+                read_file(path, name.as_ref(), &mut gathered)?
             {
                 bail!("{}: {why}", shown(path));
             }
         }
     }
-    let results = results::pool(&mut findings.readings)?;
-    let mut capture = merge::merge(findings);
+    let results = results::pool(&mut gathered.readings)?;
+    let mut capture = merge::merge(gathered);
     results::add(&mut capture, results);
     capture.format = FORMAT;
     capture.sources.sort_unstable();
@@ -53,29 +53,29 @@ pub fn read(paths: &[PathBuf]) -> Result<Capture> {
     Ok(capture)
 }
 
-fn read_folder(folder: &Path, seen: &mut HashSet<PathBuf>, findings: &mut Gathered) -> Result<()> {
+fn read_folder(folder: &Path, seen: &mut HashSet<PathBuf>, gathered: &mut Gathered) -> Result<()> {
     let files = list(folder)?;
-    findings.listed = files.iter().cloned().collect();
+    gathered.listed = files.iter().cloned().collect();
     let mut any = false;
     let (mut passed_over, mut resultless) = (Vec::new(), Vec::new());
     for file in files {
         let name = file.strip_prefix(folder).unwrap_or(&file);
-        match first_visit(&file, seen).then(|| read_file(&file, name, findings)).transpose()? {
+        match first_visit(&file, seen).then(|| read_file(&file, name, gathered)).transpose()? {
             Some(FileKind::Other(why)) => passed_over.push(format!("{}: {why}", shown(&file))),
             Some(FileKind::Resultless(why)) => resultless.push(format!("{}: {why}", shown(name))),
             Some(FileKind::Read(_)) | None => any = true,
         }
     }
-    findings.listed.clear();
+    gathered.listed.clear();
     let example = resultless.first().or(passed_over.first());
     let example: String = example.map(|why| format!(" ({why})")).unwrap_or_default();
     ensure!(any, "{}: no profiler capture in this folder{example}", shown(folder));
     if !resultless.is_empty() {
         let (count, some) = (resultless.len(), results::some_of(&resultless));
-        findings.capture.add_gap(format!("{count} file(s) of a benchmark gave no result: {some}"));
+        gathered.capture.add_gap(format!("{count} file(s) of a benchmark gave no result: {some}"));
     }
     if !passed_over.is_empty() {
-        findings.capture.notes.push(format!(
+        gathered.capture.notes.push(format!(
             "{} other file(s) held no capture; import one by its name to see why",
             passed_over.len()
         ));
@@ -100,12 +100,12 @@ fn first_visit(path: &Path, seen: &mut HashSet<PathBuf>) -> bool {
     seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned()))
 }
 
-fn read_file(path: &Path, name: &Path, findings: &mut Gathered) -> Result<FileKind> {
-    findings.file = shown(name);
-    findings.capture.files.insert(shown(name));
-    let kind = formats::read(path, findings).with_context(|| shown(path))?;
+fn read_file(path: &Path, name: &Path, gathered: &mut Gathered) -> Result<FileKind> {
+    gathered.file = shown(name);
+    gathered.capture.files.insert(shown(name));
+    let kind = formats::read(path, gathered).with_context(|| shown(path))?;
     if let FileKind::Read(source) = kind {
-        findings.capture.sources.push(source);
+        gathered.capture.sources.push(source);
     }
     Ok(kind)
 }

@@ -14,8 +14,8 @@ use crate::stats::median;
 
 const NAMES_SHOWN: usize = 3;
 
-/// Files that state the same and yet disagree are no repeats, as with two versions of ROCm that
-/// only their names tell of. Each gives a result of its own.
+/// Files that state the same and yet disagree are no repeats, as with two builds that only
+/// their names tell of. Each gives a result of its own, unless they are numbered like repeats.
 pub fn pool(readings: &mut [Reading]) -> Result<Vec<NamedResult>> {
     let results = reported::pool(readings, MAX_IMPORTED)?;
     let mut apart = HashMap::new();
@@ -63,7 +63,7 @@ pub fn add(capture: &mut Capture, results: Vec<NamedResult>) {
         if is_uneven(parts.iter().flat_map(|part| &part.runs_ns).copied()) {
             uneven.push(name.clone());
         }
-        if parts.len() > 1 {
+        if result.runs.iter().any(|run| run.file != result.runs[0].file) {
             pooled.push(name.clone());
         }
         let stated = result.identity.settings.iter().filter(|(_, setting)| !setting.is_context());

@@ -21,6 +21,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
+    args.verdict.telling_of_failure(|| of_either(args))
+}
+
+fn of_either(args: &Args) -> Result<Exit> {
     match [&args.old, &args.new].map(|path| history::file::is_record(path)) {
         [true, true] => {
             args.verdict.report(&jobs::diff::of_records(&args.old, &args.new)?, None, 1)

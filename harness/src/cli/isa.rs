@@ -7,8 +7,8 @@ use crate::jobs::isa::SurveyOptions;
 use crate::os::write;
 use crate::schema::Exit;
 use crate::session::Host;
-use crate::suite::Selection;
-use crate::{isa, jobs};
+use crate::suite::{KERNEL_FILE, Selection};
+use crate::{isa, jobs, render};
 
 /// Inspect machine code, with no GPU: registers, spills, occupancy and instructions
 #[derive(clap::Args)]
@@ -63,13 +63,13 @@ pub fn run(args: &Args) -> Result<Exit> {
         }
     };
     if args.csv == Some(None) {
-        output::print(&isa::text::csv(&report)?);
-        anstream::eprint!("{}", isa::text::remarks(&report));
+        output::print(&render::isa::csv(&report)?);
+        anstream::eprint!("{}", render::isa::remarks(&report));
     } else {
-        output::print(&isa::text::report(&report, args.options.asm));
+        output::print(&render::isa::report(&report, args.options.asm));
     }
     if let Some(Some(path)) = &args.csv {
-        write::file(path, isa::text::csv(&report)?.as_bytes())?;
+        write::file(path, render::isa::csv(&report)?.as_bytes())?;
     }
     if let Some(path) = &args.json {
         write::json(path, &report)?;
@@ -84,7 +84,7 @@ fn is_file(path: &Path) -> bool {
 
 /// A kernel's folder, as the shell completes it, stands for the kernel.
 fn kernel_glob(subject: &Path) -> Result<glob::Pattern> {
-    let folder = subject.canonicalize().ok().filter(|f| f.join("kernel.toml").is_file());
+    let folder = subject.canonicalize().ok().filter(|f| f.join(KERNEL_FILE).is_file());
     let text = match folder.as_deref().and_then(Path::file_name) {
         Some(name) => glob::Pattern::escape(&name.to_string_lossy()),
         None => subject.to_string_lossy().into_owned(),

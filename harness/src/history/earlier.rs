@@ -14,7 +14,7 @@ const MOST_RECORDS: usize = 64;
 /// A change of code is also paired with an anchor once it is this many pairs from one.
 const PAIRS_TO_AN_ANCHOR: usize = 4;
 
-/// The newest record of each commit before some commit, nearest first.
+/// The records of the commits before some commit, nearest and newest first.
 pub struct Earlier(Vec<(Oid, Record)>);
 
 /// A commit to pair with, and the code that its record has for the kernel.

@@ -104,9 +104,10 @@ impl Patch<'_> {
                 Err(error) => Some(format!("its machine code cannot be read: {error:#}")),
             };
             self.require_instructions(arch, fault.as_deref())?;
-            found
-                .changes
-                .extend(fault.map(|fault| format!("instructions are not compared: {fault}")));
+            // Such a kernel has no time to stand in for its instructions.
+            let is_inspected_only = self.new.source.kernel.config.inspect_only;
+            let list = if is_inspected_only { &mut found.unchecked } else { &mut found.changes };
+            list.extend(fault.map(|fault| format!("instructions are not compared: {fault}")));
         }
         let of_this_compiler = match is_unchanged {
             true => Some(info),

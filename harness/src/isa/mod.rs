@@ -7,4 +7,3 @@ pub mod reader;
 pub mod rga;
 pub mod rules;
 pub mod target;
-pub mod text;

@@ -1,6 +1,6 @@
 //! Runs Radeon GPU Analyzer in binary mode, for its live-register report.
 
-use std::fs::{self};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;

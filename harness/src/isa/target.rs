@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use crate::build::Toolchain;
 use crate::schema::isa::Processor;
 use crate::schema::{Backend, Missing};
-use crate::suite::Kernel;
+use crate::suite::{KERNEL_FILE, Kernel};
 
 pub fn is_gpu(arch: &str) -> bool {
     Processor::of(arch) == Processor::Gpu
@@ -35,7 +35,7 @@ pub fn check_tables(kernel: &Kernel) -> Result<()> {
         ensure!(
             suits(kernel, arch) && plain(arch) == arch,
             "{}: [isa.{arch}] is no target for a {} kernel; name one such as [isa.{example}]",
-            kernel.folder.join("kernel.toml").display(),
+            kernel.folder.join(KERNEL_FILE).display(),
             kernel.config.backend.name()
         );
     }

@@ -31,7 +31,10 @@ impl AcceptRequest<'_> {
             suite.require_kernels()?;
             let cases = suite.kernels.iter().flat_map(|kernel| suite.cases(kernel));
             let bound = self.bound.filter(|_| kind.needs_bound());
-            return Ok(cases.map(|id| self.acceptance(&id, kind, bound)).collect());
+            // A command's results are not known without running it.
+            let name = self.cases.as_str().splitn(4, '/').nth(3).map(literal).transpose()?;
+            let named = |id: CaseId| CaseId { name: name.clone(), ..id };
+            return Ok(cases.map(|id| self.acceptance(&named(id), kind, bound)).collect());
         }
         let lineage = Lineage::find(&suite.root, self.base, &suite.selection)?;
         let changed_only = CompareOptions { changed_only: true, ..Default::default() };
@@ -82,7 +85,7 @@ impl AcceptRequest<'_> {
             needed.push(self.acceptance(
                 id,
                 kind,
-                size.map(|size| self.bound.unwrap_or(with_room(size.max(0.0)))),
+                size.map(|size| self.bound.unwrap_or(Acceptance::bound_for(size))),
             ));
         }
         Ok(needed)
@@ -94,7 +97,13 @@ impl AcceptRequest<'_> {
     }
 }
 
-/// Room for the next measurement, perhaps on another runner, to come out somewhat higher.
-fn with_room(size: f64) -> Fraction {
-    Fraction(((size * 1.25 + 0.02) * 100.0).ceil() / 100.0)
+/// The one name that a glob stands for.
+fn literal(glob: &str) -> Result<String> {
+    let escape = regex::Regex::new(r"\[([?*\[\]])\]")?;
+    ensure!(
+        !escape.replace_all(glob, "").contains(['*', '?']),
+        "{glob} is a wildcard, and nothing is run under --kind and --bound to match it with; name \
+         each result, or leave out --bound"
+    );
+    Ok(escape.replace_all(glob, "$1").into_owned())
 }

@@ -162,8 +162,16 @@ impl Search<'_> {
             let (baselines, mut good) = (Baselines::default(), self.good.clone());
             let plan = Plan::new(&good, &built, &baselines, &self.options);
             let remake = |source: Source| self.good_past.remake(self.host, self.repo, source);
-            cases = session::compare(self.host, &plan, &mut good, &mut built, &[], &remake)?.cases;
-            let (result, detail) = classify(&cases, sought);
+            let compared = session::compare(self.host, &plan, &mut good, &mut built, &[], &remake);
+            let (result, detail) = match compared {
+                Err(error) if error.is::<session::UnreadableOutput>() => {
+                    (StepResult::Skipped, "its output cannot be read".to_owned())
+                }
+                compared => {
+                    cases = compared?.cases;
+                    classify(&cases, sought)
+                }
+            };
             self.known.push((codes(&built), result));
             (result, detail)
         };

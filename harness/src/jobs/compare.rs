@@ -26,7 +26,7 @@ pub struct Lineage {
 }
 
 enum NewSide {
-    WorkingTree(Box<Suite>),
+    WorkingTree,
     Commit(Oid, String),
 }
 
@@ -34,17 +34,18 @@ impl Lineage {
     /// `revision` is one revision, or `A..B`.
     pub fn find(root: &Path, revision: &str, selection: &Selection) -> Result<Self> {
         let range = revision.split_once("..");
-        let suite = range.is_none().then(|| Suite::load(root, selection)).transpose()?;
+        if range.is_none() {
+            Suite::load(root, selection)?;
+        }
         let repo = Repo::open(root)?;
-        let (name, tip, base, new) = match suite {
-            Some(suite) => {
+        let (name, tip, base, new) = match range {
+            None => {
                 let (tip, name) = repo.resolve(revision)?;
                 let base = repo.merge_base(tip, &name)?;
-                (name, tip, base, NewSide::WorkingTree(Box::new(suite)))
+                (name, tip, base, NewSide::WorkingTree)
             }
-            None => {
+            Some((from, to)) => {
                 let (base, new) = repo.resolve_range(revision).context(revision.to_owned())?;
-                let (from, to) = range.unwrap_or_default();
                 let to = if to.is_empty() { "HEAD" } else { to };
                 (from.to_owned(), base, base, NewSide::Commit(new, to.to_owned()))
             }
@@ -70,17 +71,19 @@ impl Lineage {
     }
 
     /// The new side's suite, which must load whole.
-    fn new_suite(&self, host: &Host) -> Result<(Suite, Option<PastSuite>)> {
+    fn new_suite(&self, host: &Host, base: &Suite) -> Result<(Suite, Option<PastSuite>)> {
+        let selection = Selection { leads: base.selection.leads.clone(), ..self.selection.clone() };
         let (commit, name) = match &self.new {
-            NewSide::WorkingTree(suite) => return Ok((Suite::clone(suite), None)),
+            NewSide::WorkingTree => return Ok((Suite::load(&self.root, &selection)?, None)),
             NewSide::Commit(commit, name) => (*commit, name),
         };
-        let mut past = PastSuite::export(host, &self.repo, commit, &self.root, &self.selection)?;
+        let mut past = PastSuite::export(host, &self.repo, commit, &self.root, &selection)?;
         ensure!(
             past.notes.is_empty(),
             "the suite of {name} does not load: {}",
             past.notes.join("; ")
         );
+        past.suite.require_use_of_sizes()?;
         past.suite.side = Some(Side::New);
         Ok((past.suite.clone(), Some(past)))
     }
@@ -90,16 +93,16 @@ pub fn compare(host: &Host, lineage: &Lineage, options: &CompareOptions) -> Resu
     let Lineage { repo, root, selection, name, tip, base, .. } = lineage;
     let [base_env, new_env] =
         [&options.base_env, &options.new_env].map(|list| BTreeMap::from_iter(list.iter().cloned()));
-    let (mut suite, exported) = lineage.new_suite(host)?;
+    let mut past = PastSuite::export(host, repo, *base, root, selection)?;
+    let (mut suite, exported) = lineage.new_suite(host, &past.suite)?;
     let (accepted, commit, new_name) = match &lineage.new {
-        NewSide::WorkingTree(_) => {
+        NewSide::WorkingTree => {
             (accepted::pending(repo, *base, root)?, repo.head_with_edits()?, None)
         }
         NewSide::Commit(id, name) => {
             (accepted::between(repo, *base, *id)?, repo.commit(*id)?, Some(name.clone()))
         }
     };
-    let mut past = PastSuite::export(host, repo, *base, root, selection)?;
     past.suite.side = Some(Side::Base);
     past.suite.follow_renames(&suite.root);
     if past.suite.kernels.is_empty() {
@@ -123,6 +126,10 @@ pub fn compare(host: &Host, lineage: &Lineage, options: &CompareOptions) -> Resu
     } else {
         past.build(host, repo)?
     };
+    if !base_env.is_empty() {
+        // Its record would stand in for it, and that was made without these settings.
+        old.require_usable(&[]).context("with --base-env, the base")?;
+    }
     past.require_committed_inputs(repo, &old, &new)?;
     let plan = Plan::new(&old, &new, &baselines, options);
     let remake = |source: Source| past.remake(host, repo, source);

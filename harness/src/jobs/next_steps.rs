@@ -1,6 +1,9 @@
 //! The commands to run next about a case that failed or was not settled.
 
-use crate::schema::{Backend, CacheMode, ComparedCase, Comparison, NextStep, Verdict};
+use crate::render::shell::{glob, quoted};
+use crate::schema::{
+    Acceptance, Backend, CacheMode, CaseId, ComparedCase, Comparison, NextStep, Reason, Verdict,
+};
 use crate::suite::Selection;
 
 pub fn add(comparison: &mut Comparison, selection: &Selection, is_stored: bool) {
@@ -12,16 +15,6 @@ pub fn add(comparison: &mut Comparison, selection: &Selection, is_stored: bool) 
     }
 }
 
-fn quoted(text: &str) -> String {
-    let is_plain = !text.is_empty()
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=+,:~@".contains(c));
-    if is_plain && !text.starts_with('~') {
-        text.to_owned()
-    } else {
-        shlex::try_quote(text).unwrap_or_default().into_owned()
-    }
-}
-
 fn of_case(
     comparison: &Comparison,
     compared: &ComparedCase,
@@ -30,8 +23,7 @@ fn of_case(
 ) -> Vec<NextStep> {
     let Comparison { record, base, new } = comparison;
     let id = &compared.case.id;
-    let [case, kernel] =
-        [&id.to_string(), &id.kernel].map(|name| quoted(&glob::Pattern::escape(name)));
+    let [case, kernel] = [&id.to_string(), &id.kernel].map(|name| glob(name));
     // Without these the suite may not have the case.
     let mut setting = String::new();
     if compared.case.work.defined().is_some() && !selection.sizes.is_empty() {
@@ -65,8 +57,13 @@ fn of_case(
         );
     }
     let is_of_settings = base.env != new.env;
+    // A lead is measured only where both of its kernels are picked.
+    let lost = record.leads.iter().filter(|lead| lead.case == *id && lead.is_lost());
+    let rivals = String::from_iter(lost.map(|lead| {
+        format!(" -k {}", glob(&CaseId { kernel: lead.over.clone(), ..id.clone() }.to_string()))
+    }));
     let again = format!(
-        "harness compare {against} -k {case}{setting}{}",
+        "harness compare {against} -k {case}{rivals}{setting}{}",
         if is_stored { " --stored" } else { "" }
     );
     let onto = if base.name == "main" || !base.is_revision {
@@ -78,7 +75,14 @@ fn of_case(
         other.case.id.kernel == id.kernel && other.verdict == compared.verdict
     };
     let accepted = if record.cases.iter().filter(is_alike).count() > 1 { &kernel } else { &case };
-    let accept = (!is_of_settings).then(|| format!("harness accept {accepted}{onto} --reason WHY"));
+    let how = match rivals.is_empty() {
+        true => onto,
+        false => {
+            let size = compared.size_of(Reason::Time).unwrap_or_default();
+            format!(" --kind time --bound {}", Acceptance::bound_for(size))
+        }
+    };
+    let accept = (!is_of_settings).then(|| format!("harness accept {accepted}{how} --reason WHY"));
     let is_native = compared.case.backend != Backend::Command;
     let steps = match compared.verdict {
         _ if compared.case.status.is_broken() => vec![("reproduce", Some(again))],
@@ -94,7 +98,10 @@ fn of_case(
                 (is_native && !is_of_settings)
                     .then(|| format!("harness isa {kernel} --diff {from}")),
             ),
-            ("bisect", range.map(|range| format!("harness bisect {range} -k {case}{setting}"))),
+            (
+                "bisect",
+                range.map(|range| format!("harness bisect {range} -k {case}{rivals}{setting}")),
+            ),
             ("accept", accept),
         ],
         Some(Verdict::Missing) => vec![("accept", accept)],

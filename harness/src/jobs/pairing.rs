@@ -5,10 +5,12 @@ use std::path::Path;
 use anyhow::Result;
 use git2::Oid;
 
+use crate::gate::case::measure_alike;
 use crate::git::Repo;
 use crate::history::earlier::Earlier;
 use crate::schema::{Case, Paired, Record};
-use crate::session::{Host, PastSuite, Revision, Variant, pairs};
+use crate::session::pairs::{self, Quotient, Timed};
+use crate::session::{Host, PastSuite, Revision, Variant};
 use crate::suite::Selection;
 
 /// The earlier code that each kernel of one commit is held against.
@@ -85,20 +87,20 @@ impl Pairing {
             };
             for partner in self.partners.iter().filter(|partner| partner.kernel == case.id.kernel) {
                 match &partner.variant {
-                    None => entries.push((index, partner, None)),
+                    None => entries.push((index, own.id, partner, None)),
                     Some(old) => {
                         if let Some(subject) = old.subject()
                             && old.case(&case.id).is_some_and(|old| is_comparable(old, case))
                         {
-                            entries.push((index, partner, Some(timed.len())));
-                            timed.push((case, own, subject));
+                            entries.push((index, own.id, partner, Some(timed.len())));
+                            timed.push(Quotient { case, numerator: own, denominator: subject });
                         }
                     }
                 }
             }
         }
-        let ratios = pairs::ratios(&timed, processes)?;
-        for (index, Partner { commit, code, .. }, place) in entries {
+        let timings = pairs::time(&timed, processes)?;
+        for (index, own, Partner { commit, code, .. }, place) in entries {
             let same = Paired {
                 commit: commit.to_string(),
                 code: code.clone(),
@@ -106,15 +108,24 @@ impl Pairing {
                 error: 0.0,
                 processes: 0,
             };
-            record.cases[index].paired.extend(match place {
-                None => Some(same),
-                Some(place) => ratios[place].map(|ratio| Paired {
+            let case = &mut record.cases[index];
+            match place.map(|place| &timings[place]) {
+                _ if !case.is_ok() => {}
+                None => case.paired.push(same),
+                Some(Timed::Ratio(ratio)) => case.paired.push(Paired {
                     ratio: ratio.log.centre.exp(),
                     error: ratio.log.error,
                     processes: ratio.processes as u32,
                     ..same
                 }),
-            });
+                Some(Timed::Faulted(fault)) if fault.subject == own => {
+                    case.set_status(fault.status, &fault.detail)
+                }
+                Some(Timed::Faulted(fault)) => {
+                    self.notes.push(format!("{} is not paired with {commit:.9}: {fault}", case.id))
+                }
+                Some(Timed::Nothing) => {}
+            }
         }
         record.notes.append(&mut self.notes);
         Ok(())
@@ -122,8 +133,7 @@ impl Pairing {
 }
 
 fn is_comparable(old: &Case, new: &Case) -> bool {
-    let unit = |case: &Case| case.rate.as_ref().map(|rate| rate.unit.clone());
-    old.is_ok() && old.backend == new.backend && unit(old) == unit(new)
+    old.is_ok() && old.backend == new.backend && measure_alike(old, new)
 }
 
 impl Search<'_> {

@@ -9,7 +9,7 @@ use jiff::civil::DateTime;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::git::Repo;
-use crate::history::timeline::{self};
+use crate::history::timeline;
 use crate::history::{accepted, trend};
 use crate::schema::Shape;
 use crate::schema::report::{Period, Report};
@@ -24,7 +24,7 @@ pub struct ReportOptions {
     /// Only this machine's records (repeatable) [default: all, each apart]
     #[arg(long = "machine", value_name = "NAME")]
     pub machines: Vec<String>,
-    /// The commit that drift is measured from [default: each case's first record]
+    /// The commit that drift is measured from [default: as far back as each case's pairs reach]
     #[arg(long, value_name = "REV")]
     pub pin: Option<String>,
 }

@@ -1,16 +1,11 @@
 //! One revision, measured: `check` and `run`.
 
-use std::time::Duration;
-
 use anyhow::Result;
 
 use crate::git::Repo;
 use crate::schema::{Case, CaseId, Commit, Nanos, Record, TERNARY_GEMV, TokenBudget, TokenTime};
-use crate::session::{Host, Revision, Sampler, leads, notes};
+use crate::session::{Host, Revision, SHARE, Sampler, leads, notes};
 use crate::suite::{Model, Suite};
-
-/// Each kernel's time in each process.
-const SHARE: Duration = Duration::from_millis(25);
 
 /// With no processes, it checks and does not time.
 pub fn working_tree(host: &Host, suite: Suite, processes: usize) -> Result<Record> {
@@ -19,8 +14,10 @@ pub fn working_tree(host: &Host, suite: Suite, processes: usize) -> Result<Recor
     revision.require_usable(&host.options.require)?;
     let mut record = measure(host, &mut revision, commit, processes)?;
     if processes > 0 {
-        record.leads =
-            leads::measure(&revision, &Vec::from_iter(&revision.suite.leads), &mut record.notes)?;
+        let required = revision.suite.leads.clone();
+        record.leads = leads::measure(&mut revision, &required, &mut record.notes)?;
+        // A kernel may have faulted only now.
+        record.cases = revision.cases().cloned().collect();
     }
     Ok(record)
 }

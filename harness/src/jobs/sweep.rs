@@ -125,6 +125,10 @@ pub fn sweep(host: &Host, suite: &Suite, variants: Suite, processes: usize) -> R
             2 * processes,
         )?;
         confirmation = rank(&finalists, &again);
+        for broken in again.cases.into_iter().filter(|case| case.status.is_broken()) {
+            record.cases.retain(|case| case.id != broken.id);
+            record.cases.push(broken);
+        }
     }
     Ok(Sweep { record, ranking, confirmation })
 }

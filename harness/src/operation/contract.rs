@@ -87,7 +87,7 @@ pub trait EntryPoints {
     /// Gives the state for later calls with these cold buffers.
     ///
     /// # Safety
-    /// The cold buffers must be as [`Call`] says, until [`Self::tear_down`].
+    /// The cold buffers must be as [`Call`] says, until [`CommonFunctions::tear_down`].
     unsafe fn set_up(&self, call: &Call) -> Result<*mut c_void, c_int>;
 
     /// Also gives the time until the kernel returned.
@@ -126,7 +126,7 @@ pub struct BufferSpec {
     pub is_read: bool,
     /// A call that reads less of it than this has the data from elsewhere.
     pub least_read: usize,
-    /// It is read and also written. Scratch that is starts as zeros, and is never poisoned.
+    /// A call reads what the last one wrote there. Such scratch starts as zeros, and is not poisoned.
     pub is_in_place: bool,
 }
 

@@ -148,7 +148,7 @@ pub fn change(compared: &ComparedCase) -> Option<String> {
         None => [estimate, low, high],
     };
     let [estimate, low, high] = shares.map(signed_percent);
-    Some(format!("{estimate} [{low}, {high}]"))
+    Some(format!("{estimate} [{low}, {high}]{}", of_what(compared)))
 }
 
 /// One case in a few words.
@@ -188,7 +188,7 @@ fn rows(cases: &[&ComparedCase], width: Width) -> String {
             printable(&case.id.to_string()),
             or_dash(base.as_ref().and_then(|base| base.figure())),
             or_dash(case.figure()),
-            or_dash(change(compared)) + of_what(compared),
+            or_dash(change(compared)),
             bytes(compared),
             or_dash(case.throughput()),
             percent(case.ceiling_share),

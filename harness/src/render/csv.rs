@@ -15,7 +15,7 @@ const OF_VERDICT: [&str; 7] =
     ["verdict", "reasons", "base_time_ns", "change", "change_low", "change_high", "bytes_change"];
 
 /// Users' text, with an apostrophe before what a spreadsheet would take for a formula.
-fn text(raw: &str) -> String {
+pub(super) fn text(raw: &str) -> String {
     let shown = printable(raw);
     if shown.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{shown}") } else { shown }
 }
@@ -43,7 +43,7 @@ fn place(
 ) -> Vec<String> {
     vec![
         text(machine),
-        format!("{cache:?}").to_lowercase(),
+        cache.name().to_owned(),
         cell(commit.map(|commit| text(&commit.id))),
         cell(commit.map(|commit| text(&commit.subject))),
         measured.to_string(),

@@ -4,17 +4,12 @@ use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::compare::{finding, label, worst_first};
-use super::{printable, verdict};
+use super::{for_xml, verdict};
 
 use crate::schema::{ComparedCase, Comparison, Exit, Status, Verdict};
 
-/// XML has no way to write two of the code points that are not control characters.
-fn text(raw: &str) -> String {
-    printable(raw).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
-}
-
 fn lines<'a>(lines: impl Iterator<Item = &'a str>) -> String {
-    lines.map(text).collect::<Vec<String>>().join("\n")
+    lines.map(for_xml).collect::<Vec<String>>().join("\n")
 }
 
 /// `is_too_unsure` tells the cases that fail only by the user's own demand for certainty.
@@ -23,7 +18,7 @@ pub fn comparison(
     exit: Exit,
     is_too_unsure: impl Fn(&ComparedCase) -> bool,
 ) -> Result<String> {
-    let mut suite = TestSuite::new(text(&comparison.record.machine.name));
+    let mut suite = TestSuite::new(for_xml(&comparison.record.machine.name));
     suite.add_test_cases(
         worst_first(&comparison.record.cases).into_iter().map(|c| case(c, is_too_unsure(c))),
     );
@@ -59,12 +54,13 @@ fn case(compared: &ComparedCase, is_too_unsure: bool) -> TestCase {
         _ if verdict::fails(compared) => failure(),
         _ if is_too_unsure => failure(),
         (_, Some(Verdict::Inconclusive) | None) => TestCaseStatus::skipped(),
+        _ if compared.unchecked => TestCaseStatus::skipped(),
         _ => TestCaseStatus::success(),
     };
-    let (summary, why) = (text(&finding(compared)), verdict::why(compared));
+    let (summary, why) = (for_xml(&finding(compared)), verdict::why(compared));
     let why = lines(why.iter().flat_map(|text| text.lines()));
     status.set_type(label(compared)).set_message(&summary).set_description(why);
-    let mut case = TestCase::new(text(&compared.case.id.to_string()), status);
-    case.set_classname(text(&compared.case.id.kernel)).set_system_out(summary);
+    let mut case = TestCase::new(for_xml(&compared.case.id.to_string()), status);
+    case.set_classname(for_xml(&compared.case.id.kernel)).set_system_out(summary);
     case
 }

@@ -12,6 +12,7 @@ use crate::schema::{Commit, ComparedCase, Comparison, Exit, NextStep};
 const MAX_BYTES: usize = 60_000;
 const MAX_TEXT_CHARS: usize = 300;
 const MAX_LIST_ITEMS: usize = 12;
+const MAX_COMMAND_BYTES: usize = 1000;
 const MOST_ADVISED: usize = 4;
 
 /// Users' text, which no renderer takes for markup, a mention or a reference.
@@ -39,13 +40,28 @@ fn code(raw: &str) -> String {
     }
 }
 
+/// It must survive being copied, so no mark is put into it where a code span can hold it.
+fn command(raw: &str) -> String {
+    let shown = printable(raw);
+    if shown.contains('`') || shown.len() > MAX_COMMAND_BYTES {
+        code(raw)
+    } else {
+        format!("`{shown}`")
+    }
+}
+
 fn commit(commit: &Commit) -> String {
     format!("{} {}", code(commit.short_id()), text(&commit.subject))
 }
 
 /// Each item starts with our own word, so that none can open a block or be a GitLab quick action.
-fn list<'a>(lead: &str, items: impl Iterator<Item = &'a str>) -> String {
-    items.take(MAX_LIST_ITEMS).map(|item| format!("- {lead}: {}\n", text(item))).collect()
+fn list<'a>(lead: &str, mut items: impl Iterator<Item = &'a str>) -> String {
+    let shown = items.by_ref().take(MAX_LIST_ITEMS);
+    let list = String::from_iter(shown.map(|item| format!("- {lead}: {}\n", text(item))));
+    match items.count() {
+        0 => list,
+        more => list + &format!("- And {more} more.\n"),
+    }
 }
 
 /// As many rows as fit between `head` and `foot`.
@@ -96,7 +112,8 @@ pub fn comparison(comparison: &Comparison, exit: Exit) -> String {
 
 fn advice(compared: &ComparedCase) -> String {
     let clues: Vec<String> = compared.why.iter().map(ToString::to_string).collect();
-    let step = |step: &NextStep| format!("- To {}: {}\n", text(&step.purpose), code(&step.command));
+    let step =
+        |step: &NextStep| format!("- To {}: {}\n", text(&step.purpose), command(&step.command));
     format!(
         "Kernel {}:\n\n{}{}\n",
         code(&compared.case.id.kernel),

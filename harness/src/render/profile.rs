@@ -55,7 +55,7 @@ fn figures(case: &Case, profiler: &ToolRun, roofline: Option<&Roofline>) -> Tabl
     if let Some(roofline) = roofline {
         let giga = |rate: f64| Some(format!("{:.1} Gop/s", rate / 1e9));
         let intensity = format!("{:.2} op/B", roofline.operations_per_byte);
-        row("intensity", Some(intensity), "2 operations a weight, over bytes read or expected");
+        row("intensity", Some(intensity), "operations over bytes read or expected");
         row("rate", giga(roofline.operations_per_second), "operations over time");
         row("memory roof", giga(roofline.roof), "intensity times the measured read rate");
         let share = roofline.operations_per_second / roofline.roof;

@@ -53,8 +53,7 @@ pub fn cause(event: &Event) -> Option<String> {
 /// The command that settles what the records leave open.
 pub fn next_step(event: &Event, step: &Step) -> Option<String> {
     let range = format!("{:.9}..{:.9}", step.last_before, step.first_after);
-    let glob = glob::Pattern::escape(&step.name);
-    let glob = shlex::try_quote(&glob).unwrap_or_default();
+    let glob = super::shell::glob(&step.name);
     if event.is_unpaired() {
         return Some(format!("harness record --range {range}"));
     }

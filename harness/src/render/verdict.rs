@@ -24,9 +24,9 @@ pub fn why(case: &ComparedCase) -> Vec<String> {
 
 /// Where the numbers came from, the run's warnings, and each baseline's age.
 pub fn provenance(comparison: &Comparison) -> Vec<String> {
-    let text = super::token::changes(&comparison.record.cases)
-        + &footer(&comparison.record)
-        + &baselines(comparison);
+    let text = footer(&comparison.record)
+        + &baselines(comparison)
+        + &super::token::changes(&comparison.record.cases);
     text.lines().map(|line| line.trim_start_matches("note: ").to_owned()).collect()
 }
 

@@ -39,6 +39,11 @@ impl Acceptance {
         self.case == case.to_string()
     }
 
+    /// Leaves room for the next measurement, perhaps on another runner, to come out higher.
+    pub fn bound_for(size: f64) -> Fraction {
+        Fraction(((size.max(0.0) * 1.25 + 0.02) * 100.0).ceil() / 100.0)
+    }
+
     /// Whether it names any case of this kernel.
     pub fn is_for_kernel(&self, kernel: &str) -> bool {
         self.case.split('/').next() == Some(kernel)

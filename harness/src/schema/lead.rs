@@ -16,6 +16,12 @@ pub struct Lead {
     pub at: Option<String>,
 }
 
+impl Lead {
+    pub fn names(&self, kernel: &str) -> bool {
+        self.kernel == kernel || self.over == kernel
+    }
+}
+
 /// A lead as it was measured in one case, in pairs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LeadResult {

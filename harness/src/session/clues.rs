@@ -126,7 +126,7 @@ fn edited(
     (old, base): (Source, &Variant),
     (new, now): (Source, &Variant),
 ) -> Result<Option<String>> {
-    if new.kernel.command.is_some() || !new.kernel.config.build.is_empty() {
+    if new.kernel.has_own_build() {
         let (before, after) = (Snapshot::of(cache, old.suite)?, Snapshot::of(cache, new.suite)?);
         return Ok(in_words(before.differences(&after)));
     }

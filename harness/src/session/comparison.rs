@@ -34,6 +34,7 @@ pub fn compare(
     record.notes.extend(notes::on_constant_figures(&answers.judgements));
     record.notes.extend(notes::on_drift(&record, plan, old, new));
     record.notes.extend(notes::on_fallbacks(plan, old));
+    let of_leads = leads::against_base(plan, old, new, &mut record)?;
     let mut kernels = BTreeMap::new();
     for variant in &new.variants {
         kernels.insert(
@@ -41,8 +42,7 @@ pub fn compare(
             KernelEvidence::gather(host, plan, old, new, variant)?,
         );
     }
-    let of_leads = leads::against_base(plan, old, new, &mut record)?;
-    let mut cases = judge(plan, old, new, &answers.judgements, &kernels, &of_leads, accepted);
+    let mut cases = verdicts(plan, old, new, &answers.judgements, &kernels, &of_leads, accepted);
     clues::add(host, old, new, &mut cases)?;
     Ok(record.with_cases(cases))
 }
@@ -93,7 +93,7 @@ fn side<'a>(revision: &'a Revision, variant: &'a Variant) -> Side<'a> {
 }
 
 /// Every case of either revision.
-pub(super) fn judge(
+pub(super) fn verdicts(
     plan: &Plan,
     old: &Revision,
     new: &Revision,

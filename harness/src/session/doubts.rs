@@ -42,9 +42,8 @@ pub(super) fn on_kernel(
             file.display()
         )));
     }
-    let has_own_build = new.kernel.command.is_some() || !new.kernel.config.build.is_empty();
     let is_same = base.info().zip(now.info()).is_some_and(|(old, new)| old.inputs == new.inputs);
-    if has_own_build && is_same && !new.kernel.config.inputs.is_empty() {
+    if new.kernel.has_own_build() && is_same && !new.kernel.config.inputs.is_empty() {
         let (before, after) = (Snapshot::of(cache, old.suite)?, Snapshot::of(cache, new.suite)?);
         let ignored = in_words(before.differences(&after));
         findings.extend(
@@ -78,8 +77,8 @@ pub(super) fn on_answers(base: Base, new: &Revision, id: &CaseId) -> Option<Find
 /// A file that differs between the sides, under a path in the working tree that the base names.
 fn changed_file_in_checkout(cache: &Cache, old: Source, new: Source) -> Result<Option<PathBuf>> {
     let (before, after) = (cache.listing(old.suite)?, cache.listing(new.suite)?);
-    let top = after.top.to_string_lossy();
-    let checkout = [(words::PLACES[1], new.suite.checkout.to_string_lossy().into_owned())];
+    let top = after.working_top(new.suite).to_string_lossy();
+    let checkout = [(words::CHECKOUT, new.suite.checkout.to_string_lossy().into_owned())];
     for text in old.kernel.run_words().chain(new.kernel.run_words()) {
         for rest in words::fill(text, &checkout).split(&*top).skip(1) {
             let rest = rest.split([':', ';', ' ', '\'', '"']).next().unwrap_or_default();

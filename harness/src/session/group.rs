@@ -81,6 +81,11 @@ impl Group {
         self.faults.is_empty()
     }
 
+    /// What ended its timing, if anything did.
+    pub fn fault(&self) -> Option<&Fault> {
+        self.faults.first().or(self.pair.as_ref().and_then(|pair| pair.base_failure.as_ref()))
+    }
+
     pub fn has_had(&self, subject: SubjectId) -> bool {
         self.members.contains(&subject) || self.faults.iter().any(|fault| fault.subject == subject)
     }

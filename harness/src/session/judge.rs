@@ -113,8 +113,7 @@ fn hold(
 }
 
 fn remedy(kernel: &Kernel) -> String {
-    let name = glob::Pattern::escape(&kernel.name);
-    let name = shlex::try_quote(&name).unwrap_or_default();
+    let name = crate::render::shell::glob(&kernel.name);
     format!("; if that is meant, run `harness accept {name} --kind operation --reason WHY`")
 }
 

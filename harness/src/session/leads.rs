@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 
-use super::pairs;
+use super::pairs::{self, Quotient, Timed};
 use super::plan::Plan;
 use super::revision::Revision;
 use crate::gate::finding::Finding;
 use crate::runner::Subject;
 use crate::schema::{Case, CaseId, Lead, LeadResult, Method, Reason, Record, Verdict};
+use crate::stats::Ratio;
 
 const PROCESSES: usize = 8;
 /// The chance that any lead of a suite is called lost when it is only just held.
@@ -17,58 +18,68 @@ fn working<'a>(revision: &'a Revision, id: &CaseId) -> Option<(&'a Case, &'a Sub
     revision.case(id).filter(|case| case.is_ok()).zip(revision.variant(&id.kernel)?.subject())
 }
 
-/// At every case that both kernels run. `notes` gets a line for a lead that could not be measured.
-pub fn measure(
-    revision: &Revision,
-    leads: &[&Lead],
+fn is_meant(lead: &Lead, case: &CaseId) -> bool {
+    let place = format!("{}/t{}", case.shape, case.threads);
+    lead.at.as_ref().is_none_or(|at| glob::Pattern::new(at).is_ok_and(|at| at.matches(&place)))
+}
+
+/// The cases of a lead that both kernels run. `notes` tells of the others.
+fn quotients<'a>(
+    revision: &'a Revision,
+    lead: &Lead,
     notes: &mut Vec<String>,
-) -> Result<Vec<LeadResult>> {
-    let (mut asked, mut timed) = (Vec::new(), Vec::new());
-    for &lead in leads {
-        let is_meant = |case: &&Case| {
-            let place = format!("{}/t{}", case.id.shape, case.id.threads);
-            lead.at
-                .as_ref()
-                .is_none_or(|at| glob::Pattern::new(at).is_ok_and(|at| at.matches(&place)))
-        };
-        let own = revision.cases().filter(|case| case.id.kernel == lead.kernel && case.is_ok());
-        let mut unmatched = 0;
-        for case in own.filter(is_meant) {
-            let rival = working(revision, &CaseId { kernel: lead.over.clone(), ..case.id.clone() });
-            match working(revision, &case.id)
-                .zip(rival.filter(|(rival, _)| rival.contest() == case.contest()))
-            {
-                Some(((_, leader), (_, rival))) => {
-                    asked.push(lead);
-                    timed.push((case, rival, leader));
-                }
-                None => unmatched += 1,
-            }
-        }
-        if unmatched > 0 {
-            let Lead { kernel, over, .. } = lead;
-            notes.push(format!("the lead of {kernel} is not checked in {unmatched} of its cases, which {over} did not run beside it"));
+) -> Vec<Quotient<'a>> {
+    let Lead { kernel, over, .. } = lead;
+    let mut own = Vec::from_iter(revision.cases().filter(|c| c.id.kernel == *kernel && c.is_ok()));
+    let has_cases = !own.is_empty();
+    own.retain(|case| is_meant(lead, &case.id));
+    if has_cases && own.is_empty() && revision.suite.selection.shard.is_none() {
+        notes.push(format!(
+            "the lead of {kernel} is not checked, since `at` matches none of its cases"
+        ));
+    }
+    let mut quotients = Vec::new();
+    for case in &own {
+        if let Some((_, leader)) = working(revision, &case.id)
+            && let Some((other, rival)) =
+                working(revision, &CaseId { kernel: over.clone(), ..case.id.clone() })
+            && other.contest() == case.contest()
+        {
+            quotients.push(Quotient { case, numerator: rival, denominator: leader });
         }
     }
+    if let unmatched @ 1.. = own.len() - quotients.len() {
+        notes.push(format!("the lead of {kernel} is not checked in {unmatched} of its cases, which {over} did not run beside it"));
+    }
+    quotients
+}
+
+/// `notes` gets a line for a lead that could not be measured. A case that faults is marked so.
+pub fn measure(
+    revision: &mut Revision,
+    leads: &[Lead],
+    notes: &mut Vec<String>,
+) -> Result<Vec<LeadResult>> {
+    let (mut asked, mut wanted) = (Vec::new(), Vec::new());
+    for lead in leads {
+        for quotient in quotients(revision, lead, notes) {
+            asked.push((lead, quotient.case.id.clone()));
+            wanted.push(quotient);
+        }
+    }
+    let (timings, error) = (pairs::time(&wanted, PROCESSES)?, SUITE_ERROR / asked.len() as f64);
     let mut results = Vec::new();
-    for ((lead, (case, ..)), ratio) in
-        asked.iter().zip(&timed).zip(pairs::ratios(&timed, PROCESSES)?)
-    {
-        let Some(ratio) = ratio else {
-            notes.push(format!("the lead of {} is not checked, since a kernel faulted", case.id));
-            continue;
-        };
-        let (centre, margin) =
-            (ratio.log.centre, ratio.log.margin(SUITE_ERROR / timed.len() as f64));
-        let [factor, low, high] = [centre, centre - margin, centre + margin].map(f64::exp);
-        results.push(LeadResult {
-            case: case.id.clone(),
-            over: lead.over.clone(),
-            required: lead.factor,
-            factor,
-            low,
-            high,
-        });
+    for ((lead, case), timed) in asked.into_iter().zip(timings) {
+        match timed {
+            Timed::Ratio(Ratio { log, .. }) => {
+                let (centre, margin) = (log.centre, log.margin(error));
+                let [factor, low, high] = [centre, centre - margin, centre + margin].map(f64::exp);
+                let (over, required) = (lead.over.clone(), lead.factor);
+                results.push(LeadResult { case, over, required, factor, low, high });
+            }
+            Timed::Faulted(fault) => revision.take_fault(&case, &fault),
+            Timed::Nothing => notes.push(format!("the lead of {case} could not be timed")),
+        }
     }
     Ok(results)
 }
@@ -77,40 +88,41 @@ pub fn measure(
 /// not the patch's doing.
 pub(super) fn against_base(
     plan: &Plan,
-    old: &mut Revision,
-    new: &Revision,
+    old: &Revision,
+    new: &mut Revision,
     record: &mut Record,
 ) -> Result<Vec<(CaseId, Finding)>> {
-    let is_changed = |name: &str| plan.kernel(name).is_some_and(|plan| !plan.same_code);
-    let leads = old.suite.leads.clone();
-    let leads: Vec<&Lead> =
-        leads.iter().filter(|lead| is_changed(&lead.kernel) || is_changed(&lead.over)).collect();
-    let mut lost = measure(new, &leads, &mut record.notes)?;
-    lost.retain(LeadResult::is_lost);
+    let leads = plan.leads_in_question(old);
+    record.leads = measure(new, &leads, &mut record.notes)?;
+    let lost = Vec::from_iter(record.leads.iter().filter(|lead| lead.is_lost()));
     if lost.is_empty() {
         return Ok(Vec::new());
     }
+    // The base's own verdicts must not change with what these further processes show.
+    let mut base = old.clone();
     // An unchanged kernel has been run only on the new side.
-    for base in old.variants.iter_mut().filter(|base| {
-        leads.iter().any(|lead| [&lead.kernel, &lead.over].contains(&&base.kernel.name))
-    }) {
-        if plan
-            .kernel(&base.kernel.name)
-            .is_some_and(|plan| plan.same_code && plan.method == Method::Paired)
+    for variant in &mut base.variants {
+        let name = &variant.kernel.name;
+        if leads.iter().any(|lead| lead.names(name))
+            && plan.kernel(name).is_some_and(|plan| plan.same_code && plan.method == Method::Paired)
         {
-            base.check(&old.suite.selection)?;
+            variant.check(&base.suite.selection)?;
         }
     }
-    let before = measure(old, &leads, &mut Vec::new())?;
-    let finding = |now: LeadResult| {
+    let before = measure(&mut base, &leads, &mut Vec::new())?;
+    let is_stored = |name: &str| plan.kernel(name).is_some_and(|p| p.method == Method::Stored);
+    let finding = |now: &LeadResult| {
         let then = before.iter().find(|then| (&then.case, &then.over) == (&now.case, &now.over));
         let finding = match then {
             Some(then) if then.low <= now.high => {
                 Finding::remark(format!("{now}; the base has {:.2}x", then.factor))
             }
+            None if is_stored(&now.case.kernel) || is_stored(&now.over) => {
+                Finding::doubt(format!("{now}; the base was not run, and may have lost it too"))
+            }
             _ => Finding::new(Reason::Time, Verdict::Regressed, None).because(now.to_string()),
         };
-        (now.case, finding)
+        (now.case.clone(), finding)
     };
     Ok(lost.into_iter().map(finding).collect())
 }

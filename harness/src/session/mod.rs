@@ -32,6 +32,6 @@ pub use host::Host;
 pub use options::{CompareOptions, HostOptions, duration};
 pub use past::PastSuite;
 pub use plan::Plan;
-pub use revision::Revision;
-pub use sampler::Sampler;
+pub use revision::{Revision, UnreadableOutput};
+pub use sampler::{SHARE, Sampler};
 pub use variant::Variant;

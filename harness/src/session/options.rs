@@ -20,7 +20,7 @@ pub struct HostOptions {
     /// The name that baselines are filed under [default: made from the CPU and GPU]
     #[arg(long, value_name = "NAME", value_parser = history::file::machine_name)]
     pub machine: Option<String>,
-    /// Add uProf's system-wide memory traffic, as `record` always does
+    /// Add uProf's system-wide traffic, as `record` always does; for `check` and `sweep`, count bytes
     #[arg(long, conflicts_with = "no_counters")]
     pub profile: bool,
     /// Run no profiler: quicker, but GPU kernels get no bytes and CPU kernels only `touched`

@@ -1,37 +1,43 @@
-//! Times cases beside earlier code for a record, in a number of processes that is fixed beforehand.
+//! Times two subjects side by side, in a number of processes that is fixed beforehand.
 //!
 //! Stopping as soon as an answer is plain, as the gate does, would bias the ratio.
 
-use std::time::Duration;
-
 use anyhow::Result;
 
-use super::sampler::{Order, Sampler};
+use super::group::Group;
+use super::sampler::{Order, SHARE, Sampler};
 use crate::gate::paired;
 use crate::gate::time::MIN_PROCESSES;
-use crate::runner::Subject;
+use crate::runner::{Fault, Subject};
 use crate::schema::Case;
 use crate::stats::Ratio;
 
-const SHARE: Duration = Duration::from_millis(25);
+/// One subject's time at a case, as a multiple of another's.
+#[derive(Clone, Copy)]
+pub struct Quotient<'a> {
+    pub case: &'a Case,
+    pub numerator: &'a Subject,
+    pub denominator: &'a Subject,
+}
 
-/// For each case, its own subject and the earlier one. `None` where a side faulted.
-pub fn ratios(
-    pairs: &[(&Case, &Subject, &Subject)],
-    processes: usize,
-) -> Result<Vec<Option<Ratio>>> {
+pub enum Timed {
+    Ratio(Ratio),
+    Faulted(Fault),
+    /// The two gave no times that can be divided.
+    Nothing,
+}
+
+pub fn time(quotients: &[Quotient], processes: usize) -> Result<Vec<Timed>> {
     let processes = processes.max(MIN_PROCESSES);
     let mut sampler = Sampler::default();
-    for (case, new, old) in pairs {
-        sampler.add_group(case, new, Some(old.id));
+    for Quotient { case, numerator, denominator } in quotients {
+        sampler.add_group(case, numerator, Some(denominator.id));
     }
     // The sides may turn out to share state, and then need as many again apart.
     for _ in 0..=2 * processes {
         let mut orders = Vec::new();
-        for (index, group) in
-            sampler.groups.iter().enumerate().filter(|(_, group)| group.is_whole())
-        {
-            if let Some(pair) = group.pair.as_ref().filter(|pair| pair.base_failure.is_none())
+        for (index, group) in sampler.groups.iter().enumerate() {
+            if let Some(pair) = group.pair.as_ref().filter(|_| group.fault().is_none())
                 && let Some(apart) =
                     paired::next_of_fixed(&pair.samples, pair.clash.is_none(), processes)
             {
@@ -40,8 +46,14 @@ pub fn ratios(
         }
         sampler.round(orders)?;
     }
-    let whole = sampler.groups.iter().map(|group| {
-        group.pair.as_ref().filter(|pair| group.is_whole() && pair.base_failure.is_none())
-    });
-    Ok(whole.map(|pair| paired::ratio(&pair?.samples, pair?.clash.is_none())).collect())
+    Ok(sampler.groups.iter().map(outcome).collect())
+}
+
+fn outcome(group: &Group) -> Timed {
+    if let Some(fault) = group.fault() {
+        return Timed::Faulted(fault.clone());
+    }
+    let pair = group.pair.as_ref();
+    let ratio = pair.and_then(|pair| paired::ratio(&pair.samples, pair.clash.is_none()));
+    ratio.map_or(Timed::Nothing, Timed::Ratio)
 }

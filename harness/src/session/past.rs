@@ -13,7 +13,7 @@ use crate::build::Source;
 use crate::cache::Export;
 use crate::git::{Gap, Repo};
 use crate::progress;
-use crate::suite::{SUITE_FILE, Selection, Suite};
+use crate::suite::{KERNEL_FILE, SUITE_FILE, Selection, Suite};
 
 pub struct PastSuite {
     pub suite: Suite,
@@ -199,7 +199,7 @@ impl PastSuite {
             let (name, Some(build)) = (&variant.kernel.name, variant.library()) else { continue };
             let is_unbuilt = match old.variant(name) {
                 Some(base) => base.compile_error().is_some(),
-                None => root.join(&variant.kernel.folder).join("kernel.toml").exists(),
+                None => root.join(&variant.kernel.folder).join(KERNEL_FILE).exists(),
             };
             // A kernel with build commands is made from a copy that holds no ignored file.
             if !is_unbuilt || !variant.kernel.config.build.is_empty() {

@@ -6,14 +6,17 @@ use anyhow::Result;
 
 use super::base::{self, Remake};
 use super::options::CompareOptions;
-use super::revision::Revision;
+use super::revision::{Revision, UNCHANGED};
 use super::rounds::{self, Against, Answers, Question};
 use super::variant::Variant;
+use crate::build::MOST_DATA_LISTED;
 use crate::gate::case::Base;
 use crate::gate::finding::Finding;
 use crate::gate::stored::{RunNoise, StoredLimit};
 use crate::history::{Baselines, Candidate};
-use crate::schema::{Backend, BuildInfo, Case, CaseId, Limits, Method, Status, StoredFigures};
+use crate::schema::{
+    Backend, BuildInfo, Case, CaseId, Lead, Limits, Method, Status, StoredFigures,
+};
 use crate::suite::OutputReader;
 
 pub struct Plan<'a> {
@@ -56,7 +59,9 @@ impl<'a> KernelPlan<'a> {
                 let has_all_files =
                     |build: &BuildInfo| build.files.iter().all(|file| root.join(file).exists());
                 let best = records.first().map(|best| best.build);
-                (old.is_origin(base, new) && best.is_none_or(has_all_files))
+                // A list that was cut short says nothing of the files after its end.
+                let is_listed_whole = new.files.len() < MOST_DATA_LISTED;
+                (is_listed_whole && old.is_origin(base, new) && best.is_none_or(has_all_files))
                     || best.is_some_and(|best| best.code == new.code)
             }
         };
@@ -87,6 +92,13 @@ impl<'a> Plan<'a> {
         self.kernels.get(name)
     }
 
+    /// The base's leads that name a kernel which the patch changes.
+    pub(super) fn leads_in_question(&self, old: &Revision) -> Vec<Lead> {
+        let is_changed = |name: &str| self.kernel(name).is_some_and(|plan| !plan.same_code);
+        let leads = old.suite.leads.iter();
+        leads.filter(|lead| is_changed(&lead.kernel) || is_changed(&lead.over)).cloned().collect()
+    }
+
     /// Checks all that the verdicts rest on.
     pub(super) fn check(
         &self,
@@ -95,13 +107,15 @@ impl<'a> Plan<'a> {
         required: &[Backend],
         remake: Remake,
     ) -> Result<()> {
+        let leads = self.leads_in_question(old);
         for variant in &mut new.variants {
             let name = &variant.kernel.name;
             let is_unchanged = self.kernel(name).is_some_and(|plan| plan.same_code)
                 && !variant.has_more_than(old.variant(name))
-                && !variant.judging.has_changed;
+                && !variant.judging.has_changed
+                && !leads.iter().any(|lead| lead.names(name));
             if self.options.changed_only && is_unchanged && variant.subject().is_some() {
-                variant.set_aside(Status::Skipped, "unchanged, so not run under --changed-only");
+                variant.set_aside(Status::Skipped, UNCHANGED);
             }
         }
         let is_run = |base: &Variant, now: Option<&Variant>| {

@@ -8,8 +8,24 @@ use super::host::Host;
 use super::variant::{State, Variant};
 use crate::build::Source;
 use crate::os::parallel;
+use crate::runner::Fault;
 use crate::schema::{Backend, BuildInfo, Case, CaseId, Commit, FORMAT, Record, Status};
 use crate::suite::Suite;
+
+/// The one skip that is the user's own wish.
+pub(super) const UNCHANGED: &str = "unchanged, so not run under --changed-only";
+
+/// A command's output is not what its kernel.toml describes.
+#[derive(Debug)]
+pub struct UnreadableOutput(String);
+
+impl std::fmt::Display for UnreadableOutput {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for UnreadableOutput {}
 
 #[derive(Clone, Default)]
 pub struct Revision {
@@ -46,8 +62,11 @@ impl Revision {
 
     pub fn require_no_skip(&self, required: &[Backend]) -> Result<()> {
         for case in self.cases() {
-            if case.status == Status::Skipped && required.contains(&case.backend) {
-                let why = case.detail.as_deref().unwrap_or_default();
+            let why = case.detail.as_deref().unwrap_or_default();
+            if case.status == Status::Skipped
+                && required.contains(&case.backend)
+                && why != UNCHANGED
+            {
                 bail!("--require {}: {} cannot run: {why}", case.backend.name(), case.id.kernel);
             }
         }
@@ -60,7 +79,7 @@ impl Revision {
         for variant in &mut self.variants {
             errors.extend(variant.check(&self.suite.selection)?);
         }
-        ensure!(errors.is_empty(), errors.join("\n\n"));
+        ensure!(errors.is_empty(), UnreadableOutput(errors.join("\n\n")));
         if required.contains(&Backend::Command) {
             self.require_no_skip(&[Backend::Command])
         } else {
@@ -98,6 +117,17 @@ impl Revision {
                 if let Some(case) = variant.cases.iter_mut().find(|case| case.id == id) {
                     group.fill(subject, case);
                 }
+            }
+        }
+    }
+
+    /// Marks the case of whichever kernel faulted while it was timed at the size of `place`.
+    pub fn take_fault(&mut self, place: &CaseId, fault: &Fault) {
+        for variant in &mut self.variants {
+            if variant.subject().is_some_and(|subject| subject.id == fault.subject) {
+                let id = CaseId { kernel: variant.kernel.name.clone(), ..place.clone() };
+                let cases = variant.cases.iter_mut().filter(|case| case.id == id);
+                cases.for_each(|case| case.set_status(fault.status, &fault.detail));
             }
         }
     }

@@ -11,6 +11,8 @@ use crate::progress;
 use crate::runner::{Contest, Fault, Round, Subject, SubjectId};
 use crate::schema::{Backend, Case, CaseId, GpuState};
 
+/// Each kernel's time in each process, where the number of processes is fixed.
+pub const SHARE: Duration = Duration::from_millis(25);
 /// How often the base is tried alone in one round before it counts as lost.
 const BASE_TRIES: usize = 4;
 /// That many faults beside the other side, and none alone, show that sharing is the cause.

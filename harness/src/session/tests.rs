@@ -67,7 +67,7 @@ impl Trial {
         })
         .unwrap();
         let times = plan.time(&mut self.old, &mut self.new).unwrap().judgements;
-        comparison::judge(&plan, &self.old, &self.new, &times, &BTreeMap::new(), &[], &[])
+        comparison::verdicts(&plan, &self.old, &self.new, &times, &BTreeMap::new(), &[], &[])
     }
 
     fn case(&mut self) -> ComparedCase {

@@ -283,6 +283,11 @@ impl Kernel {
         }
     }
 
+    /// Such a kernel may read any file of its revision.
+    pub fn has_own_build(&self) -> bool {
+        self.command.is_some() || !self.config.build.is_empty()
+    }
+
     /// Whether its own build asks for the HIP compiler that the harness found.
     pub fn builds_with_hip(&self) -> bool {
         let mut names = self.run_words().flat_map(|text| words::placeholders(text));

@@ -109,10 +109,13 @@ impl Suite {
     }
 
     /// Sizes from the command line that no kernel takes would pass for having been measured.
-    fn require_use_of_sizes(&self) -> Result<()> {
+    pub fn require_use_of_sizes(&self) -> Result<()> {
         // Another shard may hold the kernel.
         if self.selection.shard.is_some() {
-            return Self::load(&self.root, &self.selection.unsharded()).map(drop);
+            let whole = self.selection.unsharded();
+            return Self::load_what_parses(&self.root, &self.checkout, &whole)?
+                .0
+                .require_use_of_sizes();
         }
         let mut used: Vec<&Definition> =
             self.kernels.iter().filter_map(|kernel| kernel.operation.as_deref()).collect();
@@ -181,7 +184,10 @@ impl Suite {
             shapes,
             threads: distinct(threads.into_iter().map(Threads::count)),
             limits: config.limits.over(Limits::default()),
-            selection: selection.clone(),
+            selection: Selection {
+                leads: selection.leads.clone().or(Some(config.leads.clone())),
+                ..selection.clone()
+            },
         };
         let folders = folders::find(root, "kernels", &config.kernels, KERNEL_FILE, &mut faults)?;
         for lead in &config.leads {

@@ -1,5 +1,6 @@
 //! The part of a suite that the command line asks for.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use glob::Pattern;
@@ -7,7 +8,7 @@ use serde::Deserialize;
 
 use super::operation::ChosenSizes;
 use crate::os::cpuinfo;
-use crate::schema::{CaseId, Shape, Shard, ShardLabel};
+use crate::schema::{CaseId, Lead, Shape, Shard, ShardLabel};
 
 const MAX_THREADS: u32 = 1024;
 
@@ -32,6 +33,9 @@ pub struct Selection {
     /// Only the Ith of N fixed parts of the cases, counting from 1; `merge` joins the results
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
+    /// Kernels that these name must share a shard. Both sides of a comparison go by the base's.
+    #[arg(skip)]
+    pub leads: Option<Vec<Lead>>,
 }
 
 impl Selection {
@@ -76,7 +80,22 @@ impl Selection {
             matches_text(&start.join("/"), &parts[..start.len()].join("/"))
         };
         (self.kernels.is_empty() || self.kernels.iter().any(matches))
-            && self.shard.is_none_or(|shard| shard.holds(case))
+            && self.shard.is_none_or(|shard| {
+                shard.holds(&CaseId { kernel: self.first_tied_to(&case.kernel), ..case.clone() })
+            })
+    }
+
+    /// The first by name of the kernels that leads join to this one, directly or not.
+    fn first_tied_to(&self, kernel: &str) -> String {
+        let (mut tied, mut queue) = (BTreeSet::new(), vec![kernel]);
+        while let Some(name) = queue.pop() {
+            if tied.insert(name) {
+                for lead in self.leads.iter().flatten().filter(|lead| lead.names(name)) {
+                    queue.extend([lead.kernel.as_str(), lead.over.as_str()]);
+                }
+            }
+        }
+        tied.first().copied().unwrap_or(kernel).to_owned()
     }
 
     /// A glob goes on to name a command's results: KERNEL/ROWSxCOLS/tN/NAME.

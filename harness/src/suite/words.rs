@@ -6,7 +6,8 @@ use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
 /// Known before anything runs.
-pub const PLACES: [&str; 2] = ["build", "checkout"];
+pub const PLACES: [&str; 2] = ["build", CHECKOUT];
+pub const CHECKOUT: &str = "checkout";
 pub const OF_HIP: [&str; 4] = ["hip_compiler", "hip_flags", "hip_link_flags", "gpu_arch"];
 pub const OF_SHAPE: [&str; 3] = ["rows", "cols", "shape"];
 pub const THREADS: &str = "threads";

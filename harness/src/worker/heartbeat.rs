@@ -21,7 +21,7 @@ pub enum Phase {
     Hooks,
 }
 
-const STEPS: [Phase; 6] =
+const PHASES: [Phase; 6] =
     [Phase::Load, Phase::Pack, Phase::Setup, Phase::Run, Phase::Teardown, Phase::Hooks];
 
 impl Phase {
@@ -37,16 +37,16 @@ impl Phase {
     }
 }
 
-/// From the low end: a bit for being inside the step, 7 for the step, 24 for the subject plus one,
+/// From the low end: a bit for being inside the phase, 7 for the phase, 24 for the subject plus one,
 /// and 32 for a count that makes every beat differ from the last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Beat(u64);
 
 impl Beat {
-    /// The subject and step that ran last, if any has.
+    /// The subject and phase that ran last, if any has.
     pub fn last(self) -> Option<(SubjectId, Phase)> {
         let subject = ((self.0 >> 8) as usize & 0xff_ffff).checked_sub(1)?;
-        Some((SubjectId(subject), *STEPS.get((self.0 >> 1) as usize & 0x7f)?))
+        Some((SubjectId(subject), *PHASES.get((self.0 >> 1) as usize & 0x7f)?))
     }
 
     pub fn is_inside(self) -> bool {
@@ -81,10 +81,15 @@ impl Heartbeat {
         Beat(self.word().load(Ordering::Relaxed))
     }
 
-    /// Runs `kernel_code`, with the subject and step on show meanwhile.
-    pub fn during<T>(&self, subject: SubjectId, step: Phase, kernel_code: impl FnOnce() -> T) -> T {
+    /// Runs `kernel_code`, with the subject and phase on show meanwhile.
+    pub fn during<T>(
+        &self,
+        subject: SubjectId,
+        phase: Phase,
+        kernel_code: impl FnOnce() -> T,
+    ) -> T {
         let count = (self.read().0 >> 32).wrapping_add(1);
-        let beat = (count << 32) | ((subject.0 as u64 + 1) << 8) | ((step as u64) << 1);
+        let beat = (count << 32) | ((subject.0 as u64 + 1) << 8) | ((phase as u64) << 1);
         self.word().store(beat | 1, Ordering::Relaxed);
         let result = kernel_code();
         self.word().store(beat, Ordering::Relaxed);

@@ -60,9 +60,9 @@ impl Kernel {
     }
 
     /// Runs `kernel_code` so that a crash or a hang in it is blamed on this kernel.
-    pub fn during<T>(&self, step: Phase, kernel_code: impl FnOnce() -> T) -> T {
+    pub fn during<T>(&self, phase: Phase, kernel_code: impl FnOnce() -> T) -> T {
         self.context.enter(&self.folder);
-        self.context.heartbeat.during(self.subject, step, kernel_code)
+        self.context.heartbeat.during(self.subject, phase, kernel_code)
     }
 
     /// Runs `job`, which may call the operation's own code, so that a fault there is told as such.
@@ -77,8 +77,8 @@ impl Kernel {
     }
 
     /// The fault for a function that returned `code`, which is not 0.
-    pub fn refusal(&self, step: Phase, code: c_int) -> anyhow::Error {
-        self.fault(Status::Failed, format!("{} returned {code}", step.name(&*self.operation)))
+    pub fn refusal(&self, phase: Phase, code: c_int) -> anyhow::Error {
+        self.fault(Status::Failed, format!("{} returned {code}", phase.name(&*self.operation)))
     }
 
     /// Runs `wait`, and blames this kernel for any fault on the device.

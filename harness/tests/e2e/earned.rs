@@ -270,3 +270,70 @@ fn a_pause_longer_than_the_timeout_is_no_hang() {
     );
     project.run("check").exits(0);
 }
+
+#[test]
+fn a_placeholder_does_not_lead_two_commits_to_the_working_tree() {
+    let project = command("run = 'cat {checkout}/data/figure'");
+    slow_down(&project);
+    project.commit("Slow it down");
+    project.run("compare HEAD~..HEAD --strict").exits(4).says("where data/figure has changed");
+}
+
+#[test]
+fn a_record_does_not_stand_in_for_a_base_that_its_own_settings_break() {
+    let project = Project::new();
+    project.record(|_| ());
+    project.run("compare HEAD --base-env CXXFLAGS=-Dhk_gemv=1").exits(2).says("--base-env");
+}
+
+#[test]
+fn a_data_file_counts_as_code_though_a_macro_names_it_or_many_come_before_it() {
+    let project = Project::new();
+    project.kernel("toy", &tuned_by("kernels/toy/z"));
+    project.append("kernels/toy/kernel.toml", "flags = ['-DTABLE=kernels/toy/z']\n");
+    (0..250).for_each(|index| project.write(&format!("kernels/toy/data/{index}"), ""));
+    project.write("kernels/toy/z", "1");
+    project.commit("Add the data");
+    project.record(|_| ());
+    project.write("kernels/toy/z", "6");
+    project.json("compare").exits(1).finds("toy", "regressed");
+    project.run("compare --stored").omits("same-code");
+}
+
+#[test]
+fn a_failed_diff_leaves_no_earlier_page() {
+    let project = Project::new();
+    project.run("run --processes 1 --json ../a.json").exits(0);
+    project.write("page.md", "PASS");
+    project.run("diff ../a.json absent.json --markdown page.md").exits(2);
+    assert!(project.read("page.md").contains("absent.json"));
+}
+
+#[test]
+fn a_named_result_is_accepted_without_measuring_by_the_command_that_a_comment_shows() {
+    let project = command("run = 'cat data/figure'");
+    project.write("data/figure", "tg@d4: 100 us\n");
+    project.commit("Name it");
+    project.write("data/figure", "tg@d4: 600 us\n");
+    project.run("compare --markdown ../page.md").exits(1);
+    assert!(project.read("../page.md").contains("`harness compare main -k bench/-/t1/tg@d4`"));
+    project.run("accept 'bench/-/t1/*' --kind time --bound 600% --reason x").exits(2);
+    project.run("accept bench/-/t1/tg@d4 --kind time --bound 600% --reason x").exits(0);
+    project.json("compare").exits(0).finds("bench", "accepted");
+}
+
+#[test]
+fn an_unchanged_command_that_is_left_out_on_purpose_still_meets_require() {
+    let project = command("run = 'cat data/figure'\ninputs = ['data']");
+    project.json("compare --changed-only --require command").exits(0).finds("bench", "same-code");
+}
+
+#[test]
+fn bisect_passes_a_commit_whose_output_cannot_be_read() {
+    let project = command("run = 'cat data/figure'");
+    project.write("data/figure", "no figure\n");
+    let unreadable = project.commit("Break the output");
+    slow_down(&project);
+    let culprit = project.commit("Slow it down");
+    project.run("bisect HEAD~2..").exits(0).says(&culprit).says(&unreadable);
+}

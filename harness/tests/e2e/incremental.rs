@@ -151,3 +151,17 @@ fn random_edits_reverts_deletions_and_kills_give_what_clean_builds_give() {
         assert_eq!(seen("sum"), seen("clean"), "step {step}, action {action}\n{}", outcome.text);
     }
 }
+
+#[test]
+fn a_link_that_leads_to_another_old_file_is_built_again() {
+    let Some(project) = project("incremental = true") else { return };
+    let link = project.root.join("parts/4");
+    project.write("fast", "100\n");
+    project.write("slow", "900\n");
+    std::os::unix::fs::symlink("../fast", &link).unwrap();
+    project.commit("Link a part");
+    project.run("compare main").exits(0);
+    std::fs::remove_file(&link).unwrap();
+    std::os::unix::fs::symlink("../slow", &link).unwrap();
+    project.json("compare main").exits(1).finds("sum", "regressed");
+}

@@ -46,3 +46,52 @@ fn a_lead_of_no_kernel_is_refused() {
     project.write("harness.toml", project.read("harness.toml").replace("'rival'", "'rivl'"));
     project.run("list").exits(2).says("harness.toml:6: there is no kernel \"rivl\"");
 }
+
+#[test]
+fn neither_shards_nor_changed_only_turn_a_lead_off() {
+    let project = project();
+    project.kernel("rival", "");
+    project.run("compare main --changed-only").exits(1).says("its lead over rival is lost");
+    // A patch that drops the lead must share its cases out as the base does.
+    project.write("harness.toml", crate::project::SUITE);
+    for shard in 1..=5 {
+        project.run(&format!("compare main --shard {shard}/5 --json ../{shard}.json"));
+    }
+    let merged = project.json("merge ../1.json ../2.json ../3.json ../4.json ../5.json").exits(1);
+    assert_eq!(merged.says("its lead over rival is lost").cases().len(), 2);
+}
+
+#[test]
+fn the_suggested_commands_show_and_accept_a_lost_lead() {
+    let project = project();
+    project.kernel("rival", "");
+    let outcome = project.json("compare main").exits(1);
+    let step = |purpose: &str| {
+        let next = outcome.case("toy")["next"].as_array().unwrap();
+        let step = next.iter().find(|step| step["purpose"] == purpose).unwrap();
+        step["command"].as_str().unwrap().replacen("harness ", "", 1)
+    };
+    project.run(&step("reproduce")).exits(1).says("is lost");
+    project.run(&step("accept")).exits(0);
+    project.json("compare main").exits(0).finds("toy", "accepted");
+}
+
+#[test]
+fn a_lead_that_matches_no_case_is_named() {
+    let project = project();
+    project.append("harness.toml", "at = '1x1/*'\n");
+    project.run("run --processes 1").exits(0).says("`at` matches none of its cases");
+}
+
+#[test]
+fn a_kernel_that_goes_wrong_only_while_a_lead_is_timed_is_wrong() {
+    let project = project();
+    // It counts the processes that load it. The check and one timing need only a few.
+    let count = project.outside.path().join("count");
+    let prelude = format!(
+        "#include <fstream>\nstatic long loads = (std::ofstream({count:?}, std::ios::app) << 'x').tellp();
+         #define AFTER if (loads > 5) a->y[0] += 1\n{SLOW}"
+    );
+    project.kernel("rival", &prelude);
+    project.json("run --processes 1").exits(3).omits("PASS");
+}

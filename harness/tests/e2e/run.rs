@@ -40,3 +40,11 @@ fn a_sweep_finds_the_fastest_right_variant_and_measures_it_again() {
     let again = outcome.json["confirmation"].as_array().unwrap();
     assert_eq!([&again[0]["kernel"], &again[1]["kernel"]], ["toy", "toy[REPEATS=3]"]);
 }
+
+#[test]
+fn a_kernel_that_is_wrong_in_a_sweeps_confirmation_fails_it() {
+    let project = Project::new();
+    // Only the confirmation runs the kernel as it stands.
+    project.kernel("toy", "#ifndef SWEPT\n#define AFTER a->y[0] += 1\n#endif");
+    project.run("sweep toy -D SWEPT=1,2 --processes 1").exits(3);
+}

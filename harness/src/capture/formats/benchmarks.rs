@@ -16,7 +16,7 @@ pub fn recognises(head: &str) -> bool {
     Format::ALL.iter().any(|format| format.recognises(&head))
 }
 
-pub fn read(text: Text, findings: &mut Gathered) -> Result<FileKind> {
+pub fn read(text: Text, gathered: &mut Gathered) -> Result<FileKind> {
     let output = whole(text)?;
     let (mut found, mut other) = (Vec::new(), None);
     for &format in Format::ALL.iter().filter(|format| format.recognises(&output)) {
@@ -29,14 +29,14 @@ pub fn read(text: Text, findings: &mut Gathered) -> Result<FileKind> {
             Err(error) => return Err(error),
         }
     }
-    let added = found.into_iter().map(|(format, readings)| add(format, readings, findings)).last();
+    let added = found.into_iter().map(|(format, readings)| add(format, readings, gathered)).last();
     Ok(added
         .or(other.map(FileKind::Resultless))
         .unwrap_or(FileKind::Other("no benchmark's output".to_owned())))
 }
 
 /// For a log whose results begin past the part that formats are told from.
-pub fn read_long_log(path: &Path, findings: &mut Gathered) -> Result<Option<FileKind>> {
+pub fn read_long_log(path: &Path, gathered: &mut Gathered) -> Result<Option<FileKind>> {
     let lengths = text::HEAD_BYTES..=MAX_OUTPUT_BYTES;
     if !path.metadata().is_ok_and(|file| lengths.contains(&file.len())) {
         return Ok(None);
@@ -45,13 +45,13 @@ pub fn read_long_log(path: &Path, findings: &mut Gathered) -> Result<Option<File
     if !whole(text).is_ok_and(|output| recognises(&output)) {
         return Ok(None);
     }
-    read(text::open(path)?, findings).map(Some)
+    read(text::open(path)?, gathered).map(Some)
 }
 
 /// criterion keeps the run before, and named baselines, beside `new`. Read together they would blur.
-pub fn read_samples(path: &Path, text: Text, findings: &mut Gathered) -> Result<FileKind> {
+pub fn read_samples(path: &Path, text: Text, gathered: &mut Gathered) -> Result<FileKind> {
     let newest = path.parent().unwrap_or(path).with_file_name("new").join("sample.json");
-    if findings.listed.contains(&newest) && path != newest {
+    if gathered.listed.contains(&newest) && path != newest {
         return Ok(FileKind::Other("an earlier run of criterion".to_owned()));
     }
     let benchmark = text::open(&path.with_file_name("benchmark.json"))
@@ -59,17 +59,17 @@ pub fn read_samples(path: &Path, text: Text, findings: &mut Gathered) -> Result<
     let readings = criterion::read_samples(&whole(text)?, &whole(benchmark)?)?;
     Ok(match readings.is_empty() {
         true => FileKind::Resultless("criterion with no samples".to_owned()),
-        false => add(Format::Criterion, readings, findings),
+        false => add(Format::Criterion, readings, gathered),
     })
 }
 
-fn add(format: Format, readings: Vec<Reading>, findings: &mut Gathered) -> FileKind {
+fn add(format: Format, readings: Vec<Reading>, gathered: &mut Gathered) -> FileKind {
     for mut reading in readings {
         reading.set("tool", Setting::Context(format.tool().to_owned()));
-        reading.file.clone_from(&findings.file);
-        findings.readings.push(reading);
+        reading.file.clone_from(&gathered.file);
+        gathered.readings.push(reading);
     }
-    findings.capture.sources.push(format.tool());
+    gathered.capture.sources.push(format.tool());
     FileKind::Read(format.tool())
 }
 

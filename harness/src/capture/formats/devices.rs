@@ -20,7 +20,7 @@ pub fn is_agent_info(header: &Header) -> bool {
     header.has(&["Agent_Type"]) && header.has(&["Cu_Count"])
 }
 
-pub fn read_agent_info(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
+pub fn read_agent_info(mut table: Table, gathered: &mut Gathered) -> Result<FileKind> {
     let kind = table.header.require(&["Agent_Type"])?;
     let name = table.header.require(&["Name"])?;
     let rows = table.each(|record| {
@@ -31,7 +31,7 @@ pub fn read_agent_info(mut table: Table, findings: &mut Gathered) -> Result<File
                 product: record.text(&["Product_Name"]),
                 compute_units: record.optional_whole(&["Cu_Count"])?,
             };
-            add(&mut findings.capture.devices, gpu);
+            add(&mut gathered.capture.devices, gpu);
         }
         Ok(())
     })?;
@@ -46,7 +46,7 @@ pub fn is_sysinfo(header: &Header) -> bool {
     header.has(ARCH) && header.has(COMPUTE_UNITS)
 }
 
-pub fn read_sysinfo(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
+pub fn read_sysinfo(mut table: Table, gathered: &mut Gathered) -> Result<FileKind> {
     let arch = table.header.require(ARCH)?;
     let rows = table.each(|record| {
         let gpu = CapturedGpu {
@@ -56,8 +56,8 @@ pub fn read_sysinfo(mut table: Table, findings: &mut Gathered) -> Result<FileKin
             compute_units: record.optional_whole(COMPUTE_UNITS)?,
         };
         anyhow::ensure!(gpu.arch.len() > 1, "gpu_arch does not name an AMD GPU");
-        add(&mut findings.capture.devices, gpu);
-        findings.capture.rocm_version = record.text(&["rocm_version", "host_rocmver"]);
+        add(&mut gathered.capture.devices, gpu);
+        gathered.capture.rocm_version = record.text(&["rocm_version", "host_rocmver"]);
         Ok(())
     })?;
     Ok(file_kind("rocprof-compute system", rows))
@@ -71,7 +71,7 @@ pub fn is_version(head: &str) -> bool {
     head.len() < 2048 && head.contains("git_revision:") && rocm_version(head).is_some()
 }
 
-pub fn read_version(text: Text, findings: &mut Gathered) -> Result<FileKind> {
-    findings.capture.rocm_version = rocm_version(&text.head).map(str::to_owned);
+pub fn read_version(text: Text, gathered: &mut Gathered) -> Result<FileKind> {
+    gathered.capture.rocm_version = rocm_version(&text.head).map(str::to_owned);
     Ok(FileKind::Read("rocprofv3 version"))
 }

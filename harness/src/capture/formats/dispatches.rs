@@ -81,7 +81,7 @@ fn source(header: &Header, shape: &Arrangement) -> &'static str {
     }
 }
 
-pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
+pub fn read(mut table: Table, gathered: &mut Gathered) -> Result<FileKind> {
     let header = &table.header;
     let shape = Arrangement::of(header)?;
     let name = header.require(NAME)?;
@@ -163,13 +163,13 @@ pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
         }
         Ok(())
     })?;
-    clock.finish(!table.header.quoted, &mut findings.capture.notes)?;
+    clock.finish(!table.header.quoted, &mut gathered.capture.notes)?;
     let has_figures = |tally: &Tally| !tally.durations.is_empty() || !tally.counts.is_empty();
     if rows > 0 && !passes.all.iter().flat_map(|pass| &pass.tallies).any(has_figures) {
         let why = "dispatches with neither times nor counters; for rocprof v1, add --timestamp on";
         return Ok(FileKind::Other(why.to_owned()));
     }
-    findings.passes.append(&mut passes.all);
+    gathered.passes.append(&mut passes.all);
     Ok(file_kind(source, rows))
 }
 

@@ -48,10 +48,10 @@ const TABLES: [Tabular; 7] = [
     (roofline::recognises, roofline::read),
 ];
 
-pub fn read(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
+pub fn read(path: &Path, gathered: &mut Gathered) -> Result<FileKind> {
     let text = text::open(path)?;
-    if !findings.listed.contains(path) {
-        return read_text(path, text, findings);
+    if !gathered.listed.contains(path) {
+        return read_text(path, text, gathered);
     }
     if mention::is_source_code(&text.head) {
         return Ok(match benchmarks::recognises(&text.head) {
@@ -62,7 +62,7 @@ pub fn read(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
         });
     }
     let is_example = mention::has_example(&text.head);
-    read_text(path, text, findings).or_else(|error| match is_example {
+    read_text(path, text, gathered).or_else(|error| match is_example {
         true => Ok(FileKind::Resultless(format!(
             "prose, with an example that cannot be read ({error:#})"
         ))),
@@ -70,22 +70,22 @@ pub fn read(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
     })
 }
 
-fn read_text(path: &Path, text: Text, findings: &mut Gathered) -> Result<FileKind> {
+fn read_text(path: &Path, text: Text, gathered: &mut Gathered) -> Result<FileKind> {
     if text.head.starts_with("SQLite format 3\0") {
-        return rocpd::read(path, findings);
+        return rocpd::read(path, gathered);
     }
     if text.head.bytes().take(256).filter(|&byte| byte == 0).count() > 2 {
         return Ok(FileKind::Other(explain_binary(&text.head)));
     }
     if let Some((_, read)) = DOCUMENTS.iter().find(|(recognises, _)| recognises(&text.head)) {
-        return read(text, findings);
+        return read(text, gathered);
     }
     if criterion::recognises_samples(&text.head) {
-        return benchmarks::read_samples(path, text, findings);
+        return benchmarks::read_samples(path, text, gathered);
     }
     // What a benchmark printed may stand above the table of the ncu that ran it.
     if !text.head.contains("==PROF==") && benchmarks::recognises(&text.head) {
-        return benchmarks::read(text, findings);
+        return benchmarks::read(text, gathered);
     }
     let Text { head, input } = text;
     let mut rows = Rows::new(input);
@@ -107,12 +107,12 @@ fn read_text(path: &Path, text: Text, findings: &mut Gathered) -> Result<FileKin
                     bail!("the file ends in its header, so it is cut off; capture it again");
                 }
                 let stem: String = path.file_stem().unwrap_or_default().to_string_lossy().into();
-                return read(Table::new(header, rows, separator, &head, stem), findings);
+                return read(Table::new(header, rows, separator, &head, stem), gathered);
             }
         }
     }
     let is_profiled = head.contains("==PROF==");
-    let long_log = if is_profiled { None } else { benchmarks::read_long_log(path, findings)? };
+    let long_log = if is_profiled { None } else { benchmarks::read_long_log(path, gathered)? };
     Ok(long_log.unwrap_or_else(|| FileKind::Other(explain_text(&head))))
 }
 

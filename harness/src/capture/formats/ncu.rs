@@ -72,7 +72,7 @@ impl Launches {
     }
 }
 
-pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
+pub fn read(mut table: Table, gathered: &mut Gathered) -> Result<FileKind> {
     let header = &table.header;
     let columns = [
         header.require(&["ID"])?,
@@ -83,10 +83,10 @@ pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
     if header.has(&["Metric Name", "Metric Value"]) {
         read_details(&mut table, columns, &mut launches)?;
     } else {
-        read_raw(&mut table, columns, &mut launches, &mut findings.capture.devices)?;
+        read_raw(&mut table, columns, &mut launches, &mut gathered.capture.devices)?;
     }
     let count: u64 = launches.pass.tallies.iter().map(|tally| tally.dispatches).sum();
-    findings.passes.push(Pass { replayed: true, ..launches.pass });
+    gathered.passes.push(Pass { replayed: true, ..launches.pass });
     Ok(file_kind("ncu", count))
 }
 
@@ -131,7 +131,8 @@ fn read_raw(
                 launches.value(launch, metric, value);
             }
         }
-        if launch.1.1 == 0
+        let (_, (_, id)) = launch;
+        if id == 0
             && let Some(capability) = record.text(&["CC"])
             && let Ok(capability) = record.style.parse(&capability)
         {

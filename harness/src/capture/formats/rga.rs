@@ -10,7 +10,7 @@ pub fn recognises(header: &Header) -> bool {
     header.has(&["USED_VGPRs"])
 }
 
-pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
+pub fn read(mut table: Table, gathered: &mut Gathered) -> Result<FileKind> {
     let device = table.header.require(&["DEVICE"])?;
     let stem = table.stem.clone();
     let rows = table.each(|record| {
@@ -33,7 +33,7 @@ pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
             record.text(&["KERNEL", "KERNEL_NAME"]).unwrap_or_else(|| name_in(&stem, arch).into());
         let kernel =
             CapturedKernel { name, resources: Some(resources), ..CapturedKernel::default() };
-        findings.capture.kernels.push(kernel);
+        gathered.capture.kernels.push(kernel);
         Ok(())
     })?;
     Ok(file_kind("RGA or CodeXL statistics", rows))

@@ -21,8 +21,8 @@ const SCHEMA: &str = "3";
 /// Rows are identified by their run and their id in it.
 type ById<T> = HashMap<(usize, i64), T>;
 
-pub fn read(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
-    read_database(path, findings).map_err(|error| {
+pub fn read(path: &Path, gathered: &mut Gathered) -> Result<FileKind> {
+    read_database(path, gathered).map_err(|error| {
         if error.is::<rusqlite::Error>() {
             error.context("the database is cut off, damaged or in use; copy or capture it again")
         } else {
@@ -31,7 +31,7 @@ pub fn read(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
     })
 }
 
-fn read_database(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
+fn read_database(path: &Path, gathered: &mut Gathered) -> Result<FileKind> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     // An absolute path cannot be taken for a URI.
     let database = Connection::open_with_flags(std::path::absolute(path)?, flags)?;
@@ -63,15 +63,15 @@ fn read_database(path: &Path, findings: &mut Gathered) -> Result<FileKind> {
         let index = row.get::<_, Option<i64>>(0)?.map(|index| index as u64);
         let arch = text(row, 1)?.to_owned();
         let gpu = CapturedGpu { index, arch, product: row.get(2)?, compute_units: None };
-        devices::add(&mut findings.capture.devices, gpu);
+        devices::add(&mut gathered.capture.devices, gpu);
         Ok(())
     })?;
     let counted = holds("SELECT 1 FROM rocpd_pmc_event")?;
-    let rows = read_dispatches(&database, counted, findings)?;
+    let rows = read_dispatches(&database, counted, gathered)?;
     Ok(file_kind("rocpd database", rows))
 }
 
-fn read_dispatches(database: &Connection, counted: bool, findings: &mut Gathered) -> Result<u64> {
+fn read_dispatches(database: &Connection, counted: bool, gathered: &mut Gathered) -> Result<u64> {
     let mut passes = Passes::default();
     let mut kernels = ById::new();
     let query = "SELECT guid, id, coalesce(nullif(display_name, ''), kernel_name) \
@@ -95,11 +95,11 @@ fn read_dispatches(database: &Connection, counted: bool, findings: &mut Gathered
         }
         Ok(())
     })?;
-    clock.finish(false, &mut findings.capture.notes)?;
+    clock.finish(false, &mut gathered.capture.notes)?;
     if counted {
         read_counters(database, &events, &mut passes)?;
     }
-    findings.passes.append(&mut passes.all);
+    gathered.passes.append(&mut passes.all);
     Ok(rows)
 }
 

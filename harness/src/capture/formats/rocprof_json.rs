@@ -104,14 +104,14 @@ pub fn recognises(head: &str) -> bool {
     head.trim_start().starts_with(['{', '`', '/']) && head.contains("\"rocprofiler-sdk-tool\"")
 }
 
-pub fn read(text: Text, findings: &mut Gathered) -> Result<FileKind> {
+pub fn read(text: Text, gathered: &mut Gathered) -> Result<FileKind> {
     let mut json = Json::new(text.input);
     let mut rows = 0;
     member(&mut json, "rocprofiler-sdk-tool", |json| {
         json.array(|json| {
             let process = parse_process(json)?;
             rows += process.traced.len() + process.counted.len();
-            read_process(process, findings)
+            read_process(process, gathered)
         })
     })?;
     json.end()?;
@@ -144,11 +144,11 @@ fn parse_process(json: &mut Json<impl Read>) -> Result<Process> {
     Ok(process)
 }
 
-fn read_process(process: Process, findings: &mut Gathered) -> Result<()> {
+fn read_process(process: Process, gathered: &mut Gathered) -> Result<()> {
     for agent in process.agents.into_iter().filter(|agent| agent.kind == GPU_AGENT) {
         let Agent { name: arch, product_name: product, logical_node_id, cu_count, .. } = agent;
         let gpu = CapturedGpu { index: logical_node_id, arch, product, compute_units: cu_count };
-        devices::add(&mut findings.capture.devices, gpu);
+        devices::add(&mut gathered.capture.devices, gpu);
     }
     let kernels: HashMap<u64, &str> = (process.kernel_symbols.iter())
         .map(|symbol| match symbol.formatted_kernel_name.as_str() {
@@ -187,6 +187,6 @@ fn read_process(process: Process, findings: &mut Gathered) -> Result<()> {
         }
     }
     trace.replayed = !counted.tallies.is_empty();
-    findings.passes.extend([trace, counted]);
-    clock.finish(false, &mut findings.capture.notes)
+    gathered.passes.extend([trace, counted]);
+    clock.finish(false, &mut gathered.capture.notes)
 }

@@ -13,7 +13,7 @@ pub fn recognises(header: &Header) -> bool {
     header.has(&["HBMBw", "L2Bw"])
 }
 
-pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
+pub fn read(mut table: Table, gathered: &mut Gathered) -> Result<FileKind> {
     let device = table.header.require(&["device"])?;
     let keys = &table.header.keys;
     // The columns that end in Low and High bound each peak.
@@ -28,7 +28,7 @@ pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
                 peaks.insert(record.header.names[column].clone(), peak);
             }
         }
-        findings.capture.rooflines.push(DevicePeaks { device: record.whole(device)?, peaks });
+        gathered.capture.rooflines.push(DevicePeaks { device: record.whole(device)?, peaks });
         Ok(())
     })?;
     Ok(file_kind("rocprof-compute roofline", rows))

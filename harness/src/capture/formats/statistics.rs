@@ -22,7 +22,7 @@ pub fn recognises(header: &Header) -> bool {
     header.has(&["Calls"]) && header.has(&["TotalDurationNs"])
 }
 
-pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
+pub fn read(mut table: Table, gathered: &mut Gathered) -> Result<FileKind> {
     let name = table.header.require(&["Name"])?;
     let calls = table.header.require(&["Calls"])?;
     let total = table.header.require(&["TotalDurationNs"])?;
@@ -41,6 +41,6 @@ pub fn read(mut table: Table, findings: &mut Gathered) -> Result<FileKind> {
         let why = "statistics of API calls or copies; import the kernel trace instead";
         return Ok(FileKind::Other(why.to_owned()));
     }
-    findings.summaries.append(&mut kernels);
+    gathered.summaries.append(&mut kernels);
     Ok(file_kind("rocprof statistics", rows))
 }

@@ -256,7 +256,7 @@ impl Evidence<'_> {
 }
 
 /// Times taken in different ways, such as graph replay and plain launches, are never compared.
-fn measure_alike(base: &Case, new: &Case) -> bool {
+pub fn measure_alike(base: &Case, new: &Case) -> bool {
     let unit = |case: &Case| case.rate.as_ref().map(|rate| rate.unit.clone());
     base.time_source.is_none()
         || new.time_source.is_none()

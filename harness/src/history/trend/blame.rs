@@ -8,6 +8,7 @@ use super::steps::{Basis, FoundStep, of_bytes, of_isa, of_pairs, of_recorded_tim
 use crate::schema::report::{Cause, Effect, Event, Link, Step, TrackTrend};
 use crate::schema::timeline::{LineCommit, Timeline, Track};
 use crate::schema::{Acceptance, BuildInfo, CaseId, Verdict};
+use crate::suite::KERNEL_FILE;
 
 /// Worst first.
 pub fn events(timeline: &Timeline, trends: &[TrackTrend]) -> Vec<Event> {
@@ -142,7 +143,7 @@ fn suspects<'a>(
     let is_one_record = found.sides[0].run == found.sides[1].run;
     let known = builds
         .filter(|[old, new]| (is_one_record || old.inputs != new.inputs) && !new.files.is_empty());
-    let settings = Path::new(found.kernel).join("kernel.toml");
+    let settings = Path::new(found.kernel).join(KERNEL_FILE);
     let is_input = |path: &PathBuf| {
         // A submodule shows as a change to its folder.
         let mut files = known.iter().flatten().flat_map(|build| &build.files);

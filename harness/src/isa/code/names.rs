@@ -1,4 +1,4 @@
-//! SharedLibrary as people read them.
+//! Symbols as people read them.
 
 use cpp_demangle::{DemangleOptions, Symbol};
 

@@ -1,6 +1,6 @@
 //! Holds machine code to the `[isa.TARGET]` tables of kernel.toml.
 
-use super::pairing::{self};
+use super::pairing;
 use crate::schema::isa::{
     InstructionPattern, IsaChanges, IsaExpectations, IsaKernel, Mix, Processor, Resource,
 };

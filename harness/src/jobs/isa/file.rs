@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::SurveyOptions;
-use crate::isa::code::{self};
+use crate::isa::code;
 use crate::isa::{rules, target};
 use crate::schema::isa::{Inspection, IsaReport, Processor};
 

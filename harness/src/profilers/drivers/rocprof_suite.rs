@@ -47,7 +47,9 @@ fn bytes(capture: &Capture) -> Measured<BytesRead> {
     let each =
         |(kernel, count): &(&CapturedKernel, f64)| Some(kernel.bytes_per_dispatch()? * count);
     Ok(BytesRead {
-        value: Bytes(kernels.iter().filter_map(each).sum::<f64>().round() as u64),
+        value: Bytes(
+            kernels.iter().map(each).sum::<Option<f64>>().ok_or_else(absent)?.round() as u64
+        ),
         source: format!("rocprof-compute {source}, not calibrated"),
         noise: per_dispatch::NOISE,
     })

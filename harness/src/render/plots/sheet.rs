@@ -4,8 +4,8 @@ use anyhow::Result;
 use plotters::prelude::{Color, FontStyle, IntoFont, RGBColor, TextStyle, WHITE};
 use plotters::style::text_anchor::HPos;
 
+use crate::render::for_xml;
 use crate::render::html::plot::{self, Canvas, WIDTH};
-use crate::render::printable;
 
 /// The height of a line of text.
 pub const LINE: u32 = 32;
@@ -42,15 +42,10 @@ impl Panel {
     }
 }
 
-/// Users' text as XML can hold it.
-fn plain(text: &str) -> String {
-    printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
-}
-
 /// Users' text within this width, less its middle where it is too long.
 pub fn fitted(text: &str, width: u32) -> String {
     let (letters, most): (Vec<char>, _) =
-        (plain(text).chars().collect(), (width / LETTER) as usize);
+        (for_xml(text).chars().collect(), (width / LETTER) as usize);
     if letters.len() <= most {
         return letters.into_iter().collect();
     }
@@ -64,15 +59,7 @@ pub fn caption(canvas: &Canvas, text: &str) -> Result<()> {
 
 /// Lines of at most `most` letters, broken at spaces where there are any.
 fn wrapped(text: &str, most: usize) -> Vec<String> {
-    let letters: Vec<char> = plain(text).chars().collect();
-    let (mut lines, mut rest) = (Vec::new(), &letters[..]);
-    while rest.len() > most {
-        let end = rest[..most].iter().rposition(|c| *c == ' ').map_or(most, |space| space + 1);
-        lines.push(rest[..end].iter().collect());
-        rest = &rest[end..];
-    }
-    lines.push(rest.iter().collect());
-    lines
+    textwrap::wrap(&for_xml(text), most).into_iter().map(Into::into).collect()
 }
 
 /// Things set one under another.

@@ -137,6 +137,7 @@ fn repeats_are_pooled_aloud_and_the_pool_hides_no_file() {
     // Numbered files are repeats, of which one may well be unlucky.
     write("before", &[("run1", log(40.0)), ("run2", log(41.0)), ("run3", log(42.0))]);
     write("after", &[("run1", log(20.0)), ("run2", log(41.0)), ("run3", log(42.0))]);
+    project.run("import before").exits(0).says("pooled from several files");
     project
         .run("diff before after")
         .exits(0)

@@ -12,7 +12,7 @@ fn the_manuals_example_gates_a_norm_in_15_lines_and_checks_it_in_30() {
     let files: Vec<_> = block.captures_iter(&manual).map(|found| found.extract::<2>().1).collect();
     let lines =
         |files: &[[&str; 2]]| files.iter().map(|[_, text]| text.lines().count()).sum::<usize>();
-    assert!(files.len() == 5 && lines(&files[..4]) <= 15 && lines(&files) + 1 <= 30);
+    assert!(files.len() == 5 && lines(&files[..4]) <= 15 && lines(&files) < 30);
 
     let project = Project::empty();
     files[..4].iter().for_each(|[path, text]| project.write(path, text));
@@ -122,4 +122,10 @@ fn sizes_are_picked_on_the_command_line_and_none_is_dropped() {
     project.run("list --size rmsnorm=4").exits(2).says("does not fit the axes");
     project.run("list --size 4000000000x4000000000").exits(2).says("--size for rmsnorm");
     project.run("list --shape 4x4").exits(2).says("use --size");
+}
+
+#[test]
+fn a_size_that_no_kernel_takes_is_refused_for_two_commits_too() {
+    let project = Project::with_operation("rmsnorm", true);
+    project.run("compare HEAD..HEAD --size typo=1x4096").exits(2).says("typo");
 }

@@ -167,6 +167,7 @@ fn a_job_with_no_variables_builds_the_harness_once_and_again_when_its_source_mov
     Outcome::of(&mut weekly).exits(0).says("--git file:///source --rev abc kernel-harness");
     Outcome::of(&mut weekly).exits(0).omits("cargo install");
     weekly.env("HARNESS_SOURCE", &project.root).env("HARNESS_REV", "main");
+    project.git("branch release/main");
     for subject in ["One", "Two"] {
         let commit = project.commit(subject);
         Outcome::of(&mut weekly).exits(0).says(&format!("--rev {commit}")).says("is no commit");

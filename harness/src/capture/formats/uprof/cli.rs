@@ -26,7 +26,7 @@ pub fn explain(log: &str) -> Option<String> {
     ))
 }
 
-pub fn read(text: Text, findings: &mut Gathered) -> Result<FileKind> {
+pub fn read(text: Text, gathered: &mut Gathered) -> Result<FileKind> {
     let separator = separator(&text.head);
     let style = NumberStyle::of(&text.head, separator);
     let mut rows = Rows::new(text.input);
@@ -64,10 +64,10 @@ pub fn read(text: Text, findings: &mut Gathered) -> Result<FileKind> {
          write it again with `AMDuProfCLI report`"
     );
     ensure!(table.is_none() || !spots.is_empty(), "the function table is empty: {CUT_OFF}");
-    findings.capture.profile_seconds = seconds;
+    gathered.capture.profile_seconds = seconds;
     for spot in spots {
         // Reports of other configurations give further metrics of the same functions.
-        let known = &mut findings.capture.hot_spots;
+        let known = &mut gathered.capture.hot_spots;
         match known.iter_mut().find(|k| (&k.function, &k.module) == (&spot.function, &spot.module))
         {
             Some(same) if spot.metrics.keys().any(|name| !same.metrics.contains_key(name)) => {

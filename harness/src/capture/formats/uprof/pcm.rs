@@ -30,7 +30,7 @@ enum Section {
     Series(Vec<SystemMetric>),
 }
 
-pub fn read(text: Text, findings: &mut Gathered) -> Result<FileKind> {
+pub fn read(text: Text, gathered: &mut Gathered) -> Result<FileKind> {
     let separator = separator(&text.head);
     let style = NumberStyle::of(&text.head, separator);
     let mut rows = Rows::new(text.input);
@@ -64,7 +64,7 @@ pub fn read(text: Text, findings: &mut Gathered) -> Result<FileKind> {
         !metrics.is_empty(),
         "the report has no samples: it is cut off, or the run was shorter than one interval"
     );
-    findings.capture.system_metrics.append(&mut metrics);
+    gathered.capture.system_metrics.append(&mut metrics);
     Ok(FileKind::Read("AMDuProfPcm report"))
 }
 

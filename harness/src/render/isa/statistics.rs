@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 
-use crate::render::printable;
 use crate::schema::isa::{IsaKernel, IsaReport, Processor};
 
 /// RGA's own, in its order. It writes a file for each kernel, so the last two are ours.
@@ -46,9 +45,7 @@ fn row(function: &IsaKernel) -> Vec<String> {
         function.code_bytes,
     ];
     let cell = |figure: Option<u64>| figure.map_or("N/A".to_owned(), |n| n.to_string());
-    // A spreadsheet would run a name that starts like a formula.
-    let guard = if function.name.starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    let name = format!("{guard}{}", printable(&function.name));
+    let name = crate::render::csv::text(&function.name);
     let device = std::iter::once(function.arch.clone());
     device.chain(figures.map(cell)).chain([name, cell(function.occupancy)]).collect()
 }
