@@ -13,9 +13,15 @@ use crate::schema::{Oracle, Shape};
 /// Outputs are filled with this byte before a checked call. It is a NaN in every float type.
 pub const POISON: u8 = 0xff;
 
+/// What a kernel's functions are called, for messages. A `*` stands for a buffer's name.
+pub struct FunctionNames {
+    pub packed_size: &'static str,
+    pub pack: &'static str,
+    pub run: &'static str,
+}
+
 pub trait Operation {
-    /// The function that is timed.
-    fn entry_point(&self) -> &'static str;
+    fn function_names(&self) -> FunctionNames;
 
     /// Fails with the name of a function that the library lacks.
     fn bind(&self, library: &SharedLibrary) -> Result<Box<dyn EntryPoints>, String>;

@@ -26,11 +26,12 @@ const PHASES: [Phase; 6] =
 
 impl Phase {
     pub fn name(self, operation: &dyn Operation) -> &'static str {
+        let functions = operation.function_names();
         match self {
             Self::Load => "its static constructors",
-            Self::Pack => "hk_pack",
+            Self::Pack => functions.pack,
             Self::Setup => "hk_setup",
-            Self::Run => operation.entry_point(),
+            Self::Run => functions.run,
             Self::Teardown => "hk_teardown",
             Self::Hooks => "its operation's hk_reference or a fill hook",
         }

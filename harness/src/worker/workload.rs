@@ -147,14 +147,12 @@ fn room_to_pack(
     slot: Slot,
     spec: &BufferSpec,
 ) -> Result<Option<Buffer>> {
+    let function = kernel.operation.function_names().packed_size.replace('*', &spec.name);
     match kernel.during(Phase::Pack, || kernel.functions.packed_size(shape, slot)) {
-        Some(0) => Err(kernel.fault(Status::Unsupported, "hk_packed_size returned 0")),
+        Some(0) => Err(kernel.fault(Status::Unsupported, format!("{function} returned 0"))),
         Some(size) if size > spec.bytes * MAX_GROWTH + MAX_PADDING => Err(kernel.fault(
             Status::Failed,
-            format!(
-                "hk_packed_size returned {size}, over {MAX_GROWTH} times the plain {}",
-                spec.name
-            ),
+            format!("{function} returned {size}, over {MAX_GROWTH} times the plain {}", spec.name),
         )),
         size => size.map(|size| Buffer::new(&Device::Cpu, size)).transpose(),
     }
@@ -190,7 +188,10 @@ fn pack(kernel: &Kernel, shape: Shape, slot: Slot, plain: &[&[u8]], out: &Buffer
         return Err(kernel.refusal(Phase::Pack, code));
     }
     match out.overrun()? {
-        Some(place) => Err(kernel.fault(Status::Wrong, format!("hk_pack wrote {place} of `out`"))),
+        Some(place) => Err(kernel.fault(
+            Status::Wrong,
+            format!("{} wrote {place} of `out`", Phase::Pack.name(&*kernel.operation)),
+        )),
         None => Ok(()),
     }
 }

@@ -9,15 +9,15 @@ use super::problem::DefinedProblem;
 use super::spec::Defined;
 use super::trials;
 use crate::operation::contract::{
-    BufferSpec, Buffers, Draw, EntryPoints, Operation, Problem, Trial,
+    BufferSpec, Buffers, Draw, EntryPoints, FunctionNames, Operation, Problem, Trial,
 };
 use crate::os::library::SharedLibrary;
 use crate::schema::Shape;
 use crate::suite::operation::{Role, SizedBuffer};
 
 impl Operation for Defined {
-    fn entry_point(&self) -> &'static str {
-        "hk_run"
+    fn function_names(&self) -> FunctionNames {
+        FunctionNames { packed_size: "hk_packed_size_*", pack: "hk_pack_*", run: "hk_run" }
     }
 
     fn bind(&self, library: &SharedLibrary) -> Result<Box<dyn EntryPoints>, String> {

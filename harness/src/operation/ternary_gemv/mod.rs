@@ -12,7 +12,9 @@ use anyhow::Result;
 pub use abi::{HK_ABI_VERSION, hk_gemv_args};
 pub use entry_points::blank_args;
 
-use super::contract::{BufferSpec, Buffers, Draw, EntryPoints, Input, Operation, Problem, Trial};
+use super::contract::{
+    BufferSpec, Buffers, Draw, EntryPoints, FunctionNames, Input, Operation, Problem, Trial,
+};
 use crate::os::library::SharedLibrary;
 use crate::schema::Shape;
 use crate::suite::{Interface, Scales, WeightKind};
@@ -33,8 +35,8 @@ const TRIALS: [Trial; 4] = [
 pub struct TernaryGemv(pub Interface);
 
 impl Operation for TernaryGemv {
-    fn entry_point(&self) -> &'static str {
-        "hk_gemv"
+    fn function_names(&self) -> FunctionNames {
+        FunctionNames { packed_size: "hk_packed_size", pack: "hk_pack", run: "hk_gemv" }
     }
 
     fn bind(&self, library: &SharedLibrary) -> Result<Box<dyn EntryPoints>, String> {

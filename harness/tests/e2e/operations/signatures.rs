@@ -146,7 +146,8 @@ fn hooks_fill_pack_and_set_up_what_a_kernel_is_given() {
            return !std::is_sorted(index, index + 7) || *a->calls != 0;
          }",
     );
-    let outcome = project.json("run --processes 1 --size 100,300").exits(0).says("unsupported");
+    let outcome = project.json("run --processes 1 --size 100,300").exits(0);
+    let outcome = outcome.says("unsupported: hk_packed_size_index returned 0");
     assert_eq!(outcome.case("k")["bytes_expected"], 407);
     assert_eq!(outcome.json["builds"]["k"]["code_path"], "bytes");
 }
