@@ -20,7 +20,7 @@ pub struct Args {
     range: String,
     #[command(flatten)]
     selection: Selection,
-    /// The most time to spend timing each commit, as in 30s
+    /// Stop timing each commit after this long, as in 30s, except to confirm a slowdown
     #[arg(long, value_name = "TIME", value_parser = session::duration)]
     budget: Option<Duration>,
     #[command(flatten)]

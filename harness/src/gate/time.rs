@@ -36,6 +36,8 @@ pub struct Judgement {
     pub is_open: bool,
     /// All that was seen so far is far over the limit, which is worth confirming past the budget.
     pub is_alarming: bool,
+    /// It is over the limit and bounded above zero, so confirmation is all that it can lack.
+    pub is_suspect: bool,
     /// The next sample should come from each side alone.
     pub wants_apart: bool,
     /// It rests only on samples from each side alone.
@@ -61,6 +63,7 @@ impl Judgement {
             verdict,
             is_open: verdict == Verdict::Inconclusive,
             is_alarming: false,
+            is_suspect: false,
             wants_apart: false,
             is_of_apart: false,
             is_constant: false,
@@ -121,6 +124,7 @@ impl Rule {
         let change = change(centre, centre - margin, high);
         let mut judgement = Judgement::new(verdict, Some(change), Some(share(margin.max(limit))));
         judgement.is_alarming = is_alarming;
+        judgement.is_suspect = self.is_suspect(ratios);
         judgement.is_open |= verdict == Verdict::Same && centre < -limit;
         if ratios.len() < MIN_PROCESSES {
             judgement.slowdown_bound = None;

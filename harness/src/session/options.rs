@@ -45,7 +45,7 @@ pub struct CompareOptions {
     /// Neither check nor time kernels whose code is unchanged
     #[arg(long)]
     pub changed_only: bool,
-    /// Stop timing after this long, as in 30s or 2m; what is still open is inconclusive
+    /// Stop timing after this long, as in 30s or 2m, except to confirm a slowdown; what is still open is inconclusive
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub budget: Option<Duration>,
     /// Set a variable for the base's build and run alone, such as CXX or ROCM_PATH (repeatable)

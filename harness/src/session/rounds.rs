@@ -68,12 +68,16 @@ pub fn answer(questions: &[Question], options: &CompareOptions, shards: usize) -
 
     let mut judgements: BTreeMap<CaseId, Judgement> = BTreeMap::new();
     let mut open = asked.clone();
+    let mut extra_rounds = 0;
     for round in 0.. {
         if is_spent(options.budget, asked.len(), round, sampler.spent) {
-            // A slowdown that stares from every sample is not let through for want of a process.
+            // A slowdown that has shown itself is not let through for want of a process.
             open.retain(|(question, _)| {
-                judgements[&question.case.id].is_alarming && round < ROUNDS_TO_CONFIRM
+                let Judgement { is_alarming, is_suspect, .. } = judgements[&question.case.id];
+                (is_alarming && round < ROUNDS_TO_CONFIRM)
+                    || (is_suspect && extra_rounds < CONFIRMING_PROCESSES)
             });
+            extra_rounds += 1;
         }
         if open.is_empty() {
             break;

@@ -193,6 +193,19 @@ fn a_far_slowdown_is_confirmed_past_the_budget() {
 }
 
 #[test]
+fn a_suspect_gets_its_confirming_processes_past_the_budget_and_no_more() {
+    for (later, verdict) in [(110.0, Verdict::Regressed), (100.9, Verdict::Inconclusive)] {
+        let new = Script::of(move |turn| {
+            Ok(vec![if turn.process < 5 { 110.0 } else { later } * MICROS; turn.calls])
+        });
+        let mut trial = Trial::edit(steady(100.0), new);
+        trial.options.budget = Some(Duration::from_millis(400));
+        assert_eq!(trial.case().verdict, Some(verdict));
+        assert!((6..=8).contains(&trial.work()[1].1));
+    }
+}
+
+#[test]
 fn sides_that_share_state_are_judged_apart() {
     for (together, alone, verdict) in
         [(100.0, 540.0, Verdict::Regressed), (200.0, 100.0, Verdict::Same)]
