@@ -239,7 +239,11 @@ fn every_record_of_this_repository_opens_whole() {
     let project = Project::empty();
     for file in files {
         let stored: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
-        let read = project.json_of(project.command("diff").arg(&file).arg(&file)).exits(0);
+        // A commit from before a kernel was written has a gap for it, which `diff` does not pass.
+        let has_gap =
+            stored["cases"].as_array().unwrap().iter().any(|case| case["status"] == "failed");
+        let read = project.json_of(project.command("diff").arg(&file).arg(&file));
+        let read = read.exits(if has_gap { 3 } else { 0 });
         let cases: Vec<_> = read.cases().iter().map(|case| &case["base"]).collect();
         assert_eq!(cases.len(), stored["cases"].as_array().unwrap().len(), "{file:?}");
         for (kept, written) in cases.into_iter().zip(stored["cases"].as_array().unwrap()) {
