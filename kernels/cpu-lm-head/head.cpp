@@ -10,8 +10,13 @@
 #include "common/cpu_split.h"
 #include "floats.h"
 
+// Zen 4 is fastest with two streams, and Zen 3 needs four to fill its share of the memory.
 #ifndef STREAMS
+#ifdef __AVX512F__
 #define STREAMS 2
+#else
+#define STREAMS 4
+#endif
 #endif
 
 // How far ahead in each stream to prefetch; 0 for not at all.
