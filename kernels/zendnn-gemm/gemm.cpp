@@ -1,4 +1,5 @@
-// Layout: a byte a weight, reordered beforehand by AOCL-DLP, then each row's sum of weights.
+// Layout: a byte a weight, in the order that ZenDNN's back end likes best, then each row's sum of
+// weights. That is AOCL-DLP's own order with AVX-512 VNNI, and column by column for oneDNN without.
 // Split: ZenDNN's own, on OpenMP.
 // Bound: memory for small batches, on four times the bytes of a 2-bit kernel, and then arithmetic.
 //
@@ -31,13 +32,28 @@ namespace {
 
 namespace zen = zendnnl::lowoha::matmul;
 using zendnnl::common::data_type_t;
+using zendnnl::ops::matmul_algo_t;
 
 constexpr int32_t kOffset = 128;
-// Sums of up to 255 a column must fit 32 bits.
-constexpr uint32_t kMaxCols = 1 << 23;
+
+// Without VNNI, AOCL-DLP reports success and computes nothing.
+bool uses_aocl() { return __builtin_cpu_supports("avx512vnni"); }
+
+// Sums of up to 255 a column must fit 32 bits, or the float that oneDNN passes them through.
+uint32_t max_cols() { return uses_aocl() ? 1 << 23 : 1 << 16; }
 
 size_t reordered_bytes(const hk_args *a) {
+  if (!uses_aocl()) return size_t{a->rows} * a->cols;
   return aocl_get_reorder_buf_size_u8s8s32os32('r', 't', 'B', a->cols, a->rows, nullptr);
+}
+
+void reorder(const hk_args *a, int8_t *out) {
+  if (uses_aocl()) {
+    return aocl_reorder_u8s8s32os32('r', 't', 'B', a->w, out, a->cols, a->rows, a->cols, nullptr);
+  }
+  for (size_t c = 0; c < a->cols; ++c) {
+    for (size_t r = 0; r < a->rows; ++r) *out++ = a->w[r * a->cols + c];
+  }
 }
 
 // Leaves the sums of weight * (x + kOffset) in y, as int32.
@@ -47,31 +63,31 @@ bool sum_into_y(const hk_args *a) {
 
   zen::matmul_params params;
   params.dtypes = {data_type_t::u8, data_type_t::s8, data_type_t::s32, {}, {}};
-  params.lowoha_algo = zendnnl::ops::matmul_algo_t::aocl_dlp;
-  params.mem_format_b = 'r';
+  const bool aocl = uses_aocl();
+  params.lowoha_algo = aocl ? matmul_algo_t::aocl_dlp : matmul_algo_t::onednn;
+  if (aocl) params.mem_format_b = 'r';
   params.num_threads = static_cast<int32_t>(a->threads);
   zen::matmul_batch_params_t one_product;
   const int rows = static_cast<int>(a->rows);
   const int cols = static_cast<int>(a->cols);
-  return zen::matmul_direct('r', false, true, static_cast<int>(a->batch), rows, cols, 1.0f,
-                            x.data(), cols, a->w, cols, nullptr, 0.0f, a->y, rows, false,
-                            one_product, params) == zendnnl::error_handling::status_t::success;
+  return zen::matmul_direct('r', false, aocl, static_cast<int>(a->batch), rows, cols, 1.0f,
+                            x.data(), cols, a->w, aocl ? cols : rows, nullptr, 0.0f, a->y, rows,
+                            false, one_product,
+                            params) == zendnnl::error_handling::status_t::success;
 }
 
 }  // namespace
 
-const char *hk_describe(void) { return "aocl-dlp, reordered"; }
+const char *hk_describe(void) { return uses_aocl() ? "aocl-dlp, reordered" : "onednn"; }
 
 size_t hk_packed_size_w(const hk_args *a) {
-  // Without VNNI, AOCL-DLP reports success and computes nothing.
-  if (!__builtin_cpu_supports("avx512vnni")) return 0;
-  if (a->batch > INT_MAX || a->rows > INT_MAX || a->cols > kMaxCols) return 0;
+  if (a->batch > INT_MAX || a->rows > INT_MAX || a->cols > max_cols()) return 0;
   return reordered_bytes(a) + a->rows * sizeof(int32_t);
 }
 
 int hk_pack_w(const hk_args *a, void *out) {
   int8_t *packed = static_cast<int8_t *>(out);
-  aocl_reorder_u8s8s32os32('r', 't', 'B', a->w, packed, a->cols, a->rows, a->cols, nullptr);
+  reorder(a, packed);
   packed += reordered_bytes(a);
   for (size_t r = 0; r < a->rows; ++r) {
     const int32_t excess = kOffset * cpu::sum_of(a->w + r * a->cols, a->cols);

@@ -45,15 +45,11 @@ fn cpu_gemm_is_right() {
 }
 
 #[test]
-fn zendnn_gemm_is_right_with_vnni_and_declines_without() {
+fn zendnn_gemm_is_right() {
     let outcome = check(&with_kernels(), "zendnn-gemm", GEMM_SIZES);
     if outcome.case("zendnn-gemm")["status"] == "skipped" {
         skip("ZenDNN");
         return;
     }
-    #[cfg(target_arch = "x86_64")]
-    let has_vnni = is_x86_feature_detected!("avx512vnni");
-    #[cfg(not(target_arch = "x86_64"))]
-    let has_vnni = false;
-    assert_every_case_is(if has_vnni { "ok" } else { "unsupported" }, &outcome, GEMM_SIZES);
+    assert_every_case_is("ok", &outcome, GEMM_SIZES);
 }
