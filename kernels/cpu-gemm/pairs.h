@@ -1,27 +1,20 @@
-// AVX2: the tokens share the masking of a line's digits, and each adds a vpmaddubsw and an add.
-// As in cpu-t2, odd fields are summed at four times their value, which 16 bits hold for one block.
+// AVX2, for a few tokens: they share the masking of a line's digits, and each adds a vpmaddubsw and
+// an add. As in cpu-t2, odd fields are summed at four times their value, which 16 bits hold for one
+// block.
 #pragma once
 
-#include "common/cpu_vector.h"
-#include "formats/t2_tiles.h"
+#include "cpu-t2/pairs.h"
 #include "task.h"
 
-#ifndef PREFETCH_BYTES
-#define PREFETCH_BYTES 768
-#endif
-
-namespace gemm {
+namespace gemm::pairs {
 
 using namespace t2_tiles;
-using cpu::Vector;
-
-inline constexpr char kPathName[] = "avx2";
-inline constexpr size_t kParts = kLineBytes / sizeof(Vector);
 
 // Adds two fields of one part of a block's lines, which is as much as the registers hold.
 template <size_t kTokens>
 [[gnu::always_inline]] inline void add_nibble(const uint8_t *block, const Layout layout,
-                                              size_t part, size_t nibble, const Task task) {
+                                              size_t part, size_t nibble, Task task) {
+  asm volatile("" : "+r"(task.x));  // or the compiler keeps every broadcast of x on the stack
   Vector pairs[kTokens][2];
 #pragma GCC unroll 16
   for (size_t line = 0; line < kBlockLines; ++line) {
@@ -52,7 +45,7 @@ template <size_t kTokens>
 }
 
 template <size_t kTokens>
-inline void add_products(const uint8_t *weights, const Layout layout, const Task task) {
+[[gnu::noinline]] void add_products(const uint8_t *weights, const Layout layout, const Task task) {
   // A digit is the weight plus one, so the sum of x is taken away.
   for (size_t t = 0; t < kTokens; ++t) {
     std::fill_n(task.sums + t * task.sums_stride, task.tiles * kTileRows,
@@ -72,4 +65,4 @@ inline void add_products(const uint8_t *weights, const Layout layout, const Task
   }
 }
 
-}  // namespace gemm
+}  // namespace gemm::pairs

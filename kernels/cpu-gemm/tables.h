@@ -19,6 +19,7 @@ namespace gemm {
 using namespace nine_words;
 
 inline constexpr char kPathName[] = "avx512";
+inline constexpr size_t kGroupTokens = TOKENS;
 
 // Lane i has the weight that is i's digit at `place` in base 3.
 constexpr std::array<int16_t, 32> weights_at(int place) {
@@ -87,7 +88,8 @@ inline void add_chunk(const uint16_t *words, const __m512i (*tables)[kTokens], s
 }
 
 template <size_t kTokens>
-inline void add_products(const uint8_t *weights, const Layout layout, const Task task) {
+[[gnu::noinline, gnu::flatten]] void add_tokens(const uint8_t *weights, const Layout layout,
+                                                const Task task) {
   __m512i tables[kChunkSteps * kIndices][kTokens];
   for (size_t chunk = 0; chunk < layout.steps; chunk += kChunkSteps) {
     const size_t steps = layout.steps_of(chunk);
@@ -101,6 +103,11 @@ inline void add_products(const uint8_t *weights, const Layout layout, const Task
       add_chunk<kTokens>(words, tables, steps, task.sums + i * kTileRows, task.sums_stride);
     }
   }
+}
+
+inline void add_products(const uint8_t *weights, const Layout layout, const Task task) {
+  with_constant<TOKENS>(task.tokens,
+                        [&](auto tokens) { add_tokens<tokens>(weights, layout, task); });
 }
 
 }  // namespace gemm

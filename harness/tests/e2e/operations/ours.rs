@@ -6,9 +6,10 @@ use crate::skip::skip;
 
 /// Fewer rows than streams, a band that runs out, and rows that end inside a line or a vector.
 const HEAD_SIZES: &str = "lm-head=1x1,2x33,3x7,64x256,65x49,131x1000,257x2560";
-/// Every remainder of a group of tokens, edges of tiles, steps and chunks, and more than one band.
-const GEMM_SIZES: &str =
-    "ternary-gemm=1x1x1,2x33x7,3x63x100,4x128x126,5x129x127,7x200x1028,32x321x2560,6x8300x65";
+/// Every remainder of a group of four tokens, and groups of 16 that are whole, looked up with spare
+/// lanes, or multiplied. Also edges of tiles, steps, slabs and chunks, and more than one band.
+const GEMM_SIZES: &str = "ternary-gemm=1x1x1,2x33x7,3x63x100,4x128x126,5x129x127,7x200x1028,\
+    9x65x33,10x1x1,15x70x225,16x64x448,17x130x31,27x8300x65,32x321x2560,6x8300x65";
 
 fn check(project: &Project, kernel: &str, sizes: &str) -> Outcome {
     project.json(&format!("check -k {kernel} --size {sizes} --threads 1,3"))
