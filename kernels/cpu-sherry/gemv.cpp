@@ -20,7 +20,7 @@
 #elif defined(CPU_PATH_AVX512)
 #define PREFETCH_BYTES 1024
 #else
-#define PREFETCH_BYTES 512
+#define PREFETCH_BYTES 1024
 #endif
 #endif
 

@@ -16,7 +16,7 @@
 #elif defined(CPU_PATH_AVX512)
 #define PREFETCH_BYTES 1024
 #else
-#define PREFETCH_BYTES 768
+#define PREFETCH_BYTES 1280
 #endif
 #endif
 
