@@ -25,6 +25,11 @@ inline constexpr size_t kHalves = kLineBytes / sizeof(__m256i);
   __m256i signs[kHalves] = {_mm256_setzero_si256(), _mm256_setzero_si256()};
 #pragma GCC unroll 8
   for (size_t g = 0; g < kBlockGroups; ++g) {
+    // The block's prefetches are spread over its groups, as a burst of them stalls the core.
+    const size_t line = g * kBlockLines / kBlockGroups;
+    if (PREFETCH_BYTES > 0 && line != (g + 1) * kBlockLines / kBlockGroups) {
+      cpu::prefetch(block + layout.line_offset(line), PREFETCH_BYTES);
+    }
     const __m256i low_table = _mm256_broadcastsi128_si256(tables[g].low);
     const __m256i high_table = _mm256_broadcastsi128_si256(tables[g].high);
 #pragma GCC unroll 2
@@ -57,10 +62,6 @@ inline void add_blocks(const uint8_t *block, const Layout layout, size_t count, 
   __m256i front[kHalves] = {_mm256_setzero_si256(), _mm256_setzero_si256()};
   __m256i back[kHalves] = {_mm256_setzero_si256(), _mm256_setzero_si256()};
   for (; count > 0; --count, block += Layout::kBlockStride, tables += kBlockGroups) {
-#pragma GCC unroll 5
-    for (size_t line = 0; line < kBlockLines; ++line) {
-      if (PREFETCH_BYTES > 0) cpu::prefetch(block + layout.line_offset(line), PREFETCH_BYTES);
-    }
     __m256i low[kHalves];
     __m256i high[kHalves];
     sum_block(block, layout, tables, low, high, sixteenth);
