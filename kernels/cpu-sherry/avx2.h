@@ -9,11 +9,11 @@ inline constexpr char kPathName[] = "avx2";
 inline constexpr size_t kHalves = kLineBytes / sizeof(__m256i);
 
 // Brings group g's sign to the top bit of each byte, from the previous group's. vpsignb clears
-// where its selector is zero, so the byte s must never be: it goes s | 1, (s | 1) + s, then
-// doubles.
+// where its selector is zero, so the pattern below the signs is first filled with ones.
 [[gnu::always_inline]] inline __m256i next_signs(size_t g, __m256i previous, const uint8_t *line) {
-  __m256i signs = g == 0 ? _mm256_or_si256(cpu::load256(line), _mm256_set1_epi8(1))
-                         : _mm256_add_epi8(previous, g == 1 ? cpu::load256(line) : previous);
+  __m256i signs = g % kNibbleSigns == 0
+                      ? _mm256_or_si256(cpu::load256(line), _mm256_set1_epi8(0x0f))
+                      : _mm256_add_epi8(previous, previous);
   cpu::pin(signs);
   return signs;
 }
@@ -35,9 +35,9 @@ inline constexpr size_t kHalves = kLineBytes / sizeof(__m256i);
 #pragma GCC unroll 2
     for (size_t h = 0; h < kHalves; ++h) {
       const uint8_t *half = block + h * sizeof(__m256i);
-      signs[h] = next_signs(g, signs[h], half + layout.line_offset(kSignLine));
-      __m256i patterns = cpu::load256(half + layout.line_offset(g / 2));
-      if (g % 2 == 1) patterns = _mm256_mulhi_epu16(patterns, sixteenth);
+      signs[h] = next_signs(g, signs[h], half + layout.line_offset(sign_line(g)));
+      __m256i patterns = cpu::load256(half + layout.line_offset(pattern_line(g)));
+      if (pattern_shift(g) > 0) patterns = _mm256_mulhi_epu16(patterns, sixteenth);
       patterns = _mm256_and_si256(patterns, _mm256_set1_epi8(0x0f));
       const __m256i low_part = _mm256_sign_epi8(_mm256_shuffle_epi8(low_table, patterns), signs[h]);
       const __m256i high_part =

@@ -23,16 +23,16 @@ inline void add_blocks(const uint8_t *block, const Layout layout, size_t count, 
     for (size_t line = 0; line < kBlockLines; ++line) {
       if (PREFETCH_BYTES > 0) cpu::prefetch(block + layout.line_offset(line), PREFETCH_BYTES);
     }
-    const __m512i signs = _mm512_load_si512(block + layout.line_offset(kSignLine));
     __m512i low = _mm512_setzero_si512();
     __m512i high = _mm512_setzero_si512();
 #pragma GCC unroll 8
     for (size_t g = 0; g < kBlockGroups; ++g) {
-      __m512i patterns = _mm512_load_si512(block + layout.line_offset(g / 2));
-      if (g % 2 == 1) patterns = _mm512_srli_epi16(patterns, 4);
+      __m512i patterns = _mm512_load_si512(block + layout.line_offset(pattern_line(g)));
+      if (pattern_shift(g) > 0) patterns = _mm512_srli_epi16(patterns, 4);
       patterns = _mm512_and_si512(patterns, _mm512_set1_epi8(0x0f));
+      const __m512i signs = _mm512_load_si512(block + layout.line_offset(sign_line(g)));
       const __mmask64 negative =
-          _mm512_test_epi8_mask(signs, _mm512_set1_epi8(static_cast<char>(0x80 >> g)));
+          _mm512_test_epi8_mask(signs, _mm512_set1_epi8(static_cast<char>(sign_bit(g))));
       low = _mm512_add_epi8(low, look_up(tables[g].low, patterns, negative));
       high = _mm512_add_epi8(high, look_up(tables[g].high, patterns, negative));
     }

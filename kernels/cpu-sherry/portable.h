@@ -25,11 +25,12 @@ inline void add_blocks(const uint8_t *block, const Layout layout, size_t count, 
                        int32_t *sums) {
   for (; count > 0; --count, block += Layout::kBlockStride, tables += kBlockGroups) {
     for (size_t r = 0; r < kTileRows; ++r) {
-      const uint8_t signs = block[layout.line_offset(kSignLine) + r];
       int32_t sum = 0;
+#pragma GCC unroll 8
       for (size_t g = 0; g < kBlockGroups; ++g) {
-        const size_t pattern = block[layout.line_offset(g / 2) + r] >> g % 2 * 4 & 0x0f;
-        sum += tables[g].products[signs >> (7 - g) & 1][pattern];
+        const uint8_t patterns = block[layout.line_offset(pattern_line(g)) + r];
+        const bool negative = block[layout.line_offset(sign_line(g)) + r] & sign_bit(g);
+        sum += tables[g].products[negative][patterns >> pattern_shift(g) & 0x0f];
       }
       sums[r] += sum;
     }

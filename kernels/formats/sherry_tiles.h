@@ -1,8 +1,13 @@
 // Sherry 3:4 for byte look-ups: the codes of sherry_groups.h, in the frame of tile_planes.h.
 //
-// A block is eight groups in five lines, and byte r of each line is the tile's row r. Line i < 4
-// holds the patterns of groups 2i (low nibble) and 2i + 1; line 4 holds the signs, group g's in bit
-// 7 - g.
+// A block is eight groups in five lines, and byte r of each line is the tile's row r. By group, the
+// nibbles hold:
+//
+//   line    0               1           2           3               4
+//   high    signs 0 to 3    pattern 2   pattern 5   signs 4 to 7    pattern 7
+//   low     pattern 0       pattern 1   pattern 3   pattern 4       pattern 6
+//
+// Signs go from the top bit down. With both sets in high nibbles, five patterns need no shift.
 #pragma once
 
 #include "formats/sherry_groups.h"
@@ -16,8 +21,15 @@ using tile_planes::kTileRows;
 
 inline constexpr size_t kBlockGroups = 8;
 inline constexpr size_t kBlockCols = kBlockGroups * kGroupCols;
-inline constexpr size_t kSignLine = kBlockGroups / 2;
-inline constexpr size_t kBlockLines = kSignLine + 1;
+inline constexpr size_t kBlockLines = 5;
+inline constexpr size_t kNibbleSigns = 4;
+
+inline constexpr size_t kPatternNibbles[kBlockGroups] = {0, 2, 3, 4, 6, 5, 8, 9};
+
+constexpr size_t pattern_line(size_t group) { return kPatternNibbles[group] / 2; }
+constexpr int pattern_shift(size_t group) { return kPatternNibbles[group] % 2 * 4; }
+constexpr size_t sign_line(size_t group) { return pattern_line(group - group % kNibbleSigns); }
+constexpr uint8_t sign_bit(size_t group) { return 0x80 >> group % kNibbleSigns; }
 
 using Layout = tile_planes::Frame<kBlockCols, kBlockLines, kBlockLines>;
 
@@ -30,15 +42,15 @@ inline bool pack(const int8_t *ternary, size_t rows, size_t cols, uint8_t *out) 
     for (size_t block = 0; block < layout.blocks; ++block, at += Layout::kBlockStride) {
       const std::array<int8_t, kBlockCols> weights =
           tile_planes::padded_block(ternary + row * cols, cols, block, kPadding<kBlockCols>);
-      uint8_t signs = 0;
-      for (size_t g = 0; g < kBlockGroups; g += 2) {
-        const uint8_t even = encode_group(&weights[g * kGroupCols]);
-        const uint8_t odd = encode_group(&weights[(g + 1) * kGroupCols]);
-        at[layout.line_offset(g / 2)] = (even & 0x0f) | odd << 4;
-        signs |= ((even & kNegative) | (odd & kNegative) >> 1) >> g;
-        flags |= even | odd;
+      uint8_t bytes[kBlockLines] = {};
+#pragma GCC unroll 8
+      for (size_t g = 0; g < kBlockGroups; ++g) {
+        const uint8_t code = encode_group(&weights[g * kGroupCols]);
+        bytes[pattern_line(g)] |= code % kPatterns << pattern_shift(g);
+        bytes[sign_line(g)] |= code & kNegative ? sign_bit(g) : 0;
+        flags |= code;
       }
-      at[layout.line_offset(kSignLine)] = signs;
+      for (size_t line = 0; line < kBlockLines; ++line) at[layout.line_offset(line)] = bytes[line];
     }
   }
   return (flags & kNotSherry) == 0;
