@@ -24,6 +24,16 @@
 #endif
 #endif
 
+// How many blocks a thread prefetches while it makes its tables, when memory would stand idle.
+// This has been timed only with AVX2.
+#ifndef EARLY_BLOCKS
+#ifdef CPU_PATH_AVX2
+#define EARLY_BLOCKS 80
+#else
+#define EARLY_BLOCKS 0
+#endif
+#endif
+
 #if defined(SHERRY_WORDS)
 #include "vbmi2.h"
 #elif defined(CPU_PATH_AVX512)
@@ -46,11 +56,21 @@ namespace {
 constexpr size_t kBlocksIn16Bits = INT16_MAX / (kBlockGroups * 3 * 128);
 
 // The tables of every group, padding included: there x counts as zero.
-std::unique_ptr<Table[]> make_tables(const int8_t *x, size_t cols, size_t blocks) {
-  std::unique_ptr<Table[]> tables(new Table[blocks * kBlockGroups]);
+std::unique_ptr<Table[]> make_tables(const int8_t *x, size_t cols, const uint8_t *first_tile,
+                                     const Layout layout) {
+  std::unique_ptr<Table[]> tables(new Table[layout.blocks * kBlockGroups]);
   const size_t groups = cols / kGroupCols;
-  for (size_t g = 0; g < groups; ++g) fill_table(x + g * kGroupCols, tables[g]);
-  for (size_t g = groups; g < blocks * kBlockGroups; ++g) tables[g] = Table{};
+  size_t g = 0;
+  for (size_t block = 0; block < std::min<size_t>(EARLY_BLOCKS, groups / kBlockGroups); ++block) {
+#pragma GCC unroll 20
+    for (size_t line = 0; line < kBlockLines; ++line) {
+      cpu::prefetch(first_tile + block * Layout::kBlockStride + layout.line_offset(line));
+    }
+#pragma GCC unroll 16
+    for (size_t i = 0; i < kBlockGroups; ++i, ++g) fill_table(x + g * kGroupCols, tables[g]);
+  }
+  for (; g < groups; ++g) fill_table(x + g * kGroupCols, tables[g]);
+  for (; g < layout.blocks * kBlockGroups; ++g) tables[g] = Table{};
   return tables;
 }
 
@@ -79,13 +99,16 @@ int hk_gemv(const hk_gemv_args *a) {
   const uint8_t *weights = static_cast<const uint8_t *>(a->weights);
   const Layout layout(a->rows, a->cols);
   cpu::share_tiles(a, layout.tiles, [=](cpu::Tiles tiles) {
-    const std::unique_ptr<Table[]> tables = make_tables(a->x, a->cols, layout.blocks);
-    for (size_t tile; tiles.take(tile);) {
+    size_t tile;
+    if (!tiles.take(tile)) return;
+    const std::unique_ptr<Table[]> tables =
+        make_tables(a->x, a->cols, weights + layout.tile_offset(tile), layout);
+    do {
       alignas(64) int32_t sums[kTileRows];
       cpu::prefetch_scales(a, tile * kTileRows, kTileRows);
       sum_tile(weights + layout.tile_offset(tile), layout, tables.get(), sums);
       cpu::store_rows(a, tile * kTileRows, kTileRows, sums, 0);
-    }
+    } while (tiles.take(tile));
   });
   return 0;
 }

@@ -24,9 +24,10 @@ inline constexpr size_t kBlockCols = kBlockGroups * kGroupCols;
 inline constexpr size_t kBandRows = kLineBytes / sizeof(uint16_t);
 inline constexpr size_t kBands = 4;
 inline constexpr size_t kTileRows = kBands * kBandRows;
+inline constexpr size_t kBlockLines = kBlockWords * kBands;
 inline constexpr size_t kPlanes = 10;
 
-using Layout = tile_planes::Frame<kBlockCols, kBlockWords * kBands, kPlanes, kTileRows>;
+using Layout = tile_planes::Frame<kBlockCols, kBlockLines, kPlanes, kTileRows>;
 
 constexpr int8_t code_weight(size_t code, size_t col) {
   return pattern_weight(code % kPatterns, col) * (code < kPatterns ? 1 : -1);
