@@ -10,12 +10,12 @@
 #include "common/cpu_split.h"
 #include "floats.h"
 
-// Zen 4 is fastest with two streams, and Zen 3 needs four to fill its share of the memory.
+// Zen 4 is fastest with two streams, and Zen 3 needs six to fill its share of the memory.
 #ifndef STREAMS
 #ifdef __AVX512F__
 #define STREAMS 2
 #else
-#define STREAMS 4
+#define STREAMS 6
 #endif
 #endif
 

@@ -7,6 +7,7 @@
 // bytes. It is fastest with unsigned activations, so x is offset and the sums are corrected.
 #include <harness_op.h>
 
+#include <algorithm>
 #include <climits>
 #include <vector>
 
@@ -51,8 +52,15 @@ void reorder(const hk_args *a, int8_t *out) {
   if (uses_aocl()) {
     return aocl_reorder_u8s8s32os32('r', 't', 'B', a->w, out, a->cols, a->rows, a->cols, nullptr);
   }
-  for (size_t c = 0; c < a->cols; ++c) {
-    for (size_t r = 0; r < a->rows; ++r) *out++ = a->w[r * a->cols + c];
+  // A band of rows stays in cache while its columns are copied.
+  constexpr size_t kBandRows = 64;
+  const int8_t *w = a->w;
+  const size_t rows = a->rows, cols = a->cols;
+  for (size_t band = 0; band < rows; band += kBandRows) {
+    const size_t end = std::min(rows, band + kBandRows);
+    for (size_t c = 0; c < cols; ++c) {
+      for (size_t r = band; r < end; ++r) out[c * rows + r] = w[r * cols + c];
+    }
   }
 }
 
