@@ -34,6 +34,9 @@ pub trait Round {
     fn time(&mut self, contest: Contest) -> Result<Result<Timing, Fault>>;
 }
 
+/// The share of a case with nothing to be held against, whose time is shown but not judged.
+pub const BRIEF_SHARE: Duration = Duration::from_millis(8);
+
 /// Subjects to be timed side by side.
 #[derive(Clone, Copy)]
 pub struct Contest<'a> {

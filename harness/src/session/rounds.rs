@@ -11,7 +11,7 @@ use super::sampler::{Order, Sampler};
 use crate::gate::paired;
 use crate::gate::stored::{self, StoredLimit};
 use crate::gate::time::{CONFIRMING_PROCESSES, Judgement, MIN_PROCESSES, Rule};
-use crate::runner::Subject;
+use crate::runner::{BRIEF_SHARE, Subject};
 use crate::schema::{Backend, Case, CaseId, Fraction, Verdict};
 
 /// Each side's time in a process. Later processes get longer: a case that is still open is noisy,
@@ -20,8 +20,6 @@ const FIRST_SHARE: Duration = Duration::from_millis(20);
 const LONGEST_SHARE: Duration = Duration::from_millis(60);
 /// For a case that may have rare slow calls.
 const SHARE_FOR_RARE_CALLS: Duration = Duration::from_millis(100);
-/// For a case with nothing to be held against.
-const BRIEF_SHARE: Duration = Duration::from_millis(8);
 /// One of them has each side alone.
 const ROUNDS_TO_CONFIRM: usize = MIN_PROCESSES + CONFIRMING_PROCESSES + 1;
 /// Without `--budget`.

@@ -15,7 +15,7 @@ use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu};
 use super::client::{Worker, fault_apart};
 use super::library::{KernelLibrary, Needs};
 use crate::os::parallel;
-use crate::runner::contract::{Contest, Registry, Round, Timing};
+use crate::runner::contract::{BRIEF_SHARE, Contest, Registry, Round, Timing};
 use crate::schema::{CaseId, GpuState};
 use crate::stats::median;
 use crate::worker::protocol::{
@@ -26,6 +26,8 @@ const MIN_ROWS: usize = 5;
 /// Long enough to outlast the cost of a switch, short enough that both sides meet the same noise.
 const TURN: Duration = Duration::from_millis(2);
 const MIN_ROWS_A_TURN: usize = 3;
+/// With MIN_ROWS turns, the slowest unchanged kernels would take seconds of a `compare`.
+const MIN_BRIEF_TURNS: usize = 1;
 
 /// Which process a kernel runs in.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -57,7 +59,7 @@ impl Round for NativeRound<'_> {
         self.workers.retain(|process, _| {
             matches!(process, Process::Shared(..)) || teams.iter().any(|team| team.0 == *process)
         });
-        let timing = self.take_turns(&teams, case, share * members.len() as u32, base.is_some());
+        let timing = self.take_turns(&teams, case, share, base.is_some());
         if timing.is_err() {
             self.workers.clear();
             self.running = None;
@@ -89,9 +91,10 @@ impl<'a> NativeRound<'a> {
         &mut self,
         teams: &[Team],
         case: &CaseId,
-        duration: Duration,
+        share: Duration,
         is_pair: bool,
     ) -> Result<Timing> {
+        let duration = share * teams.iter().map(|(_, members)| members.len() as u32).sum::<u32>();
         let mut timing = Timing::default();
         if self.is_apart && self.platform.gpu.is_none() {
             self.begin_at_once(teams, case)?;
@@ -127,7 +130,8 @@ impl<'a> NativeRound<'a> {
                 if usable.is_some() {
                     confine(self, &one);
                 }
-                self.alternate(teams, duration, &mut timing)?;
+                let min_turns = if share <= BRIEF_SHARE { MIN_BRIEF_TURNS } else { MIN_ROWS };
+                self.alternate(teams, duration, min_turns, &mut timing)?;
                 if let Some(usable) = &usable {
                     confine(self, usable);
                 }
@@ -157,7 +161,13 @@ impl<'a> NativeRound<'a> {
         Ok(timing)
     }
 
-    fn alternate(&mut self, teams: &[Team], duration: Duration, timing: &mut Timing) -> Result<()> {
+    fn alternate(
+        &mut self,
+        teams: &[Team],
+        duration: Duration,
+        min_turns: usize,
+        timing: &mut Timing,
+    ) -> Result<()> {
         let started = Instant::now();
         let mut order: Vec<&Team> = teams.iter().collect();
         // The first turns show how many rows the slowest team fits into one.
@@ -165,7 +175,7 @@ impl<'a> NativeRound<'a> {
         for team in teams {
             rows = rows.min(self.slice(team, TURN, MIN_ROWS_A_TURN)?.times[0].len());
         }
-        for _ in (0..).take_while(|&turn| turn < MIN_ROWS || started.elapsed() < duration) {
+        for _ in (0..).take_while(|&turn| turn < min_turns || started.elapsed() < duration) {
             fastrand::shuffle(&mut order);
             // A count, since a slow call would end a timed turn early and so weigh more. It varies
             // so that it cannot keep step with a kernel's own period.
