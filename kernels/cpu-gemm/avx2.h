@@ -5,7 +5,7 @@
 
 // How far ahead in each plane the methods that multiply prefetch; 0 for not at all.
 #ifndef PREFETCH_BYTES
-#define PREFETCH_BYTES 768
+#define PREFETCH_BYTES 1280
 #endif
 
 // Look-ups take as long for one token as for 16, so they pay only from this many.

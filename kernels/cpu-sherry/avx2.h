@@ -1,4 +1,7 @@
 // For each group of half a tile: two look-ups, two vpsignb and two byte adds.
+//
+// Tried on Zen 3, and no faster: keeping a line in a register for its second nibble, two blocks a
+// step, prefetching the tables, prefetching only into L2, and a shorter fill_table.
 #pragma once
 
 #include "byte_tables.h"

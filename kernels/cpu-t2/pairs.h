@@ -3,6 +3,9 @@
 //
 // That is 26 operations a line with AVX2, which a core that is shared with another hardware thread
 // may not issue as fast as memory delivers.
+//
+// Tried on Zen 3, and no faster: masking straight from memory, prefetching in bursts or only into
+// L2, and prefetching each plane's start before the first tile.
 #pragma once
 
 #include "common/cpu_vector.h"
