@@ -3,11 +3,6 @@
 
 #include <algorithm>
 
-// How far ahead in each plane the methods that multiply prefetch; 0 for not at all.
-#ifndef PREFETCH_BYTES
-#define PREFETCH_BYTES 1280
-#endif
-
 // Look-ups take as long for one token as for 16, so they pay only from this many.
 #ifndef LOOK_UP_FROM
 #define LOOK_UP_FROM 10

@@ -28,7 +28,7 @@ inline constexpr size_t kHalves = kLineBytes / sizeof(__m256i);
   __m256i signs[kHalves] = {_mm256_setzero_si256(), _mm256_setzero_si256()};
 #pragma GCC unroll 8
   for (size_t g = 0; g < kBlockGroups; ++g) {
-    // The block's prefetches are spread over its groups, as a burst of them stalls the core.
+    // The block's prefetches are spread over its groups, which is faster than one burst.
     const size_t line = g * kBlockLines / kBlockGroups;
     if (PREFETCH_BYTES > 0 && line != (g + 1) * kBlockLines / kBlockGroups) {
       cpu::prefetch(block + layout.line_offset(line), PREFETCH_BYTES);

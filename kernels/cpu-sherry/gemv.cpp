@@ -17,8 +17,6 @@
 #ifndef PREFETCH_BYTES
 #if defined(SHERRY_WORDS)
 #define PREFETCH_BYTES 1536
-#elif defined(CPU_PATH_AVX512)
-#define PREFETCH_BYTES 1024
 #else
 #define PREFETCH_BYTES 1024
 #endif

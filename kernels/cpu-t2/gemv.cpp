@@ -9,17 +9,6 @@
 #include "common/cpu_split.h"
 #include "formats/t2_tiles.h"
 
-// How far ahead in each plane the SIMD paths prefetch; 0 for not at all.
-#ifndef PREFETCH_BYTES
-#if defined(CPU_PATH_AVX512) && defined(__SSE4A__)  // only AMD has SSE4a
-#define PREFETCH_BYTES 256
-#elif defined(CPU_PATH_AVX512)
-#define PREFETCH_BYTES 1024
-#else
-#define PREFETCH_BYTES 1280
-#endif
-#endif
-
 #if defined(CPU_PATH_AVX512) && defined(__AVX512VNNI__)
 #include "vnni.h"
 #elif defined(CPU_PATH_AVX512) || defined(CPU_PATH_AVX2)

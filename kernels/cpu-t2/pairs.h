@@ -10,6 +10,7 @@
 
 #include "common/cpu_vector.h"
 #include "formats/t2_tiles.h"
+#include "prefetch.h"
 
 namespace t2_tiles {
 

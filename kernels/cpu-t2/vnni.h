@@ -4,6 +4,7 @@
 
 #include "common/cpu_simd.h"
 #include "formats/t2_tiles.h"
+#include "prefetch.h"
 
 namespace t2_tiles {
 
