@@ -1,65 +1,137 @@
-//! A runner whose kernels are scripts, on a clock of its own.
+//! A runner whose kernels are scripts, on a clock of its own. It takes its turns as a worker does.
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use fastrand::Rng;
 
 use super::contract::{Checked, Contest, Readings, Registry, Round, Runner, Subject, Timing};
 use crate::schema::{Backend, Case, CaseId, Status};
+use crate::stats::median;
 use crate::worker::protocol::{Fault, SubjectId};
 
-/// What starting a process costs.
-const START: Duration = Duration::from_millis(50);
+const START_NANOS: f64 = 50e6;
+const MIN_ROWS: usize = 5;
+const TURN_NANOS: f64 = 2e6;
+const MIN_CALLS_A_TURN: usize = 3;
 
-/// One process of one subject.
-pub struct Turn {
-    /// How many have timed this subject before.
+/// One call of one subject.
+pub struct Call {
+    /// How many processes have timed this subject before.
     pub process: usize,
-    /// How many calls to give times for.
-    pub calls: usize,
-    /// It has the process to itself.
-    pub is_alone: bool,
+    /// How many calls of it this process has made before.
+    pub index: usize,
+    pub is_isolated: bool,
 }
 
-/// Each call's nanoseconds, or the status of a fault.
-pub type Times = Result<Vec<f64>, Status>;
+/// A call's nanoseconds on a quiet machine, or the status of a fault.
+pub type Work = Result<f64, Status>;
 
 pub struct Script {
     pub check: Box<dyn FnMut() -> Status + Send>,
-    pub time: Box<dyn FnMut(&Turn) -> Times + Send>,
+    pub call: Box<dyn FnMut(&Call) -> Work + Send>,
+    /// On a GPU, the host's mean nanoseconds for a launch.
+    pub launch: Option<f64>,
     pub checks: usize,
     pub processes: usize,
 }
 
 impl Script {
-    pub fn of(time: impl FnMut(&Turn) -> Times + Send + 'static) -> Self {
-        Self { check: Box::new(|| Status::Ok), time: Box::new(time), checks: 0, processes: 0 }
+    pub fn new(call: impl FnMut(&Call) -> Work + Send + 'static) -> Self {
+        let (check, call) = (Box::new(|| Status::Ok), Box::new(call));
+        Self { check, call, launch: None, checks: 0, processes: 0 }
     }
 
     pub fn steady(nanos: f64) -> Self {
-        Self::of(move |turn| Ok(vec![nanos; turn.calls]))
+        Self::new(move |_| Ok(nanos))
     }
+}
+
+/// Takes the clock and a call's work, in nanoseconds, and gives the time that the call takes.
+pub type Noise = Box<dyn FnMut(f64, f64) -> f64 + Send>;
+
+struct Machine {
+    clock: f64,
+    noise: Noise,
+    order: Rng,
 }
 
 pub struct FakeRunner {
     pub scripts: Registry<Script>,
-    /// How many calls fit into a millisecond of a member's share.
-    calls_a_milli: f64,
-    clock: Mutex<Instant>,
+    machine: Mutex<Machine>,
+    started: Instant,
 }
 
 impl FakeRunner {
-    pub fn new(calls_a_milli: f64) -> Arc<Self> {
-        Arc::new(Self {
-            scripts: Registry::new(),
-            calls_a_milli,
-            clock: Mutex::new(Instant::now()),
-        })
+    pub fn quiet() -> Arc<Self> {
+        Self::with_noise(0, Box::new(|_, work| work))
+    }
+
+    pub fn with_noise(seed: u64, noise: Noise) -> Arc<Self> {
+        let machine = Mutex::new(Machine { clock: 0.0, noise, order: Rng::with_seed(seed) });
+        Arc::new(Self { scripts: Registry::new(), machine, started: Instant::now() })
     }
 
     pub fn add(self: &Arc<Self>, script: Script) -> Subject {
         Subject { id: self.scripts.add(script), runner: self.clone() }
+    }
+
+    fn take_turns(&self, Contest { members, share, apart, .. }: Contest) -> Result<Timing, Fault> {
+        let machine = &mut *self.machine.lock().unwrap();
+        machine.clock += START_NANOS;
+        let mut calls = Vec::new();
+        for &subject in members {
+            let process = self.scripts.with(subject, |script| {
+                script.processes += 1;
+                script.processes - 1
+            });
+            calls.push((subject, Call { process, index: 0, is_isolated: apart }));
+        }
+        // The first call of a process is a check, and is not kept.
+        let mut slowest: f64 = 0.0;
+        for (subject, call) in &mut calls {
+            slowest = slowest.max(self.call(machine, *subject, call)?);
+        }
+        let calls_a_turn =
+            if apart { MIN_CALLS_A_TURN.max((TURN_NANOS / slowest) as usize) } else { 1 };
+        let (started, length) = (machine.clock, share.as_nanos() as f64 * members.len() as f64);
+        let mut timing = Timing { source: Some("script".to_owned()), ..Timing::default() };
+        let mut rows = 0;
+        while rows < MIN_ROWS || machine.clock - started < length {
+            machine.order.shuffle(&mut calls);
+            for (subject, call) in &mut calls {
+                let turn = (0..calls_a_turn).map(|_| self.call(machine, *subject, call));
+                let turn: Vec<f64> = turn.collect::<Result<_, _>>()?;
+                let readings: &mut Readings = timing.members.entry(*subject).or_default();
+                readings.times.extend(median(&turn));
+                if apart {
+                    let mean = turn.iter().sum::<f64>() / turn.len() as f64;
+                    readings.turn_means.get_or_insert_default().push(mean);
+                }
+            }
+            rows += 1;
+        }
+        for (&subject, readings) in &mut timing.members {
+            readings.launches.extend(self.scripts.with(subject, |script| script.launch));
+        }
+        timing.elapsed = Duration::from_nanos((machine.clock - started) as u64);
+        Ok(timing)
+    }
+
+    fn call(
+        &self,
+        machine: &mut Machine,
+        subject: SubjectId,
+        call: &mut Call,
+    ) -> Result<f64, Fault> {
+        let work = self.scripts.with(subject, |script| (script.call)(call));
+        let work =
+            work.map_err(|status| Fault { subject, status, detail: "as scripted".into() })?;
+        let time = (machine.noise)(machine.clock, work);
+        machine.clock += time;
+        call.index += 1;
+        Ok(time)
     }
 }
 
@@ -83,33 +155,12 @@ impl Runner for FakeRunner {
     }
 
     fn now(&self) -> Instant {
-        *self.clock.lock().unwrap()
+        self.started + Duration::from_nanos(self.machine.lock().unwrap().clock as u64)
     }
 }
 
 impl Round for &FakeRunner {
-    fn time(
-        &mut self,
-        Contest { members, share, apart, .. }: Contest,
-    ) -> Result<Result<Timing, Fault>> {
-        let elapsed = share * members.len() as u32;
-        *self.clock.lock().unwrap() += START + elapsed;
-        let calls = (share.as_millis() as f64 * self.calls_a_milli).max(1.0) as usize;
-        let mut timing = Timing { elapsed, source: Some("script".to_owned()), ..Timing::default() };
-        for &subject in members {
-            let times = self.scripts.with(subject, |script| {
-                script.processes += 1;
-                (script.time)(&Turn { process: script.processes - 1, calls, is_alone: apart })
-            });
-            match times {
-                Ok(times) => {
-                    timing.members.insert(subject, Readings { times, ..Readings::default() })
-                }
-                Err(status) => {
-                    return Ok(Err(Fault { subject, status, detail: "as scripted".into() }));
-                }
-            };
-        }
-        Ok(Ok(timing))
+    fn time(&mut self, contest: Contest) -> Result<Result<Timing, Fault>> {
+        Ok(self.take_turns(contest))
     }
 }

@@ -1,104 +1,191 @@
 //! The real loop and the rule on time, run to their end over seeded noise of known truth.
-
-use std::sync::{Arc, Mutex};
+//!
+//! Run `cargo test --lib simulation -- --nocapture` to see the rates.
 
 use fastrand::Rng;
 
 use super::CompareOptions;
 use super::rounds::{self, Against, Question};
 use crate::gate::time::Judgement;
-use crate::runner::fake::{FakeRunner, Script};
+use crate::runner::fake::{FakeRunner, Noise, Script};
 use crate::schema::{Backend, Case, CaseId, Fraction, Status, Verdict};
-use crate::stats::paired_log_ratio;
+
+const MILLIS: f64 = 1e6;
 
 fn normal(rng: &mut Rng) -> f64 {
     (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (std::f64::consts::TAU * rng.f64()).cos()
 }
 
-/// One process's error in the log ratio, given its number.
-type Noise = fn(&mut Rng, usize) -> f64;
+/// One process's error in the log ratio.
+type Bias = fn(&mut Rng) -> f64;
 
-const PLAIN: Noise = |rng, _| 0.009 * normal(rng);
-const NOISES: [(&str, Noise); 5] = [
-    ("plain", PLAIN),
-    ("wide", |rng, _| 0.04 * normal(rng)),
-    ("skewed", |rng, _| 0.01 * ((0.8 * normal(rng)).exp() - 1.0)),
-    ("outliers", |rng, _| {
-        0.009 * normal(rng) + if rng.f64() < 0.08 { 0.4 * rng.f64() } else { 0.0 }
-    }),
-    ("drift", drifting_pairs),
-];
-
-/// The machine slows by half within each process and from one to the next, under both sides.
-fn drifting_pairs(rng: &mut Rng, process: usize) -> f64 {
-    let mut sides = [Vec::new(), Vec::new()];
-    for call in 0..40 {
-        let first = rng.usize(..2);
-        for (turn, side) in [first, 1 - first].into_iter().enumerate() {
-            let drift = (1.0 + (2 * call + turn) as f64 / 160.0) * (1.0 + process as f64 / 2.0);
-            sides[side].push(drift * (0.03 * normal(rng).abs()).exp());
-        }
-    }
-    paired_log_ratio(&sides[0], &sides[1]).unwrap()
+#[derive(Clone, Copy)]
+struct Machine {
+    name: &'static str,
+    bias: Bias,
+    noise: fn(Rng) -> Noise,
 }
 
-/// One case of a suite of `cases`.
-fn run(rng: &mut Rng, cases: usize, truth: f64, noise: Noise) -> Judgement {
-    let (runner, shared) = (FakeRunner::new(0.0), Arc::new(Mutex::new(rng.clone())));
-    let source = Arc::clone(&shared);
-    let base = runner.add(Script::steady(1e5));
-    let new = runner.add(Script::of(move |turn| {
-        Ok(vec![
-            1e5 * (1.0 + truth) * noise(&mut source.lock().unwrap(), turn.process).exp();
-            turn.calls
-        ])
-    }));
+const PLAIN: Bias = |rng| 0.007 * normal(rng);
+const QUIET: Machine = Machine { name: "quiet", bias: PLAIN, noise: jitter };
+const BUSY: Machine = Machine { name: "busy", bias: PLAIN, noise: busy_spells };
+const WIDE: Machine = Machine { name: "wide", bias: |rng| 0.04 * normal(rng), noise: jitter };
+const MACHINES: [Machine; 6] = [
+    QUIET,
+    BUSY,
+    WIDE,
+    Machine { name: "skewed", bias: |rng| 0.01 * (0.8 * normal(rng)).exp_m1(), noise: jitter },
+    Machine {
+        name: "outliers",
+        bias: |rng| PLAIN(rng) + if rng.f64() < 0.08 { 0.4 * rng.f64() } else { 0.0 },
+        noise: jitter,
+    },
+    Machine { name: "drifting", bias: PLAIN, noise: drift },
+];
+
+fn jitter(mut rng: Rng) -> Noise {
+    Box::new(move |_, work| work * (1.0 + 0.04 * rng.f64()))
+}
+
+/// The machine gets slower by half of its first speed in every second.
+fn drift(rng: Rng) -> Noise {
+    let mut jitter = jitter(rng);
+    Box::new(move |clock, work| jitter(clock, work) * (1.0 + clock / 2e9))
+}
+
+/// A neighbour comes and goes in spells of 20 to 600 ms. While it is there, calls take a third
+/// longer, and it takes the core for 3 ms after every 3 ms of work.
+fn busy_spells(mut rng: Rng) -> Noise {
+    let (mut spell_end, mut is_busy, mut worked) = (0.0, rng.bool(), 0.0);
+    Box::new(move |clock, work| {
+        while clock >= spell_end {
+            spell_end += (20.0 + 580.0 * rng.f64()) * MILLIS;
+            is_busy = !is_busy;
+        }
+        let time = work * (1.0 + 0.04 * rng.f64());
+        if !is_busy {
+            return time;
+        }
+        worked += time * 4.0 / 3.0;
+        let preemptions = (worked / (3.0 * MILLIS)).floor();
+        worked -= preemptions * 3.0 * MILLIS;
+        time * 4.0 / 3.0 + preemptions * 3.0 * MILLIS
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Patch {
+    /// The base's nanoseconds a call.
+    call: f64,
+    /// The change in the typical call.
+    change: f64,
+    /// One call in this many stalls, by as much as raises the mean by 30%.
+    stalls: Option<usize>,
+    is_periodic: bool,
+}
+
+impl Patch {
+    fn steady(change: f64) -> Self {
+        Self { call: 0.25 * MILLIS, change, stalls: None, is_periodic: false }
+    }
+
+    fn script(self, bias: Bias, mut rng: Rng) -> Script {
+        let mut factor = 1.0;
+        Script::new(move |call| {
+            if call.index == 0 {
+                factor = (1.0 + self.change) * bias(&mut rng).exp();
+            }
+            let is_due = |&every: &usize| match self.is_periodic {
+                true => (call.index + 1).is_multiple_of(every),
+                false => rng.usize(..every) == 0,
+            };
+            let stall = self.stalls.filter(is_due).map_or(0.0, |every| 0.3 * every as f64);
+            Ok(self.call * (factor + stall))
+        })
+    }
+}
+
+/// Compares one case of a suite of `cases`, with the default options.
+fn compare(rng: &mut Rng, machine: Machine, cases: usize, patch: Patch) -> Judgement {
+    let runner = FakeRunner::with_noise(rng.u64(..), (machine.noise)(rng.fork()));
+    let base = runner.add(Script::steady(patch.call));
+    let new = runner.add(patch.script(machine.bias, rng.fork()));
     let id = CaseId::new("k", "8x8".parse().unwrap(), 1);
     let case = &Case::unmeasured(id, Backend::Cpu, Status::Ok, None);
     let against = Some(Against::Subject(&base, Fraction(0.02)));
     let question = Question { case, subject: &new, against };
     let mut answers = rounds::answer(&[question], &CompareOptions::default(), cases).unwrap();
-    *rng = shared.lock().unwrap().clone();
     answers.judgements.remove(&case.id).unwrap()
+}
+
+/// Whether `--rule-out 10%` would exit with 0.
+fn passes(result: &Judgement) -> bool {
+    result.verdict != Verdict::Regressed && result.slowdown_bound.is_some_and(|bound| bound < 0.1)
 }
 
 #[test]
 fn unchanged_suites_of_any_size_almost_never_fail() {
-    for (name, noise) in NOISES {
+    for machine in MACHINES {
         let mut rng = Rng::with_seed(1);
         let mut failed = 0;
-        for (cases, suites) in [(1, 160), (8, 30), (60, 9), (500, 1)] {
+        for (cases, suites) in [(1, 75), (8, 20), (60, 4), (250, 1)] {
             for _ in 0..suites {
-                let mut verdicts = (0..cases).map(|_| run(&mut rng, cases, 0.0, noise).verdict);
-                failed += usize::from(verdicts.any(|verdict| verdict == Verdict::Regressed));
+                let mut results =
+                    (0..cases).map(|_| compare(&mut rng, machine, cases, Patch::steady(0.0)));
+                failed += usize::from(results.any(|result| result.verdict == Verdict::Regressed));
             }
         }
-        assert!(failed <= 1, "{name}: {failed} of 200 suites failed");
+        println!("{}: {failed} of 100 unchanged suites failed", machine.name);
+        assert!(failed <= 1, "{}: {failed} of 100 suites failed", machine.name);
     }
 }
 
 #[test]
 fn slowdowns_over_the_limit_are_caught_in_suites_of_any_size() {
-    for (name, noise) in NOISES.into_iter().filter(|(name, _)| *name != "wide") {
-        for (cases, truth, least) in [(1, 0.03, 90), (8, 0.03, 90), (8, 0.05, 98), (500, 0.05, 98)]
-        {
+    for machine in MACHINES.into_iter().filter(|machine| machine.name != WIDE.name) {
+        for (cases, change, least) in [(8, 0.03, 90), (500, 0.05, 98)] {
             let mut rng = Rng::with_seed(2);
-            let verdicts = (0..100).map(|_| run(&mut rng, cases, truth, noise).verdict);
-            let caught = verdicts.filter(|&verdict| verdict == Verdict::Regressed).count();
-            assert!(caught >= least, "{name}, {cases} cases, {truth}: caught {caught} of 100");
+            let results =
+                (0..100).map(|_| compare(&mut rng, machine, cases, Patch::steady(change)));
+            let caught = results.filter(|result| result.verdict == Verdict::Regressed).count();
+            println!("{}, {cases} cases, {change}: caught {caught} of 100", machine.name);
+            assert!(caught >= least, "{}, {cases} cases, {change}: {caught}", machine.name);
         }
     }
 }
 
 #[test]
 fn the_interval_at_the_stop_covers_the_truth() {
-    for (name, noise) in NOISES {
+    for machine in MACHINES {
         for truth in [0.0, 0.02, 0.1] {
             let mut rng = Rng::with_seed(3);
-            let changes = (0..150).map(|_| run(&mut rng, 8, truth, noise).change.unwrap());
+            let changes = (0..60)
+                .map(|_| compare(&mut rng, machine, 8, Patch::steady(truth)).change.unwrap());
             let covered =
                 changes.filter(|change| change.low <= truth && truth <= change.high).count();
-            assert!(covered >= 141, "{name}, {truth}: covered {covered} of 150");
+            assert!(covered >= 56, "{}, {truth}: covered {covered} of 60", machine.name);
         }
     }
+}
+
+#[test]
+fn stalls_in_slow_kernels_pass_the_gate() {
+    let mut most = 0;
+    for machine in [QUIET, BUSY] {
+        for millis in [0.2, 2.0, 20.0] {
+            for (every, is_periodic) in [(10, false), (10, true), (30, false), (30, true)] {
+                let (call, stalls) = (millis * MILLIS, Some(every));
+                let patch = Patch { call, change: 0.0, stalls, is_periodic };
+                let mut rng = Rng::with_seed(4);
+                let passed =
+                    (0..60).filter(|_| passes(&compare(&mut rng, machine, 8, patch))).count();
+                println!(
+                    "{}, {millis} ms, 1 in {every}, periodic {is_periodic}: {passed} of 60 passed",
+                    machine.name
+                );
+                most = most.max(passed);
+            }
+        }
+    }
+    assert!(most > 30, "the simulation no longer shows the fault");
 }

@@ -44,7 +44,7 @@ fn revision(runner: &Arc<FakeRunner>, kernels: Vec<Kernel>) -> Revision {
 
 impl Trial {
     fn of(old: Vec<Kernel>, new: Vec<Kernel>) -> Self {
-        let runner = FakeRunner::new(2.0);
+        let runner = FakeRunner::quiet();
         let (old, new) = (revision(&runner, old), revision(&runner, new));
         Self {
             runner,
@@ -89,7 +89,7 @@ fn steady(micros: f64) -> Script {
 
 /// 20% faster and slower by turns, which never settles.
 fn erratic() -> Script {
-    Script::of(|turn| Ok(vec![[80.0, 125.0][turn.process % 2] * MICROS; turn.calls]))
+    Script::new(|call| Ok([80.0, 125.0][call.process % 2] * MICROS))
 }
 
 #[test]
@@ -147,10 +147,7 @@ fn cases_of_one_side_alone_are_new_or_missing() {
 #[test]
 fn a_patch_that_fails_its_check_or_faults_later_has_no_time() {
     let wrong = Script { check: Box::new(|| Status::Wrong), ..steady(100.0) };
-    let crashes =
-        Script::of(
-            |turn| if turn.process < 2 { Ok(vec![1e5; turn.calls]) } else { Err(Status::Failed) },
-        );
+    let crashes = Script::new(|call| if call.process < 2 { Ok(1e5) } else { Err(Status::Failed) });
     for (script, status) in [(wrong, Status::Wrong), (crashes, Status::Failed)] {
         let judged = Trial::edit(steady(100.0), script).case();
         assert_eq!((judged.case.status, judged.case.time_ns, judged.verdict), (status, None, None));
@@ -195,9 +192,8 @@ fn a_far_slowdown_is_confirmed_past_the_budget() {
 #[test]
 fn a_suspect_gets_its_confirming_processes_past_the_budget_and_no_more() {
     for (later, verdict) in [(110.0, Verdict::Regressed), (100.9, Verdict::Inconclusive)] {
-        let new = Script::of(move |turn| {
-            Ok(vec![if turn.process < 5 { 110.0 } else { later } * MICROS; turn.calls])
-        });
+        let new =
+            Script::new(move |call| Ok(if call.process < 5 { 110.0 } else { later } * MICROS));
         let mut trial = Trial::edit(steady(100.0), new);
         trial.options.budget = Some(Duration::from_millis(400));
         assert_eq!(trial.case().verdict, Some(verdict));
@@ -210,9 +206,8 @@ fn sides_that_share_state_are_judged_apart() {
     for (together, alone, verdict) in
         [(100.0, 540.0, Verdict::Regressed), (200.0, 100.0, Verdict::Same)]
     {
-        let new = Script::of(move |turn| {
-            Ok(vec![if turn.is_alone { alone } else { together } * MICROS; turn.calls])
-        });
+        let new =
+            Script::new(move |call| Ok(if call.is_isolated { alone } else { together } * MICROS));
         let case = Trial::edit(steady(100.0), new).case();
         assert_eq!(
             (case.verdict, case.case.time_ns.unwrap().get()),
@@ -224,10 +219,7 @@ fn sides_that_share_state_are_judged_apart() {
 
 #[test]
 fn a_base_that_faults_only_beside_the_patch_is_still_compared() {
-    let base =
-        Script::of(
-            |turn| if turn.is_alone { Ok(vec![1e5; turn.calls]) } else { Err(Status::Failed) },
-        );
+    let base = Script::new(|call| if call.is_isolated { Ok(1e5) } else { Err(Status::Failed) });
     let case = Trial::edit(base, steady(200.0)).case();
     assert_eq!(case.verdict, Some(Verdict::Regressed));
     assert!(case.explanation.concat().contains("the base fails only beside"));
@@ -258,13 +250,12 @@ fn only_a_base_that_fails_every_check_makes_a_case_new() {
 #[test]
 fn a_base_that_faults_while_timed_is_tried_again_and_never_makes_a_case_new() {
     for (faulty, verdict) in [(2..3, Verdict::Regressed), (2..usize::MAX, Verdict::Inconclusive)] {
-        let base = Script::of(move |turn| {
-            if faulty.contains(&turn.process) {
-                Err(Status::Failed)
-            } else {
-                Ok(vec![1e5; turn.calls])
-            }
-        });
+        let base =
+            Script::new(
+                move |call| {
+                    if faulty.contains(&call.process) { Err(Status::Failed) } else { Ok(1e5) }
+                },
+            );
         assert_eq!(Trial::edit(base, steady(120.0)).case().verdict, Some(verdict));
     }
 }
@@ -272,11 +263,8 @@ fn a_base_that_faults_while_timed_is_tried_again_and_never_makes_a_case_new() {
 #[test]
 fn slow_calls_count_however_few_or_many_they_are() {
     for (slow, of, factor) in [(2, 3, 2.0), (1, 3, 1.9), (1, 10, 6.0), (1, 30, 10.0)] {
-        let new = Script::of(move |turn| {
-            Ok(Vec::from_iter(
-                (0..turn.calls).map(|call| if call % of < slow { factor * 1e5 } else { 1e5 }),
-            ))
-        });
+        let new =
+            Script::new(move |call| Ok(if call.index % of < slow { factor * 1e5 } else { 1e5 }));
         let case = Trial::edit(steady(100.0), new).case();
         assert_eq!(
             case.verdict,
