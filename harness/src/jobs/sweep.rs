@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::run;
 use crate::schema::{Case, Record, Status, Sweep, SweepEntry};
-use crate::session::{Host, Revision, judge};
+use crate::session::{Host, Revision, oracle};
 use crate::suite::{Kernel, Suite};
 
 /// All variants are in memory at once, to be timed side by side.
@@ -138,7 +138,7 @@ fn hold_to_original(host: &Host, suite: &Suite, variants: &mut Revision) -> Resu
     let mut original = Revision::build(host, suite.clone())?;
     original.check(&[])?;
     let base = original.source(&original.variants[0]);
-    variants.variants.iter_mut().try_for_each(|variant| judge::hold_to(host, base, variant))
+    variants.variants.iter_mut().try_for_each(|variant| oracle::hold_to(host, base, variant))
 }
 
 fn rank(suite: &Suite, record: &Record) -> Vec<SweepEntry> {

@@ -3,6 +3,7 @@
 mod advice;
 pub mod bisect;
 pub mod capture;
+mod charts;
 pub mod compare;
 pub mod csv;
 pub mod doctor;

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::group::Group;
-use super::known_faults;
-use super::plan::Plan;
-use super::revision::Revision;
+use super::compare::plan::Plan;
+use super::machine::known_faults;
+use super::revision::built::Revision;
+use super::timing::group::Group;
 use crate::gate::bytes;
 use crate::gate::stored::RunNoise;
 use crate::gate::time::Judgement;
@@ -57,12 +57,7 @@ pub fn on_measuring(record: &Record, groups: &[Group]) -> Vec<String> {
 }
 
 /// Says when the base, measured again, departs from its own record, and what differs since.
-pub(super) fn on_drift(
-    now: &Record,
-    plan: &Plan,
-    old: &Revision,
-    new: &Revision,
-) -> Option<String> {
+pub fn on_drift(now: &Record, plan: &Plan, old: &Revision, new: &Revision) -> Option<String> {
     let mut departures = Vec::new();
     let mut differences = BTreeSet::new();
     for base in &old.variants {
@@ -91,7 +86,7 @@ pub(super) fn on_drift(
     ))
 }
 
-pub(super) fn on_fallbacks(plan: &Plan, old: &Revision) -> Vec<String> {
+pub fn on_fallbacks(plan: &Plan, old: &Revision) -> Vec<String> {
     let mut notes = Vec::new();
     let is_stored =
         |name: &str| plan.kernel(name).is_some_and(|kernel| kernel.method == Method::Stored);
@@ -120,7 +115,7 @@ pub(super) fn on_fallbacks(plan: &Plan, old: &Revision) -> Vec<String> {
 }
 
 /// A real measurement always varies a little.
-pub(super) fn on_constant_figures(judgements: &BTreeMap<CaseId, Judgement>) -> Option<String> {
+pub fn on_constant_figures(judgements: &BTreeMap<CaseId, Judgement>) -> Option<String> {
     let (id, _) = judgements.iter().find(|(_, judgement)| judgement.is_constant)?;
     Some(format!(
         "every run of {id} gave the very same figure on both sides; check that it does not print a cached result"

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::chart::{Drawing, Mark, Value};
 use super::elements::View;
+use crate::render::charts::chart::{Drawing, Mark, Value};
 use crate::render::headline::date;
 use crate::render::parts::plural;
 use crate::schema::timeline::{LineCommit, Series};

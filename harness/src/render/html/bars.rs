@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::chart::BAND;
 use super::elements::{Facets, View, setting, shares};
+use crate::render::charts::chart::BAND;
 use crate::render::headline::Tone;
 use crate::render::parts::{percent, signed_percent};
 use crate::render::table::or_dash;

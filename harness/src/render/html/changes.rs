@@ -1,8 +1,8 @@
 //! The first section: a card for each cause of change in the period.
 
-use super::chart::BAND;
 use super::elements::{Facets, Link, View};
 use super::history::{Figure, History};
+use crate::render::charts::chart::BAND;
 use crate::render::headline::{Tone, date};
 use crate::render::parts::signed_percent;
 use crate::render::{report as words, token};

@@ -5,7 +5,7 @@ use askama::Template;
 use plotters::prelude::{Circle, Color, PathElement, Rectangle};
 
 use super::elements::{self, Facets, Filter, FilteredHeadline, SCRIPT, STYLE};
-use super::plot::{self, AMBER, BLUE, INK, TEAL, VERMILION};
+use crate::render::charts::plot::{self, AMBER, BLUE, INK, TEAL, VERMILION};
 use crate::render::compare::{self, finding, label_with_reasons, worst_first};
 use crate::render::headline::{Headline, Scope, Tone};
 use crate::render::parts::{percent, signed_percent};

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::axis::Axis;
-use super::chart::{self, BAND, Drawing, Mark, Value};
 use super::elements::{Facets, View, setting};
+use crate::render::charts::chart::{self, BAND, Drawing, Mark, Value};
 use crate::render::headline::{Tone, date};
 use crate::render::parts::{plural, signed_percent};
 use crate::render::table::or_dash;

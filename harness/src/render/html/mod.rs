@@ -6,12 +6,9 @@
 mod axis;
 pub(super) mod bars;
 mod changes;
-mod chart;
 mod comparison;
 pub(super) mod elements;
 pub(super) mod history;
-pub(super) mod log_axes;
-pub(super) mod plot;
 mod provenance;
 pub(super) mod roofline;
 

@@ -6,8 +6,8 @@ use anyhow::Result;
 use plotters::prelude::{Color, PathElement};
 
 use super::elements::{Facets, View};
-use super::log_axes::{self, HEIGHT, LogAxis};
-use super::plot::{self, INK};
+use crate::render::charts::log_axes::{self, HEIGHT, LogAxis};
+use crate::render::charts::plot::{self, INK};
 use crate::render::parts::plural;
 use crate::render::table::or_dash;
 use crate::schema::profile::Roofline;

@@ -11,9 +11,10 @@ pub use png::png;
 pub use sheet::Sheet;
 use sheet::{Panel, Section};
 
+use super::charts::{log_axes, plot};
 use super::headline::date;
 use super::html::elements::View;
-use super::html::{history, log_axes, plot, roofline};
+use super::html::{history, roofline};
 use crate::schema::report::Report;
 use crate::suite::Selection;
 

@@ -4,8 +4,8 @@ use anyhow::Result;
 use plotters::prelude::{Color, FontStyle, IntoFont, RGBColor, TextStyle, WHITE};
 use plotters::style::text_anchor::HPos;
 
+use crate::render::charts::plot::{self, Canvas, WIDTH};
 use crate::render::for_xml;
-use crate::render::html::plot::{self, Canvas, WIDTH};
 
 /// The height of a line of text.
 pub const LINE: u32 = 32;

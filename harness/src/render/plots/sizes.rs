@@ -6,9 +6,9 @@ use anyhow::Result;
 use plotters::prelude::{Color, PathElement};
 
 use super::sheet::{Panel, fitted};
+use crate::render::charts::log_axes::{self, HEIGHT, LogAxis};
+use crate::render::charts::plot::{self, WIDTH};
 use crate::render::html::elements::View;
-use crate::render::html::log_axes::{self, HEIGHT, LogAxis};
-use crate::render::html::plot::{self, WIDTH};
 use crate::render::html::roofline::device;
 use crate::render::table::or_dash;
 use crate::schema::{Nanos, Shape};

@@ -5,9 +5,9 @@ use plotters::prelude::{Color, Rectangle};
 use plotters::style::text_anchor::HPos;
 
 use super::sheet::{LINE, Panel, fitted};
+use crate::render::charts::plot::{self, BLUE, WIDTH};
 use crate::render::html::bars::{self, Row};
 use crate::render::html::elements::View;
-use crate::render::html::plot::{self, BLUE, WIDTH};
 
 /// Where the bars start, and how long the slowest is.
 const LEFT: u32 = 250;

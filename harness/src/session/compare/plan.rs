@@ -5,10 +5,6 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::base::{self, Remake};
-use super::options::CompareOptions;
-use super::revision::{Revision, UNCHANGED};
-use super::rounds::{self, Against, Answers, Question};
-use super::variant::Variant;
 use crate::build::MOST_DATA_LISTED;
 use crate::gate::case::Base;
 use crate::gate::finding::Finding;
@@ -17,16 +13,20 @@ use crate::history::{Baselines, Candidate};
 use crate::schema::{
     Backend, BuildInfo, Case, CaseId, Lead, Limits, Method, Status, StoredFigures,
 };
+use crate::session::options::CompareOptions;
+use crate::session::revision::built::{Revision, UNCHANGED};
+use crate::session::revision::variant::Variant;
+use crate::session::timing::rounds::{self, Against, Answers, Question};
 use crate::suite::OutputReader;
 
 pub struct Plan<'a> {
     /// For each kernel of the base.
     kernels: BTreeMap<String, KernelPlan<'a>>,
-    pub(super) noise: RunNoise<'a>,
+    pub noise: RunNoise<'a>,
     options: &'a CompareOptions,
 }
 
-pub(super) struct KernelPlan<'a> {
+pub struct KernelPlan<'a> {
     pub method: Method,
     pub same_code: bool,
     /// Best first.
@@ -88,19 +88,19 @@ impl<'a> Plan<'a> {
         Self { kernels: old.variants.iter().map(plan).collect(), noise, options }
     }
 
-    pub(super) fn kernel(&self, name: &str) -> Option<&KernelPlan<'a>> {
+    pub fn kernel(&self, name: &str) -> Option<&KernelPlan<'a>> {
         self.kernels.get(name)
     }
 
     /// The base's leads that name a kernel which the patch changes.
-    pub(super) fn leads_in_question(&self, old: &Revision) -> Vec<Lead> {
+    pub fn leads_in_question(&self, old: &Revision) -> Vec<Lead> {
         let is_changed = |name: &str| self.kernel(name).is_some_and(|plan| !plan.same_code);
         let leads = old.suite.leads.iter();
         leads.filter(|lead| is_changed(&lead.kernel) || is_changed(&lead.over)).cloned().collect()
     }
 
     /// Checks all that the verdicts rest on.
-    pub(super) fn check(
+    pub fn check(
         &self,
         old: &mut Revision,
         new: &mut Revision,
@@ -156,7 +156,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Times every case that passed its check, until it is settled or the budget ends.
-    pub(super) fn time(&self, old: &mut Revision, new: &mut Revision) -> Result<Answers> {
+    pub fn time(&self, old: &mut Revision, new: &mut Revision) -> Result<Answers> {
         let mut questions = Vec::new();
         for variant in &new.variants {
             let Some(subject) = variant.subject() else { continue };
@@ -183,7 +183,7 @@ impl<'a> Plan<'a> {
         Ok(answers)
     }
 
-    pub(super) fn base<'b>(&'b self, old: &'b Revision, id: &CaseId) -> Base<'b> {
+    pub fn base<'b>(&'b self, old: &'b Revision, id: &CaseId) -> Base<'b> {
         let Some((plan, mut case)) = self.kernel(&id.kernel).zip(old.case(id)) else {
             return old.suite.why_unread(&id.kernel).map_or(Base::Absent, Base::Unobtainable);
         };
@@ -200,7 +200,7 @@ impl<'a> Plan<'a> {
     }
 
     /// From the base revision, so that a patch cannot loosen its own gate.
-    pub(super) fn limits(&self, old: &Revision, id: &CaseId) -> Limits {
+    pub fn limits(&self, old: &Revision, id: &CaseId) -> Limits {
         let mut limits = old.suite.limits(&id.kernel);
         if let Some(plan) = self.kernel(&id.kernel)
             && let (Method::Stored, Some((_, recorded))) = (plan.method, plan.recorded(id))
@@ -218,7 +218,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Under `--stored`, another compiler's gain could hide the patch's loss.
-    pub(super) fn other_toolchain(&self, new: &Revision, id: &CaseId) -> Option<Finding> {
+    pub fn other_toolchain(&self, new: &Revision, id: &CaseId) -> Option<Finding> {
         let plan = self
             .kernel(&id.kernel)
             .filter(|plan| plan.method == Method::Stored && !plan.same_code)?;
@@ -227,7 +227,7 @@ impl<'a> Plan<'a> {
         (then != now && new.case(id)?.is_ok()).then(|| Finding::doubt(format!("its record was built with {then}, and the patch with {now}; record again, or compare without --stored")))
     }
 
-    pub(super) fn stored_figures(&self, old: &Revision, id: &CaseId) -> Option<StoredFigures> {
+    pub fn stored_figures(&self, old: &Revision, id: &CaseId) -> Option<StoredFigures> {
         let (Candidate { baseline, build, same_inputs }, case) =
             self.kernel(&id.kernel)?.recorded(id)?;
         let rebuilt = old.variant(&id.kernel)?.info();
@@ -246,11 +246,7 @@ impl<'a> Plan<'a> {
 
     /// The machine code that a changed kernel is held against: a record's where that was made from
     /// the base's own inputs and toolchain, and else the rebuilt base's.
-    pub(super) fn isa_reference<'b>(
-        &'b self,
-        old: &'b Revision,
-        kernel: &str,
-    ) -> Option<&'b BuildInfo> {
+    pub fn isa_reference<'b>(&'b self, old: &'b Revision, kernel: &str) -> Option<&'b BuildInfo> {
         let plan = self.kernel(kernel).filter(|plan| !plan.same_code)?;
         let rebuilt = old.variant(kernel)?.info();
         let fits = |record: &&Candidate| {

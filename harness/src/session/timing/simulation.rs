@@ -4,11 +4,11 @@
 
 use fastrand::Rng;
 
-use super::CompareOptions;
 use super::rounds::{self, Against, Question};
 use crate::gate::time::Judgement;
 use crate::runner::fake::{FakeRunner, Noise, Script};
 use crate::schema::{Backend, Case, CaseId, Fraction, Status, Verdict};
+use crate::session::CompareOptions;
 
 const MILLIS: f64 = 1e6;
 

@@ -4,11 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::variant::{Built, State};
-use super::{CompareOptions, Plan, Revision, Variant, comparison};
+use super::flow;
 use crate::history::{Baseline, Baselines};
 use crate::runner::fake::{FakeRunner, Script};
 use crate::schema::{BuildInfo, ComparedCase, Method, Status, Verdict};
+use crate::session::CompareOptions;
+use crate::session::Plan;
+use crate::session::Revision;
+use crate::session::Variant;
+use crate::session::revision::variant::{Built, State};
 use crate::suite::{Selection, Suite};
 
 const MICROS: f64 = 1e3;
@@ -67,7 +71,7 @@ impl Trial {
         })
         .unwrap();
         let times = plan.time(&mut self.old, &mut self.new).unwrap().judgements;
-        comparison::verdicts(&plan, &self.old, &self.new, &times, &BTreeMap::new(), &[], &[])
+        flow::verdicts(&plan, &self.old, &self.new, &times, &BTreeMap::new(), &[], &[])
     }
 
     fn case(&mut self) -> ComparedCase {

@@ -3,17 +3,17 @@
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 
-use super::group::Group;
-use super::host::Host;
 use super::variant::{State, Variant};
 use crate::build::Source;
 use crate::os::parallel;
 use crate::runner::Fault;
 use crate::schema::{Backend, BuildInfo, Case, CaseId, Commit, FORMAT, Record, Status};
+use crate::session::machine::host::Host;
+use crate::session::timing::group::Group;
 use crate::suite::Suite;
 
 /// The one skip that is the user's own wish.
-pub(super) const UNCHANGED: &str = "unchanged, so not run under --changed-only";
+pub const UNCHANGED: &str = "unchanged, so not run under --changed-only";
 
 /// A command's output is not what its kernel.toml describes.
 #[derive(Debug)]

@@ -5,9 +5,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::host::Host;
-use super::revision::Revision;
-use super::variant::Variant;
 use crate::build::data::{self, DataFiles};
 use crate::build::{Build, Source};
 use crate::cache::snapshot::Snapshot;
@@ -15,6 +12,9 @@ use crate::cache::{Cache, hash};
 use crate::isa::{self, reader::CodeReader};
 use crate::schema::isa::Inspection;
 use crate::schema::{Backend, Clue, ClueKind, ComparedCase, Difference, Verdict};
+use crate::session::machine::host::Host;
+use crate::session::revision::built::Revision;
+use crate::session::revision::variant::Variant;
 use crate::suite::Kernel;
 
 const MOST_FILES_NAMED: usize = 5;
@@ -22,12 +22,7 @@ const MOST_FILES_NAMED: usize = 5;
 const LARGEST_READ: u64 = 16 << 20;
 
 /// Gives each regressed case its clues.
-pub(super) fn add(
-    host: &Host,
-    old: &Revision,
-    new: &Revision,
-    cases: &mut [ComparedCase],
-) -> Result<()> {
+pub fn add(host: &Host, old: &Revision, new: &Revision, cases: &mut [ComparedCase]) -> Result<()> {
     for now in &new.variants {
         let is_its = |case: &&mut ComparedCase| {
             case.case.id.kernel == now.kernel.name && case.verdict == Some(Verdict::Regressed)
@@ -141,7 +136,7 @@ fn edited(
 }
 
 /// `None` for no files.
-pub(super) fn in_words(files: BTreeSet<&Path>) -> Option<String> {
+pub fn in_words(files: BTreeSet<&Path>) -> Option<String> {
     let mut names: Vec<String> =
         files.iter().take(MOST_FILES_NAMED).map(|file| file.display().to_string()).collect();
     if files.len() > names.len() {

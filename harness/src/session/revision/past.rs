@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use git2::Oid;
 
-use super::host::Host;
-use super::revision::Revision;
+use super::built::Revision;
 use super::variant::Variant;
 use crate::build::Source;
 use crate::cache::Export;
 use crate::git::{Gap, Repo};
 use crate::progress;
+use crate::session::machine::host::Host;
 use crate::suite::{KERNEL_FILE, SUITE_FILE, Selection, Suite};
 
 pub struct PastSuite {

@@ -5,18 +5,18 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::host::Host;
-use super::revision::Revision;
+use super::built::Revision;
 use super::spec;
 use super::variant::{Judging, State, Variant};
 use crate::build::Source;
 use crate::gate::finding::Finding;
 use crate::operation::{Defined, OperationKind, OperationSpec};
 use crate::schema::{Acceptance, AcceptedKind, Shape, Verdict};
+use crate::session::machine::host::Host;
 use crate::suite::Kernel;
 
 /// Puts each of the patch's kernels under the base's operation.
-pub(super) fn hold_to_base(
+pub fn hold_to_base(
     host: &Host,
     old: &Revision,
     new: &mut Revision,

@@ -20,12 +20,12 @@ pub struct Variant {
     pub cases: Vec<Case>,
     /// The cases that stand for a command's results while their names are not known.
     unnamed: BTreeMap<CaseId, Unnamed>,
-    pub(super) judging: Judging,
+    pub judging: Judging,
 }
 
 /// What follows for a patch's kernel from being judged by the base's operation.
 #[derive(Clone, Default)]
-pub(super) struct Judging {
+pub struct Judging {
     /// The patch changes the reference, a tolerance, the inputs or what the kernel is spared.
     pub has_changed: bool,
     /// Its answers are to be the base's own.

@@ -5,17 +5,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::base::Remake;
-use super::host::Host;
+use super::clues;
+use super::leads;
 use super::plan::Plan;
-use super::revision::Revision;
-use super::variant::Variant;
-use super::{building, clues, doubts, judge, leads, notes};
+use super::provenance;
 use crate::gate::case::Evidence;
 use crate::gate::finding::Finding;
 use crate::gate::time::Judgement;
 use crate::isa::check::{Patch, Side};
 use crate::schema::isa::IsaChanges;
 use crate::schema::{Acceptance, CaseId, ComparedCase, Method, Record};
+use crate::session::machine::host::Host;
+use crate::session::notes;
+use crate::session::revision::building;
+use crate::session::revision::built::Revision;
+use crate::session::revision::oracle;
+use crate::session::revision::variant::Variant;
 
 pub fn compare(
     host: &Host,
@@ -25,7 +30,7 @@ pub fn compare(
     accepted: &[Acceptance],
     remake: Remake,
 ) -> Result<Record<ComparedCase>> {
-    judge::hold_to_base(host, old, new, accepted)?;
+    oracle::hold_to_base(host, old, new, accepted)?;
     plan.check(old, new, &host.options.require, remake)?;
     let answers = plan.time(old, new)?;
     let mut record = new.record(host, None);
@@ -49,7 +54,7 @@ pub fn compare(
 
 /// What is known of a kernel without running it.
 #[derive(Default)]
-pub(super) struct KernelEvidence {
+pub struct KernelEvidence {
     isa: IsaChanges,
     findings: Vec<Finding>,
     has_changed: bool,
@@ -67,7 +72,7 @@ impl KernelEvidence {
         let (mut findings, mut has_changed) = (Vec::new(), true);
         if let Some(base) = old.variant(name) {
             let (before, after) = (old.source(base), new.source(variant));
-            findings = doubts::on_kernel(cache, (before, base), (after, variant))?;
+            findings = provenance::on_kernel(cache, (before, base), (after, variant))?;
             has_changed = match (base.info(), variant.info()) {
                 _ if plan.kernel(name).is_some_and(|plan| plan.same_code) => false,
                 (Some(old), Some(new)) => old.code != new.code,
@@ -81,7 +86,7 @@ impl KernelEvidence {
             (building::toolchain(host, &variant.kernel).ok(), plan.isa_reference(old, name));
         let isa = patch.changes(toolchain.as_deref(), reference)?;
         if has_changed && old.variant(name).is_some_and(|base| base.compile_error().is_none()) {
-            findings.extend(doubts::on_inspection(variant, reference));
+            findings.extend(provenance::on_inspection(variant, reference));
         }
         findings.extend_from_slice(&variant.judging.findings);
         Ok(Self { isa, findings, has_changed })
@@ -93,7 +98,7 @@ fn side<'a>(revision: &'a Revision, variant: &'a Variant) -> Side<'a> {
 }
 
 /// Every case of either revision.
-pub(super) fn verdicts(
+pub fn verdicts(
     plan: &Plan,
     old: &Revision,
     new: &Revision,
@@ -110,7 +115,7 @@ pub(super) fn verdicts(
         findings.extend(plan.other_toolchain(new, id));
         findings
             .extend(of_cases.iter().filter(|(of, _)| of == id).map(|(_, finding)| finding.clone()));
-        findings.extend(doubts::on_answers(plan.base(old, id), new, id));
+        findings.extend(provenance::on_answers(plan.base(old, id), new, id));
         let evidence = Evidence {
             findings: &findings,
             has_changed: kernel.has_changed,

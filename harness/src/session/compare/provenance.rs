@@ -5,17 +5,17 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::clues::in_words;
-use super::revision::Revision;
-use super::variant::{State, Variant};
 use crate::build::{Source, data};
 use crate::cache::snapshot::Snapshot;
 use crate::cache::{Cache, hash};
 use crate::gate::case::Base;
 use crate::gate::finding::Finding;
 use crate::schema::{BuildInfo, CaseId, Oracle, Verdict};
+use crate::session::revision::built::Revision;
+use crate::session::revision::variant::{State, Variant};
 use crate::suite::words;
 
-pub(super) fn on_kernel(
+pub fn on_kernel(
     cache: &Cache,
     (old, base): (Source, &Variant),
     (new, now): (Source, &Variant),
@@ -56,7 +56,7 @@ pub(super) fn on_kernel(
 }
 
 /// Inspection is all that such a kernel gets, so it must have had something to be held to.
-pub(super) fn on_inspection(now: &Variant, reference: Option<&BuildInfo>) -> Option<Finding> {
+pub fn on_inspection(now: &Variant, reference: Option<&BuildInfo>) -> Option<Finding> {
     let info = now.info().filter(|_| now.kernel.config.inspect_only)?;
     let is_held =
         reference.is_some_and(|old| old.toolchain == info.toolchain && !old.isa.is_empty());
@@ -66,7 +66,7 @@ pub(super) fn on_inspection(now: &Variant, reference: Option<&BuildInfo>) -> Opt
 }
 
 /// A changed kernel with no reference is right only by the base's outputs.
-pub(super) fn on_answers(base: Base, new: &Revision, id: &CaseId) -> Option<Finding> {
+pub fn on_answers(base: Base, new: &Revision, id: &CaseId) -> Option<Finding> {
     let (Base::Rebuilt(old) | Base::Recorded(old)) = base else { return None };
     let is_unchecked = old.is_ok()
         && new.variant(&id.kernel)?.judging.needs_base_first

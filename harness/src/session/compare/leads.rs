@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use super::pairs::{self, Quotient, Timed};
 use super::plan::Plan;
-use super::revision::Revision;
 use crate::gate::finding::Finding;
 use crate::runner::Subject;
 use crate::schema::{Case, CaseId, Lead, LeadResult, Method, Reason, Record, Verdict};
+use crate::session::revision::built::Revision;
+use crate::session::timing::pairs::{self, Quotient, Timed};
 use crate::stats::Ratio;
 
 const PROCESSES: usize = 8;
@@ -86,7 +86,7 @@ pub fn measure(
 
 /// The base's leads, for the kernels that the patch changes. One that the base has lost already is
 /// not the patch's doing.
-pub(super) fn against_base(
+pub fn against_base(
     plan: &Plan,
     old: &Revision,
     new: &mut Revision,

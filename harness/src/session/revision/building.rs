@@ -4,12 +4,12 @@ use std::borrow::Cow;
 
 use anyhow::{Context, Result};
 
-use super::host::Host;
 use super::spec;
 use super::variant::{Built, State, Variant};
 use crate::build::{CompileTarget, Failure, Source, Toolchain, rocm};
 use crate::runner::program::Program;
 use crate::schema::{Backend, BuildInfo, Missing, Status};
+use crate::session::machine::host::Host;
 use crate::suite::{CommandConfig, Kernel};
 use crate::{isa, progress};
 

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::host::Host;
 use crate::build::{self, Failure};
 use crate::cache::hash;
 use crate::operation::{Defined, OperationKind, OperationSpec};
 use crate::schema::Backend;
+use crate::session::machine::host::Host;
 use crate::suite::Kernel;
 
 /// `root` is that of the kernel's suite.

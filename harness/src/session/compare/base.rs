@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::revision::Revision;
-use super::variant::Variant;
 use crate::build::Source;
 use crate::schema::{Case, Status};
+use crate::session::revision::built::Revision;
+use crate::session::revision::variant::Variant;
 
 const MOST_CHECKS: usize = 3;
 
@@ -13,7 +13,7 @@ const MOST_CHECKS: usize = 3;
 pub type Remake<'a> = &'a dyn Fn(Source) -> Result<Variant>;
 
 /// Checks the base's variant at `index`, and again while it lacks a case that works in `now`.
-pub(super) fn check(
+pub fn check(
     old: &mut Revision,
     index: usize,
     now: Option<&Variant>,

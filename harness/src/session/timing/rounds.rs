@@ -6,13 +6,13 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::group::{Group, Pair};
-use super::options::CompareOptions;
 use super::sampler::{Order, Sampler};
 use crate::gate::paired;
 use crate::gate::stored::{self, StoredLimit};
 use crate::gate::time::{CONFIRMING_PROCESSES, Judgement, MIN_PROCESSES, Rule};
 use crate::runner::{BRIEF_SHARE, Subject};
 use crate::schema::{Backend, Case, CaseId, Fraction, Verdict};
+use crate::session::options::CompareOptions;
 
 /// Each side's time in a process. Later processes get longer: a case that is still open is noisy,
 /// and starting a process costs as much as timing in it.

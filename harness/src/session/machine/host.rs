@@ -7,8 +7,8 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
-use super::options::HostOptions;
-use super::{known_faults, machine};
+use super::description;
+use super::known_faults;
 use crate::build::{self, Toolchain, rocm};
 use crate::cache::Cache;
 use crate::os::lock::MachineLock;
@@ -17,6 +17,7 @@ use crate::progress;
 use crate::runner::native::{self, Counting, NativeRunner};
 use crate::runner::program::{GpuProfiling, ProgramRunner};
 use crate::schema::{Backend, Calibration, Machine, Missing};
+use crate::session::options::HostOptions;
 use crate::worker::protocol::{GpuInfo, GpuRuntime, NO_GPU, Platform, ReadVariants};
 
 pub struct FoundGpu {
@@ -64,7 +65,7 @@ impl Host {
             ensure!(options.device.is_none(), "--device: {missing}");
             ensure!(!options.require.contains(&Backend::Hip), "--require hip: {missing}");
         }
-        let mut machine = machine::describe(gpu.as_ref().ok().map(|gpu| &gpu.info));
+        let mut machine = description::describe(gpu.as_ref().ok().map(|gpu| &gpu.info));
         machine.name = options.machine.clone().unwrap_or(machine.name);
         Ok(Self {
             cache,
@@ -89,7 +90,7 @@ impl Host {
     /// What is known to go wrong with this machine's GPU software.
     pub fn known_faults(&self) -> Vec<Missing> {
         let gpu = self.gpu.as_ref().ok().map(|gpu| &gpu.info).or(self.broken_gpu.as_ref());
-        known_faults::of(&machine::describe(gpu))
+        known_faults::of(&description::describe(gpu))
     }
 
     pub fn gpu_device(&self) -> DeviceKind {
@@ -129,7 +130,7 @@ impl Host {
             ceiling,
             cache: self.options.cache,
             rotation: gpu
-                .map_or_else(machine::cpu_rotation, |gpu| machine::gpu_rotation(&gpu.info)),
+                .map_or_else(description::cpu_rotation, |gpu| description::gpu_rotation(&gpu.info)),
         };
         let counting = match (self.options.no_counters, self.options.profile) {
             (true, _) => Counting::Nothing,
@@ -189,7 +190,7 @@ fn find_gpu(cache: &Cache, device: u32, broken: &mut Option<GpuInfo>) -> Result<
         let release = rocm::release().filter(|_| !is_nvidia);
         info.software.extend(release.map(|release| (known_faults::ROCM.to_owned(), release)));
         let Err(error) = first_work else { return Ok(FoundGpu { runtime, info }) };
-        let known = known_faults::of(&machine::describe(Some(&info)));
+        let known = known_faults::of(&description::describe(Some(&info)));
         let cause = format!("the {} GPU is there, but cannot copy a page: {error:#}", info.arch);
         *broken = Some(info);
         Err(Missing::new(cause, known.first().map_or(advice.to_owned(), Missing::to_string)))

@@ -1,0 +1,10 @@
+//! The comparison of two revisions. `flow` has its steps in order.
+
+mod base;
+mod clues;
+pub mod flow;
+pub mod leads;
+pub mod plan;
+mod provenance;
+#[cfg(test)]
+mod tests;
