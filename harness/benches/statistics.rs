@@ -17,7 +17,7 @@ fn statistics(criterion: &mut Criterion) {
         bencher.iter(|| stats::paired_log_ratio(black_box(&base), &new));
     });
     criterion.bench_function("a bound from 40 processes", |bencher: &mut Bencher| {
-        bencher.iter(|| Some(stats::Estimate::of(black_box(&processes), 0.0)?.margin(1e-5)));
+        bencher.iter(|| Some(stats::Estimate::of(black_box(&processes), 0.0)?.half_width(1e-5)));
     });
 }
 

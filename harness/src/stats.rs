@@ -5,7 +5,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 /// Taken from each end, so that seven samples survive one wild one and fourteen survive two.
 const TRIM: f64 = 0.15;
 /// No two processes are taken to agree better than this.
-pub const LEAST_SPREAD: f64 = 0.001;
+pub const MIN_STD_DEV: f64 = 0.001;
 const NEIGHBOURS: usize = 3;
 const LEAST_PAIRS_TO_PLACE: usize = 8;
 
@@ -46,22 +46,22 @@ pub fn sum_of_squares(values: &[f64]) -> f64 {
     values.iter().map(|value| (value - mean).powi(2)).sum()
 }
 
-/// The value that Student's t exceeds with probability `tail`.
-pub fn t_quantile(freedom: usize, tail: f64) -> f64 {
-    StudentsT::new(0.0, 1.0, freedom as f64).map_or(f64::INFINITY, |t| -t.inverse_cdf(tail))
+/// The value that Student's t exceeds with probability `alpha`.
+pub fn t_quantile(df: usize, alpha: f64) -> f64 {
+    StudentsT::new(0.0, 1.0, df as f64).map_or(f64::INFINITY, |t| -t.inverse_cdf(alpha))
 }
 
 /// A trimmed mean, with its standard error from the winsorised spread (Tukey and McLaughlin).
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
-    pub centre: f64,
-    pub error: f64,
-    pub freedom: usize,
+    pub mean: f64,
+    pub std_error: f64,
+    pub df: usize,
 }
 
 impl Estimate {
-    /// Needs two samples. `least_spread` keeps a few that agree by luck from looking certain.
-    pub fn of(samples: &[f64], least_spread: f64) -> Option<Self> {
+    /// Needs two samples. `min_std_dev` keeps a few that agree by luck from looking certain.
+    pub fn of(samples: &[f64], min_std_dev: f64) -> Option<Self> {
         let values = sorted(samples);
         let cut = (values.len() as f64 * TRIM) as usize;
         let kept = &values[cut..values.len() - cut];
@@ -69,22 +69,22 @@ impl Estimate {
         let winsorised: Vec<f64> =
             values.iter().map(|value| value.clamp(lowest, highest)).collect();
         let count = kept.len() as f64;
-        let variance = (sum_of_squares(&winsorised) / (count - 1.0)).max(least_spread.powi(2));
+        let variance = (sum_of_squares(&winsorised) / (count - 1.0)).max(min_std_dev.powi(2));
         Some(Self {
-            centre: kept.iter().sum::<f64>() / count,
-            error: (variance / count).sqrt(),
-            freedom: kept.len() - 1,
+            mean: kept.iter().sum::<f64>() / count,
+            std_error: (variance / count).sqrt(),
+            df: kept.len() - 1,
         })
     }
 
     /// How far one sample typically lies from the centre.
-    pub fn spread(&self) -> f64 {
-        self.error * ((self.freedom + 1) as f64).sqrt()
+    pub fn std_dev(&self) -> f64 {
+        self.std_error * ((self.df + 1) as f64).sqrt()
     }
 
-    /// The distance that the truth lies beyond, on one given side, with probability `tail`.
-    pub fn margin(&self, tail: f64) -> f64 {
-        self.error * t_quantile(self.freedom, tail)
+    /// The distance that the truth lies beyond, on one given side, with probability `alpha`.
+    pub fn half_width(&self, alpha: f64) -> f64 {
+        self.std_error * t_quantile(self.df, alpha)
     }
 }
 
@@ -98,7 +98,7 @@ pub struct Ratio {
 
 impl Ratio {
     pub fn of(log_ratios: &[f64]) -> Option<Self> {
-        Some(Self { log: Estimate::of(log_ratios, LEAST_SPREAD)?, processes: log_ratios.len() })
+        Some(Self { log: Estimate::of(log_ratios, MIN_STD_DEV)?, processes: log_ratios.len() })
     }
 }
 
@@ -133,8 +133,8 @@ mod tests {
     #[test]
     fn one_wild_sample_in_seven_moves_nothing() {
         let estimate = Estimate::of(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 1e9], 0.0).unwrap();
-        assert_eq!((estimate.centre, estimate.freedom), (4.0, 4));
-        assert!((estimate.error - (18.0f64 / 20.0).sqrt()).abs() < 1e-12);
+        assert_eq!((estimate.mean, estimate.df), (4.0, 4));
+        assert!((estimate.std_error - (18.0f64 / 20.0).sqrt()).abs() < 1e-12);
         assert!(Estimate::of(&[1.0], 0.0).is_none());
     }
 }

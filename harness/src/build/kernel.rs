@@ -64,7 +64,7 @@ impl Source<'_> {
         march: Option<&str>,
     ) -> Result<Result<(Build, BuildInfo), Failure>> {
         match Tools::of(&self.kernel.config, toolchain)? {
-            Ok(tools) => refusal_apart(self.compile(cache, march, &tools)),
+            Ok(tools) => split_refusal(self.compile(cache, march, &tools)),
             Err(missing) => Ok(Err(Failure::Unavailable(missing))),
         }
     }
@@ -81,7 +81,7 @@ impl Source<'_> {
             Err(missing) => return Ok(Err(Failure::Unavailable(missing))),
         };
         let hip = tools.as_ref().map(|tools| &tools.toolchain);
-        refusal_apart(Workspace::build(cache, self.suite, self.kernel, hip).map(|workspace| {
+        split_refusal(Workspace::build(cache, self.suite, self.kernel, hip).map(|workspace| {
             let info = BuildInfo {
                 inputs: workspace.sources_hash.clone(),
                 code: workspace.sources_hash.clone(),
@@ -226,7 +226,7 @@ pub fn hooks(
         sdk_flags: Vec::new(),
         header: Some(definition.signature.header()),
     };
-    refusal_apart((!recipe.sources.is_empty()).then(|| recipe.build(cache, toolchain)).transpose())
+    split_refusal((!recipe.sources.is_empty()).then(|| recipe.build(cache, toolchain)).transpose())
 }
 
 /// Equal for two builds exactly when the same code would run in the same way.
@@ -241,7 +241,7 @@ fn code_hash(
 }
 
 /// Tells the compiler's refusal of the code from a failure of the machine.
-fn refusal_apart<T>(built: Result<T>) -> Result<Result<T, Failure>> {
+fn split_refusal<T>(built: Result<T>) -> Result<Result<T, Failure>> {
     built.map(Ok).or_else(|error| Ok(Err(Failure::Refused(error.downcast()?))))
 }
 

@@ -13,7 +13,7 @@ use super::inputs::{self, Inputs};
 use super::step::{self, CompileError, Refusal};
 use super::toolchain::{CompileTarget, Toolchain};
 use crate::cache::store::folders_in;
-use crate::cache::{Cache, Shelf, hash};
+use crate::cache::{Cache, CacheDir, hash};
 use crate::suite::operation::HEADER_FILE;
 
 const LIBRARY_FILE: &str = "kernel.so";
@@ -49,10 +49,10 @@ impl Recipe<'_> {
     /// An entry is `builds/RECIPE/STATE`: what is known before compiling, then the state of
     /// every file that the compiler turned out to read.
     pub fn build(&self, cache: &Cache, toolchain: &Toolchain) -> Result<Library> {
-        let entries = cache.shelf(Shelf::Builds).join(self.key(cache, toolchain));
+        let entries = cache.dir(CacheDir::Builds).join(self.key(cache, toolchain));
         let mut known: Vec<PathBuf> = folders_in(&entries).collect();
         known.sort_by_cached_key(|entry| entry.metadata().and_then(|found| found.modified()).ok());
-        let held = |entry: &PathBuf| self.reuse(entry).filter(|_| cache.hold(entry));
+        let held = |entry: &PathBuf| self.reuse(entry).filter(|_| cache.pin(entry));
         if let Some(library) = known.iter().rev().take(STATES_TRIED).find_map(held) {
             return Ok(library);
         }
@@ -153,13 +153,13 @@ impl Library {
 
     /// Any library in the cache whose hash `is_sought`, in place of this one.
     pub(super) fn in_cache(&self, cache: &Cache, is_sought: impl Fn(&str) -> bool) -> Option<Self> {
-        folders_in(&cache.shelf(Shelf::Builds)).flat_map(|recipe| folders_in(&recipe)).find_map(
+        folders_in(&cache.dir(CacheDir::Builds)).flat_map(|recipe| folders_in(&recipe)).find_map(
             |entry| {
                 let manifest: Manifest =
                     serde_json::from_slice(&fs::read(entry.join(MANIFEST_FILE)).ok()?).ok()?;
                 let (path, hash) = (entry.join(LIBRARY_FILE), manifest.library_hash);
                 let is_found = is_sought(&hash)
-                    && cache.hold(&entry)
+                    && cache.pin(&entry)
                     && hash::short(hash::file(&path).ok()?) == hash;
                 is_found.then(|| Self { path, hash, inputs: self.inputs.clone() })
             },

@@ -10,7 +10,7 @@ use object::read::elf::ElfFile64;
 
 use super::inputs::is_shared_library;
 use super::library::Library;
-use crate::cache::{Cache, Shelf, hash};
+use crate::cache::{Cache, CacheDir, hash};
 use crate::suite::KernelConfig;
 
 /// A library may load any neighbour, so whole folders count.
@@ -83,7 +83,7 @@ impl PrivateLibraries {
             return Ok(None);
         }
         let key = hash::text(&format!("{:?}", self.unfiled));
-        let entry = cache.entry(Shelf::Links, &key);
+        let entry = cache.entry(CacheDir::Links, &key);
         let is_intact =
             |entry: &Path| self.unfiled.keys().all(|name| entry.join(name).is_symlink());
         if !is_intact(&entry) {

@@ -16,7 +16,7 @@ use super::data::Counted;
 use super::step::{self, Refusal};
 use super::{CompileError, Toolchain, redirect};
 use crate::cache::snapshot::Snapshot;
-use crate::cache::{Cache, Shelf, hash};
+use crate::cache::{Cache, CacheDir, hash};
 use crate::os::child;
 use crate::os::env::find_program;
 use crate::suite::words::{self, Words};
@@ -72,18 +72,18 @@ impl Workspace {
         let compiler = hip.map(Toolchain::fingerprint);
         let recipe = format!("{steps:?} {env:?} {checkout:?} {} {compiler:?}", tools(steps, env));
         let side = suite.side.filter(|_| kernel.config.incremental && !suite.is_committed_only);
-        let place = cache.shelf(Shelf::Commands).display().to_string();
+        let place = cache.dir(CacheDir::Commands).display().to_string();
         let unwritable = || format!("cannot write in the cache {place}");
         let (key, entry);
         if let Some(side) = side {
             key = hash::text(&format!("{side:?} {:?} {recipe}", kernel.config.inputs));
-            entry = cache.claim(Shelf::Commands, &key).with_context(unwritable)?;
+            entry = cache.claim(CacheDir::Commands, &key).with_context(unwritable)?;
         } else {
             key = hash::text(&format!("{sources_hash} {recipe}"));
-            entry = cache.entry(Shelf::Commands, &key);
+            entry = cache.entry(CacheDir::Commands, &key);
         }
         fs::create_dir_all(&entry).with_context(unwritable)?;
-        cache.hold(&entry);
+        cache.pin(&entry);
         let lock = File::create(entry.join("lock")).with_context(unwritable)?;
         lock.lock()?;
 

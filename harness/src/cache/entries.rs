@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use super::listing::Listing;
 use super::store::{Lease, Store};
-use super::{Shelf, assets};
+use super::{CacheDir, assets};
 use crate::os::env;
 use crate::schema::Bytes;
 use crate::suite::Suite;
@@ -81,7 +81,7 @@ impl Cache {
         let store = Store::create(root)?;
         let lease = store.lease()?;
         let key = blake3::hash(&serde_json::to_vec(assets::FILES)?);
-        let assets = store.shelf(Shelf::Assets).join(&key.to_hex()[..16]);
+        let assets = store.dir(CacheDir::Assets).join(&key.to_hex()[..16]);
         let cache = Self {
             store,
             lease,
@@ -90,7 +90,7 @@ impl Cache {
             listings: Mutex::default(),
             claims: Mutex::default(),
         };
-        cache.hold(&cache.assets);
+        cache.pin(&cache.assets);
         if !holds_assets(&cache.assets) {
             let scratch = cache.scratch()?;
             for (path, text) in assets::FILES {
@@ -126,25 +126,25 @@ impl Cache {
         path.starts_with(self.store.root())
     }
 
-    pub fn shelf(&self, shelf: Shelf) -> PathBuf {
-        self.store.shelf(shelf)
+    pub fn dir(&self, dir: CacheDir) -> PathBuf {
+        self.store.dir(dir)
     }
 
     /// An entry's place. If it is there now, it stays until this run ends.
-    pub fn entry(&self, shelf: Shelf, key: &str) -> PathBuf {
-        let entry = self.shelf(shelf).join(key);
-        self.hold(&entry);
+    pub fn entry(&self, dir: CacheDir, key: &str) -> PathBuf {
+        let entry = self.dir(dir).join(key);
+        self.pin(&entry);
         entry
     }
 
     /// As `entry`, for one that is changed in place. While another run has it, this gets a second.
-    pub fn claim(&self, shelf: Shelf, key: &str) -> Result<PathBuf> {
+    pub fn claim(&self, dir: CacheDir, key: &str) -> Result<PathBuf> {
         let mut claims = self.claims.lock().unwrap_or_else(PoisonError::into_inner);
         for copy in 0.. {
             if claims.contains_key(key) {
                 break;
             }
-            let entry = self.entry(shelf, &format!("{key}-{copy}"));
+            let entry = self.entry(dir, &format!("{key}-{copy}"));
             fs::create_dir_all(&entry)?;
             let lock = fs::File::create(entry.join("claim"))?;
             match lock.try_lock() {
@@ -157,7 +157,7 @@ impl Cache {
     }
 
     /// Keeps an entry until this run ends. False if it is not there.
-    pub fn hold(&self, entry: &Path) -> bool {
+    pub fn pin(&self, entry: &Path) -> bool {
         self.store.mark_used(entry).is_ok()
     }
 

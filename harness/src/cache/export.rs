@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use git2::Oid;
 
-use super::{Cache, Shelf, hash, large};
+use super::{Cache, CacheDir, hash, large};
 use crate::git::{Gap, Repo, Written};
 
 const TREE: &str = "tree";
@@ -48,7 +48,7 @@ impl Export {
                 Vec::from_iter(lent.iter().map(|file| hash::file(&repo.workdir().join(file)).ok()));
             key += &format!("-{}", hash::text(&format!("{lent:?} {contents:?}")));
         }
-        let whole = cache.entry(Shelf::Trees, &key);
+        let whole = cache.entry(CacheDir::Trees, &key);
         let (entry, gaps) = match is_intact(&whole) {
             true => (whole, Vec::new()),
             false => write(cache, repo, commit, &lent, key, is_intact)
@@ -92,7 +92,7 @@ fn write(
         // Filed apart, so that a later fetch can fill them.
         key += &format!("-{:.8}", blake3::hash(format!("{gaps:?}").as_bytes()).to_hex());
     }
-    let entry = cache.entry(Shelf::Trees, &key);
+    let entry = cache.entry(CacheDir::Trees, &key);
     cache.publish(&scratch, &entry, is_intact)?;
     Ok((entry, gaps))
 }

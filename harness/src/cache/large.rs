@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use super::{Cache, Shelf};
+use super::{Cache, CacheDir};
 use crate::git::LargeFile;
 
 const CONTENT: &str = "content";
@@ -22,7 +22,7 @@ pub fn place(cache: &Cache, file: &LargeFile, target: &Path) -> Result<()> {
             .and_then(|found| found.modified())
             .is_ok_and(|time| time == untouched)
     };
-    let entry = cache.entry(Shelf::Blobs, &file.key);
+    let entry = cache.entry(CacheDir::Blobs, &file.key);
     if !is_intact(&entry) {
         let scratch = cache.scratch()?;
         (file.write)(&scratch.path().join(CONTENT))?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Shelf, Store, outputs};
+use super::{CacheDir, Store, outputs};
 use crate::git::Repo;
 use crate::suite::Suite;
 
@@ -20,7 +20,7 @@ pub struct Listing {
 
 impl Listing {
     pub(super) fn of(store: &Store, suite: &Suite) -> Result<Self> {
-        let trees = store.shelf(Shelf::Trees);
+        let trees = store.dir(CacheDir::Trees);
         let is_cached = |path: &Path| path.starts_with(store.root());
         let exported =
             suite.root.ancestors().find(|folder| folder.ancestors().nth(2) == Some(&trees));

@@ -12,4 +12,4 @@ pub mod store;
 
 pub use entries::{Cache, installed};
 pub use export::Export;
-pub use store::{Shelf, Store, Trimmed};
+pub use store::{CacheDir, Store, Trimmed};

@@ -24,7 +24,7 @@ const SIZE_NOTE: &str = ".size";
 
 #[derive(Clone, Copy, strum::AsRefStr, strum::EnumIter)]
 #[strum(serialize_all = "lowercase")]
-pub enum Shelf {
+pub enum CacheDir {
     Assets,
     Blobs,
     Builds,
@@ -75,8 +75,8 @@ impl Store {
         &self.root
     }
 
-    pub fn shelf(&self, shelf: Shelf) -> PathBuf {
-        self.root.join(shelf.as_ref())
+    pub fn dir(&self, dir: CacheDir) -> PathBuf {
+        self.root.join(dir.as_ref())
     }
 
     pub fn lease(&self) -> io::Result<Lease> {
@@ -138,10 +138,10 @@ impl Store {
     }
 
     fn entries(&self) -> impl Iterator<Item = PathBuf> {
-        Shelf::iter().flat_map(|shelf| -> Vec<PathBuf> {
-            let folders = folders_in(&self.shelf(shelf));
-            match shelf {
-                Shelf::Builds => folders.flat_map(|recipe| folders_in(&recipe)).collect(),
+        CacheDir::iter().flat_map(|dir| -> Vec<PathBuf> {
+            let folders = folders_in(&self.dir(dir));
+            match dir {
+                CacheDir::Builds => folders.flat_map(|recipe| folders_in(&recipe)).collect(),
                 _ => folders.collect(),
             }
         })
@@ -223,7 +223,7 @@ mod tests {
     use super::*;
 
     fn add(store: &Store, lease: &Lease, name: &str) -> PathBuf {
-        let (scratch, entry) = (lease.folder().join(name), store.shelf(Shelf::Trees).join(name));
+        let (scratch, entry) = (lease.folder().join(name), store.dir(CacheDir::Trees).join(name));
         fs::create_dir(&scratch).unwrap();
         let noise: Vec<u8> = std::iter::repeat_with(|| fastrand::u8(..)).take(100_000).collect();
         fs::write(scratch.join("file"), noise).unwrap();

@@ -19,7 +19,7 @@ pub fn side_of_ratio(counter: &str) -> Option<String> {
 }
 
 /// The rate and its source. `values` serve where a counter missed some of the `dispatches`.
-pub fn of(
+pub fn calculate(
     counters: &Counters,
     values: &BTreeMap<String, Values>,
     dispatches: u64,

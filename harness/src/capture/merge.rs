@@ -215,7 +215,8 @@ pub fn of_durations(name: String, source: TimeSource, durations: Vec<f64>) -> Ca
 
 fn kernel(name: String, source: TimeSource, figures: Figures) -> CapturedKernel {
     let Figures { dispatches, mut durations, counters, values } = figures;
-    let (cache_hit_rate, cache_hit_source) = hit_rate::of(&counters, &values, dispatches).unzip();
+    let (cache_hit_rate, cache_hit_source) =
+        hit_rate::calculate(&counters, &values, dispatches).unzip();
     let mean = Nanos::new(durations.iter().sum::<f64>() / durations.len() as f64);
     let [low, median, high] = [0.25, 0.5, 0.75].map(|share| quantile(&mut durations, share));
     CapturedKernel {

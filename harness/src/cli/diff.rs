@@ -27,7 +27,7 @@ pub fn run(args: &Args) -> Result<Exit> {
 fn of_either(args: &Args) -> Result<Exit> {
     match [&args.old, &args.new].map(|path| history::file::is_record(path)) {
         [true, true] => {
-            args.verdict.report(&jobs::diff::of_records(&args.old, &args.new)?, None, 1)
+            args.verdict.report(&jobs::diff::compare_records(&args.old, &args.new)?, None, 1)
         }
         [false, false] => of_captures(args),
         [is_old, _] => {

@@ -74,10 +74,9 @@ impl PairSums {
     fn pooled(processes: &[Self], overall: f64) -> Self {
         let mut all = Self::default();
         for &sums in processes {
-            let centre = sums.typical.unwrap_or(overall);
-            let log_squares =
-                sums.log_squares - 2.0 * centre * sums.logs + sums.pairs * centre * centre;
-            all.add(Self { logs: sums.logs - sums.pairs * centre, log_squares, ..sums });
+            let mean = sums.typical.unwrap_or(overall);
+            let log_squares = sums.log_squares - 2.0 * mean * sums.logs + sums.pairs * mean * mean;
+            all.add(Self { logs: sums.logs - sums.pairs * mean, log_squares, ..sums });
         }
         all
     }
@@ -105,8 +104,8 @@ impl PairSums {
         let ratio = self.times[1] / self.times[0];
         let residuals =
             self.squares[1] - 2.0 * ratio * self.products + ratio * ratio * self.squares[0];
-        let margin = INTERVAL * residuals.max(0.0).sqrt() / self.times[1];
-        super::time::change(ratio.ln(), ratio.ln() - margin, ratio.ln() + margin)
+        let half_width = INTERVAL * residuals.max(0.0).sqrt() / self.times[1];
+        super::time::change(ratio.ln(), ratio.ln() - half_width, ratio.ln() + half_width)
     }
 }
 
@@ -152,7 +151,7 @@ fn is_convicted(rule: Rule, processes: &[PairSums], typical: f64, limit: f64) ->
         return false;
     }
     let all = PairSums::pooled(processes, typical);
-    let tail = SUITE_ERROR / rule.cases.max(1) as f64 * look_share(processes.len());
+    let alpha = SUITE_ERROR / rule.cases.max(1) as f64 * look_share(processes.len());
     let shows = |part: &[PairSums]| {
         let part = PairSums::pooled(part, typical);
         part.surplus() > 0.0 && part.change().estimate > limit
@@ -161,5 +160,5 @@ fn is_convicted(rule: Rule, processes: &[PairSums], typical: f64, limit: f64) ->
     shows(earlier)
         && shows(fresh)
         && all.change().low > 0.0
-        && all.surplus() > t_quantile(1000, tail)
+        && all.surplus() > t_quantile(1000, alpha)
 }

@@ -32,7 +32,7 @@ pub struct Sample {
     /// On a GPU: the base's, then the new side's.
     pub launches: Option<[Launch; 2]>,
     /// Each side had a process to itself.
-    pub is_apart: bool,
+    pub is_isolated: bool,
 }
 
 /// Nanoseconds a call.
@@ -45,7 +45,7 @@ pub struct Launch {
 /// `may_share` is false once the sides are known not to work in one process.
 pub fn judge(rule: Rule, samples: &[Sample], may_share: bool) -> Judgement {
     let (apart, shared): (Vec<Sample>, Vec<Sample>) =
-        samples.iter().partition(|sample| sample.is_apart);
+        samples.iter().partition(|sample| sample.is_isolated);
     let together = typical(&shared).filter(|_| may_share);
     let Some(together) = together else {
         return Judgement { wants_apart: true, is_of_apart: true, ..on_samples(rule, &apart) };
@@ -88,7 +88,7 @@ pub fn judge(rule: Rule, samples: &[Sample], may_share: bool) -> Judgement {
 /// For a fixed number of processes: whether the next has each side alone, or `None` at the end.
 pub fn next_of_fixed(samples: &[Sample], may_share: bool, processes: usize) -> Option<bool> {
     let judgement = judge(OF_RECORDS, samples, may_share);
-    let used = samples.iter().filter(|sample| sample.is_apart == judgement.is_of_apart).count();
+    let used = samples.iter().filter(|sample| sample.is_isolated == judgement.is_of_apart).count();
     let is_unchecked = judgement.wants_apart && !judgement.is_of_apart;
     (used < processes || is_unchecked).then_some(judgement.wants_apart && !samples.is_empty())
 }
@@ -96,13 +96,17 @@ pub fn next_of_fixed(samples: &[Sample], may_share: bool, processes: usize) -> O
 /// The ratio that the gate would go by, with its error.
 pub fn ratio(samples: &[Sample], may_share: bool) -> Option<Ratio> {
     let judgement = judge(OF_RECORDS, samples, may_share);
-    let used: Vec<Sample> =
-        samples.iter().filter(|sample| sample.is_apart == judgement.is_of_apart).copied().collect();
+    let used: Vec<Sample> = samples
+        .iter()
+        .filter(|sample| sample.is_isolated == judgement.is_of_apart)
+        .copied()
+        .collect();
     let mut ratio = Ratio::of(&log_ratios(&used))?;
     if let Some(change) = judgement.change.filter(|_| judgement.statistic != Statistic::Median) {
         // Its interval is about two standard errors each way.
-        ratio.log.centre = change.estimate.ln_1p();
-        ratio.log.error = ratio.log.error.max((change.high.ln_1p() - change.low.ln_1p()) / 4.0);
+        ratio.log.mean = change.estimate.ln_1p();
+        ratio.log.std_error =
+            ratio.log.std_error.max((change.high.ln_1p() - change.low.ln_1p()) / 4.0);
     }
     Some(ratio)
 }
@@ -124,7 +128,7 @@ fn log_ratios(samples: &[Sample]) -> Vec<f64> {
 
 fn typical(samples: &[Sample]) -> Option<f64> {
     let ratios = log_ratios(samples);
-    Estimate::of(&ratios, 0.0).map(|estimate| estimate.centre).or(ratios.first().copied())
+    Estimate::of(&ratios, 0.0).map(|estimate| estimate.mean).or(ratios.first().copied())
 }
 
 fn on_samples(rule: Rule, samples: &[Sample]) -> Judgement {

@@ -3,7 +3,7 @@
 use crate::schema::Standing;
 use crate::stats::{Ratio, median, paired_log_ratio};
 
-const TIE_TAIL: f64 = 0.025;
+const TIE_ALPHA: f64 = 0.025;
 const LEAST_FOR_INTERVAL: usize = 3;
 /// Two builds of the same work differ by this much through code placement alone.
 const TIE_WITHIN: f64 = 0.01;
@@ -29,16 +29,17 @@ pub fn rank(variants: &[CallTimes]) -> Vec<Standing> {
     let Some(&fastest) = order.first() else { return standings };
     let (mut leader, mut rank) = (fastest, 1);
     for (place, &variant) in (1..).zip(&order) {
-        let is_slower = |gap: Ratio| gap.log.centre > gap.log.margin(TIE_TAIL).max(TIE_WITHIN);
+        let is_slower = |gap: Ratio| gap.log.mean > gap.log.half_width(TIE_ALPHA).max(TIE_WITHIN);
         if Ratio::of(&ratios(leader, variant)).is_some_and(is_slower) {
             (leader, rank) = (variant, place);
         }
-        let (centre, gap) = (typical(fastest, variant), Ratio::of(&ratios(fastest, variant)));
-        let margin = gap
+        let (mean, gap) = (typical(fastest, variant), Ratio::of(&ratios(fastest, variant)));
+        let half_width = gap
             .filter(|gap| variant != fastest && gap.processes >= LEAST_FOR_INTERVAL)
-            .map(|gap| gap.log.margin(TIE_TAIL));
-        let interval = margin.map(|margin| [centre - margin, centre + margin].map(f64::exp));
-        standings[variant] = Standing { rank, relative_time: centre.exp(), interval };
+            .map(|gap| gap.log.half_width(TIE_ALPHA));
+        let interval =
+            half_width.map(|half_width| [mean - half_width, mean + half_width].map(f64::exp));
+        standings[variant] = Standing { rank, relative_time: mean.exp(), interval };
     }
     standings
 }

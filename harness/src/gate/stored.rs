@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 
 use super::time::{CONFIRMING_PROCESSES, FAR_PROCESSES, Judgement, MIN_PROCESSES, Rule, change};
 use crate::schema::{Case, CaseId, Fraction, Record, Verdict};
-use crate::stats::{Estimate, LEAST_SPREAD, sum_of_squares, t_quantile};
+use crate::stats::{Estimate, MIN_STD_DEV, sum_of_squares, t_quantile};
 
 /// For a machine that has not recorded the same code often enough to show its own noise.
 pub const ASSUMED_NOISE: f64 = 0.25;
 const RUNS_TO_KNOW_NOISE: usize = 3;
-const NOISE_TAIL: f64 = 0.005;
+const NOISE_ALPHA: f64 = 0.005;
 /// A run drifts at least as much as its own processes differ.
 pub const PROCESS_SPREADS: f64 = 3.0;
 /// As a log ratio. It keeps the limit finite, whatever a file holds.
 const WIDEST: f64 = 20.0;
 /// Under a limit widened by more than this, `same` would mean nothing.
 const MOST_ALLOWANCE: f64 = 0.5;
-const INTERVAL_TAIL: f64 = 0.025;
+const INTERVAL_ALPHA: f64 = 0.025;
 
 /// How far apart two runs of the same code may be on one machine, as a log ratio. Each case has
 /// its own: a noisy one says nothing of a steady one.
@@ -41,13 +41,13 @@ impl<'a> RunNoise<'a> {
         }
         let mut known = BTreeMap::new();
         for (id, by_code) in repeats {
-            let freedom: usize = by_code.values().map(|times| times.len() - 1).sum();
-            if freedom + 1 >= RUNS_TO_KNOW_NOISE {
+            let df: usize = by_code.values().map(|times| times.len() - 1).sum();
+            if df + 1 >= RUNS_TO_KNOW_NOISE {
                 let squares: f64 = by_code.values().map(|times| sum_of_squares(times)).sum();
-                let spread = (2.0 * squares / freedom as f64).sqrt();
+                let spread = (2.0 * squares / df as f64).sqrt();
                 // Student's t on so few records would soon allow more than knowing nothing does.
                 let most = ASSUMED_NOISE.ln_1p().max(PROCESS_SPREADS * spread);
-                known.insert(id, (spread * t_quantile(freedom, NOISE_TAIL)).min(most));
+                known.insert(id, (spread * t_quantile(df, NOISE_ALPHA)).min(most));
             }
         }
         Self(known)
@@ -59,7 +59,7 @@ impl<'a> RunNoise<'a> {
 
     /// What a limit is widened by for comparing a new run with `recorded`.
     pub fn allowance(&self, recorded: &Case) -> f64 {
-        let within = estimate(recorded).map_or(0.0, |e| e.spread());
+        let within = estimate(recorded).map_or(0.0, |e| e.std_dev());
         let between = self.0.get(&recorded.id).copied().unwrap_or(ASSUMED_NOISE.ln_1p());
         between.max(PROCESS_SPREADS * within).min(WIDEST).exp_m1()
     }
@@ -80,25 +80,27 @@ impl StoredLimit {
 
 fn estimate(case: &Case) -> Option<Estimate> {
     let logs: Vec<f64> = case.process_times_ns.iter().map(|time| time.get().ln()).collect();
-    Estimate::of(&logs, LEAST_SPREAD)
+    Estimate::of(&logs, MIN_STD_DEV)
 }
 
 /// `None` unless both sides have a time.
 pub fn judge(old: &Case, new: &Case, limit: StoredLimit) -> Option<Judgement> {
-    let centre = (new.time_ns?.get() / old.time_ns?.get()).ln();
-    let margin = |case: &Case| estimate(case).map_or(0.0, |e| e.margin(INTERVAL_TAIL));
-    let (margin, limit_log) = (margin(old).hypot(margin(new)), limit.widened().0.ln_1p());
-    let verdict = if centre > limit_log.max(margin) {
+    let mean = (new.time_ns?.get() / old.time_ns?.get()).ln();
+    let half_width = |case: &Case| estimate(case).map_or(0.0, |e| e.half_width(INTERVAL_ALPHA));
+    let (half_width, limit_log) =
+        (half_width(old).hypot(half_width(new)), limit.widened().0.ln_1p());
+    let verdict = if mean > limit_log.max(half_width) {
         Verdict::Regressed
-    } else if -centre > limit_log.max(margin) {
+    } else if -mean > limit_log.max(half_width) {
         Verdict::Faster
-    } else if centre + margin < limit_log {
+    } else if mean + half_width < limit_log {
         Verdict::Same
     } else {
         Verdict::Inconclusive
     };
-    let change = change(centre, centre - margin, centre + margin);
-    let mut judgement = Judgement::new(verdict, Some(change), Some(limit_log.max(margin).exp_m1()));
+    let change = change(mean, mean - half_width, mean + half_width);
+    let mut judgement =
+        Judgement::new(verdict, Some(change), Some(limit_log.max(half_width).exp_m1()));
     // The machine may have been that much slower when the record was made.
     judgement.slowdown_bound = Some((1.0 + change.high) * (1.0 + limit.allowance) - 1.0);
     if verdict == Verdict::Same && limit.allowance > MOST_ALLOWANCE {

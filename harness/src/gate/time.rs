@@ -108,10 +108,10 @@ impl Rule {
             return Judgement { is_alarming, ..Judgement::new(Verdict::Inconclusive, None, None) };
         };
         let mirrored: Vec<f64> = ratios.iter().map(|ratio| -ratio).collect();
-        let (centre, margin, limit) =
-            (ratio.log.centre, self.suite_margin(ratio), self.limit.0.ln_1p());
-        let high = centre + ratio.log.margin(CASE_ERROR * look_share(ratios.len()));
-        let is_plain = is_alarming && ratios.len() >= FAR_PROCESSES && centre > margin;
+        let (mean, half_width, limit) =
+            (ratio.log.mean, self.suite_margin(ratio), self.limit.0.ln_1p());
+        let high = mean + ratio.log.half_width(CASE_ERROR * look_share(ratios.len()));
+        let is_plain = is_alarming && ratios.len() >= FAR_PROCESSES && mean > half_width;
         let verdict = if is_plain || self.is_confirmed(ratios) {
             Verdict::Regressed
         } else if self.is_confirmed(&mirrored) {
@@ -121,11 +121,12 @@ impl Rule {
         } else {
             Verdict::Inconclusive
         };
-        let change = change(centre, centre - margin, high);
-        let mut judgement = Judgement::new(verdict, Some(change), Some(share(margin.max(limit))));
+        let change = change(mean, mean - half_width, high);
+        let mut judgement =
+            Judgement::new(verdict, Some(change), Some(share(half_width.max(limit))));
         judgement.is_alarming = is_alarming;
         judgement.is_suspect = self.is_suspect(ratios);
-        judgement.is_open |= verdict == Verdict::Same && centre < -limit;
+        judgement.is_open |= verdict == Verdict::Same && mean < -limit;
         if ratios.len() < MIN_PROCESSES {
             judgement.slowdown_bound = None;
         }
@@ -138,14 +139,14 @@ impl Rule {
     }
 
     fn suite_margin(&self, ratio: Ratio) -> f64 {
-        ratio.log.margin(SUITE_ERROR / self.cases.max(1) as f64 * look_share(ratio.processes))
+        ratio.log.half_width(SUITE_ERROR / self.cases.max(1) as f64 * look_share(ratio.processes))
     }
 
     /// Over the limit, and bounded above zero.
     fn is_suspect(&self, ratios: &[f64]) -> bool {
         ratios.len() >= MIN_PROCESSES
             && Ratio::of(ratios).is_some_and(|ratio| {
-                ratio.log.centre > self.limit.0.ln_1p().max(self.suite_margin(ratio))
+                ratio.log.mean > self.limit.0.ln_1p().max(self.suite_margin(ratio))
             })
     }
 
@@ -168,8 +169,8 @@ fn share(log_ratio: f64) -> f64 {
     log_ratio.min(20.0).exp_m1()
 }
 
-pub(super) fn change(centre: f64, low: f64, high: f64) -> Change {
-    Change { estimate: share(centre), low: share(low), high: share(high) }
+pub(super) fn change(mean: f64, low: f64, high: f64) -> Change {
+    Change { estimate: share(mean), low: share(low), high: share(high) }
 }
 
 #[cfg(test)]

@@ -173,7 +173,7 @@ fn keep<T: ?Sized + Eq + std::hash::Hash>(set: &mut HashSet<Arc<T>>, value: Arc<
 
 fn spread(times: &[Nanos]) -> f64 {
     let logs: Vec<f64> = times.iter().map(|time| time.get().ln()).collect();
-    Estimate::of(&logs, 0.0).map_or(0.0, |e| e.spread())
+    Estimate::of(&logs, 0.0).map_or(0.0, |e| e.std_dev())
 }
 
 /// Sorts records, each with its commit's position, into a track for each machine and cache mode.

@@ -55,11 +55,11 @@ impl Patch<'_> {
             && let (CompileTarget::Amd(arch), Some(info)) = (&toolchain.target, self.new.info)
         {
             targets.remove(target::plain(arch));
-            changes.add(self.on_own_target(toolchain, arch, info, reference)?);
+            changes.add(self.compare_own_target(toolchain, arch, info, reference)?);
         }
         // The base may have a table that was never valid.
         for arch in targets.into_iter().filter(|arch| target::suits(kernel, arch)) {
-            changes.add(self.on_other_target(arch)?);
+            changes.add(self.compare_other_target(arch)?);
         }
         Ok(changes)
     }
@@ -76,7 +76,7 @@ impl Patch<'_> {
     }
 
     /// The target that this machine builds and records for anyway.
-    fn on_own_target(
+    fn compare_own_target(
         &self,
         toolchain: &Toolchain,
         target: &str,
@@ -122,7 +122,7 @@ impl Patch<'_> {
     }
 
     /// A target that only a table names. Its code is read only when it has changed.
-    fn on_other_target(&self, arch: &str) -> Result<IsaChanges> {
+    fn compare_other_target(&self, arch: &str) -> Result<IsaChanges> {
         let [base_table, table] = self.tables(arch);
         let seems_unchanged = !self.has_changed && base_table == table;
         // A kernel that was not built at all is listed as skipped, with the same cause.

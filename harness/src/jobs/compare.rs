@@ -147,8 +147,8 @@ pub fn compare(host: &Host, lineage: &Lineage, options: &CompareOptions) -> Resu
              of it; run `harness record` there, or compare without --stored"
         );
     }
-    record.notes.extend(notes::on_stored_regressions(&record, &baselines));
-    record.notes.extend(notes::on_acceptances(&accepted, &record.cases));
+    record.notes.extend(notes::explain_stored_regressions(&record, &baselines));
+    record.notes.extend(notes::report_stray_acceptances(&accepted, &record.cases));
     record.notes.extend(past.notes.iter().cloned());
     record.notes.extend(baselines.damaged.iter().map(|error| format!("{error:#}")));
     let (name, commit) = (name.clone(), Some(repo.commit(*base)?));

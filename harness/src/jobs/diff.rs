@@ -12,7 +12,7 @@ use crate::schema::{
 use crate::session::notes;
 use crate::{history, isa, reported};
 
-pub fn of_records(old_file: &Path, new_file: &Path) -> Result<Comparison> {
+pub fn compare_records(old_file: &Path, new_file: &Path) -> Result<Comparison> {
     let (old, mut new) = (history::file::read(old_file)?, history::file::read(new_file)?);
     ensure!(
         old.machine.name == new.machine.name,
@@ -30,7 +30,7 @@ pub fn of_records(old_file: &Path, new_file: &Path) -> Result<Comparison> {
         "these have no case in common"
     );
     let cases = cases(&old, &new);
-    new.notes.extend(notes::on_diff(&old, &new));
+    new.notes.extend(notes::explain_diff(&old, &new));
     let base = BaseInfo {
         name: old_file.display().to_string(),
         commit: old.commit,

@@ -8,14 +8,14 @@ use crate::suite::Selection;
 
 pub fn add(comparison: &mut Comparison, selection: &Selection, is_stored: bool) {
     let lists: Vec<_> = (comparison.record.cases.iter())
-        .map(|case| of_case(comparison, case, selection, is_stored))
+        .map(|case| suggest(comparison, case, selection, is_stored))
         .collect();
     for (case, next) in comparison.record.cases.iter_mut().zip(lists) {
         case.next = next;
     }
 }
 
-fn of_case(
+fn suggest(
     comparison: &Comparison,
     compared: &ComparedCase,
     selection: &Selection,

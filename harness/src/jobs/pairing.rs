@@ -9,7 +9,7 @@ use crate::gate::case::measure_alike;
 use crate::git::Repo;
 use crate::history::earlier::Earlier;
 use crate::schema::{Case, Paired, Record};
-use crate::session::pairs::{self, Quotient, Timed};
+use crate::session::pairs::{self, PairRequest, Timed};
 use crate::session::{Host, PastSuite, Revision, Variant};
 use crate::suite::Selection;
 
@@ -93,7 +93,7 @@ impl Pairing {
                             && old.case(&case.id).is_some_and(|old| is_comparable(old, case))
                         {
                             entries.push((index, own.id, partner, Some(timed.len())));
-                            timed.push(Quotient { case, numerator: own, denominator: subject });
+                            timed.push(PairRequest { case, numerator: own, denominator: subject });
                         }
                     }
                 }
@@ -113,8 +113,8 @@ impl Pairing {
                 _ if !case.is_ok() => {}
                 None => case.paired.push(same),
                 Some(Timed::Ratio(ratio)) => case.paired.push(Paired {
-                    ratio: ratio.log.centre.exp(),
-                    error: ratio.log.error,
+                    ratio: ratio.log.mean.exp(),
+                    error: ratio.log.std_error,
                     processes: ratio.processes as u32,
                     ..same
                 }),

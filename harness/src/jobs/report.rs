@@ -73,7 +73,7 @@ pub fn report(root: &Path, options: &ReportOptions) -> Result<Report> {
     timeline.tracks = timeline::tracks(root, &suite, placed)?;
 
     let pin = pin.map(|after| after.saturating_sub(oldest + 1));
-    let trends = trend::of(&timeline, period, pin);
+    let trends = trend::analyse(&timeline, period, pin);
     Ok(Report {
         project: root.file_name().unwrap_or_default().to_string_lossy().into_owned(),
         commit_url: repo.commit_url(),

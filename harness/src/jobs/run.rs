@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::git::Repo;
 use crate::schema::{Case, CaseId, Commit, Nanos, Record, TERNARY_GEMV, TokenBudget, TokenTime};
-use crate::session::{Host, Revision, SHARE, Sampler, leads, notes};
+use crate::session::{Host, Revision, Sampler, TIME_SLICE, leads, notes};
 use crate::suite::{Model, Suite};
 
 /// With no processes, it checks and does not time.
@@ -38,7 +38,7 @@ pub(super) fn measure(
         }
     }
     for _ in 0..processes {
-        sampler.time_contests(SHARE)?;
+        sampler.time_contests(TIME_SLICE)?;
     }
     sampler.groups.iter_mut().for_each(|group| group.rank());
     revision.take_times(&sampler.groups);
@@ -49,7 +49,7 @@ pub(super) fn measure(
             record.cases.iter().filter_map(|case| per_token(model, case, &record)).collect();
     }
     record.token_budget = TokenBudget::of(&record.cases);
-    record.notes = notes::on_measuring(&record, &sampler.groups);
+    record.notes = notes::collect_warnings(&record, &sampler.groups);
     Ok(record)
 }
 

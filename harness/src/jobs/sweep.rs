@@ -138,7 +138,7 @@ fn hold_to_original(host: &Host, suite: &Suite, variants: &mut Revision) -> Resu
     let mut original = Revision::build(host, suite.clone())?;
     original.check(&[])?;
     let base = original.source(&original.variants[0]);
-    variants.variants.iter_mut().try_for_each(|variant| oracle::hold_to(host, base, variant))
+    variants.variants.iter_mut().try_for_each(|variant| oracle::use_oracle_of(host, base, variant))
 }
 
 fn rank(suite: &Suite, record: &Record) -> Vec<SweepEntry> {

@@ -60,7 +60,7 @@ pub trait Problem {
     fn inputs(&self, input: Input) -> Result<InputValues>;
 
     /// Whether it can tell a wrong answer to [`Input::Fresh`].
-    fn judges_fresh_inputs(&self) -> bool;
+    fn verifies_fresh_inputs(&self) -> bool;
 
     /// What is wrong with the results, if anything is. They are the outputs, then the inputs that
     /// are written, and then the cold buffers that are, which may be left off.

@@ -148,7 +148,7 @@ pub fn change(compared: &ComparedCase) -> Option<String> {
         None => [estimate, low, high],
     };
     let [estimate, low, high] = shares.map(signed_percent);
-    Some(format!("{estimate} [{low}, {high}]{}", of_what(compared)))
+    Some(format!("{estimate} [{low}, {high}]{}", statistic_label(compared)))
 }
 
 /// One case in a few words.
@@ -208,7 +208,7 @@ pub fn bytes(case: &ComparedCase) -> String {
 }
 
 /// Marks a change that is not that of the two medians beside it.
-fn of_what(case: &ComparedCase) -> &'static str {
+fn statistic_label(case: &ComparedCase) -> &'static str {
     match case.statistic {
         Statistic::Median => "",
         Statistic::Mean => " mean",

@@ -117,7 +117,7 @@ impl Headline {
     }
 }
 
-pub fn of(report: &Report, scope: Scope) -> Headline {
+pub fn compose(report: &Report, scope: Scope) -> Headline {
     if let Some(headline) = without_records(report) {
         return headline;
     }

@@ -127,7 +127,7 @@ pub fn failure(message: &str) -> String {
 }
 
 pub fn report(report: &Report) -> String {
-    let Headline { title, detail, .. } = headline::of(report, Scope::default());
+    let Headline { title, detail, .. } = headline::compose(report, Scope::default());
     let mut head =
         format!("### {}\n\n{}\n\n{}\n\n", text(&title), text(detail.trim()), words::period(report));
     if !report.events.is_empty() {

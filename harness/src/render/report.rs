@@ -65,7 +65,7 @@ pub fn next_step(event: &Event, step: &Step) -> Option<String> {
 /// For the terminal.
 pub fn summary(report: &Report) -> String {
     const MOST_EVENTS: usize = 10;
-    let Headline { title, detail, .. } = headline::of(report, Scope::default());
+    let Headline { title, detail, .. } = headline::compose(report, Scope::default());
     let mut lines = vec![period(report), format!("{title}. {}", detail.trim())];
     lines.extend(report.events.iter().take(MOST_EVENTS).map(|event| {
         let (size, words) = size(event, &event.steps[0]);
@@ -85,7 +85,7 @@ pub fn summary(report: &Report) -> String {
 pub fn json(report: &Report) -> Value {
     let strays: Vec<&str> = report.timeline.strays.iter().map(|run| run.file.as_str()).collect();
     let warnings: Vec<&str> = report.warnings.iter().map(|warning| &*warning.text).collect();
-    let Headline { tone, title, detail } = headline::of(report, Scope::default());
+    let Headline { tone, title, detail } = headline::compose(report, Scope::default());
     json!({
         "format": FORMAT,
         "period": report.period,

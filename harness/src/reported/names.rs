@@ -7,7 +7,7 @@ use super::reading::Reading;
 use crate::schema::Identity;
 
 /// A name of its own for each of these, which all differ in identity.
-pub fn of(readings: &[&Reading]) -> Vec<Option<String>> {
+pub fn assign(readings: &[&Reading]) -> Vec<Option<String>> {
     let varied = varied(readings);
     let mut alike: BTreeMap<Option<String>, Vec<usize>> = BTreeMap::new();
     for (index, reading) in readings.iter().enumerate() {

@@ -66,7 +66,7 @@ pub fn pool(readings: &[Reading], limit: usize) -> Result<Vec<NamedResult>> {
             .runs
             .push(Run { file: reading.file.clone(), samples_ns: reading.samples_ns.clone() });
     }
-    for (result, name) in results.iter_mut().zip(names::of(&firsts)) {
+    for (result, name) in results.iter_mut().zip(names::assign(&firsts)) {
         let samples_ns = result.samples_ns();
         result.statement.take_median(&samples_ns);
         result.name = name;

@@ -35,7 +35,7 @@ pub trait Round {
 }
 
 /// The share of a case with nothing to be held against, whose time is shown but not judged.
-pub const BRIEF_SHARE: Duration = Duration::from_millis(8);
+pub const BRIEF_SLICE: Duration = Duration::from_millis(8);
 
 /// Subjects to be timed side by side.
 #[derive(Clone, Copy)]
@@ -43,9 +43,9 @@ pub struct Contest<'a> {
     pub members: &'a [SubjectId],
     pub case: &'a CaseId,
     /// About how long each member is timed for.
-    pub share: Duration,
+    pub time_slice: Duration,
     /// Each member gets a process that nothing else has run in.
-    pub apart: bool,
+    pub isolated: bool,
     /// The member whose slips cost only the runs that they spoil.
     pub base: Option<SubjectId>,
 }

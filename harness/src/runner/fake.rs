@@ -77,7 +77,10 @@ impl FakeRunner {
         Subject { id: self.scripts.add(script), runner: self.clone() }
     }
 
-    fn take_turns(&self, Contest { members, share, apart, .. }: Contest) -> Result<Timing, Fault> {
+    fn take_turns(
+        &self,
+        Contest { members, time_slice, isolated, .. }: Contest,
+    ) -> Result<Timing, Fault> {
         let machine = &mut *self.machine.lock().unwrap();
         machine.clock += START_NANOS;
         let mut calls = Vec::new();
@@ -86,7 +89,7 @@ impl FakeRunner {
                 script.processes += 1;
                 script.processes - 1
             });
-            calls.push((subject, Call { process, index: 0, is_isolated: apart }));
+            calls.push((subject, Call { process, index: 0, is_isolated: isolated }));
         }
         // The first call of a process is a check, and is not kept.
         let mut slowest: f64 = 0.0;
@@ -94,8 +97,9 @@ impl FakeRunner {
             slowest = slowest.max(self.call(machine, *subject, call)?);
         }
         let calls_a_turn =
-            if apart { MIN_CALLS_A_TURN.max((TURN_NANOS / slowest) as usize) } else { 1 };
-        let (started, length) = (machine.clock, share.as_nanos() as f64 * members.len() as f64);
+            if isolated { MIN_CALLS_A_TURN.max((TURN_NANOS / slowest) as usize) } else { 1 };
+        let (started, length) =
+            (machine.clock, time_slice.as_nanos() as f64 * members.len() as f64);
         let mut timing = Timing { source: Some("script".to_owned()), ..Timing::default() };
         let mut rows = 0;
         while rows < MIN_ROWS || machine.clock - started < length {
@@ -105,7 +109,7 @@ impl FakeRunner {
                 let turn: Vec<f64> = turn.collect::<Result<_, _>>()?;
                 let readings: &mut Readings = timing.members.entry(*subject).or_default();
                 readings.times.extend(median(&turn));
-                if apart {
+                if isolated {
                     let mean = turn.iter().sum::<f64>() / turn.len() as f64;
                     readings.turn_means.get_or_insert_default().push(mean);
                 }

@@ -126,7 +126,7 @@ pub struct Sight {
 pub struct Level {
     pub points: Range<usize>,
     /// The mean logarithm.
-    pub centre: f64,
+    pub mean: f64,
     /// The standard deviation of one record about it.
     pub noise: f64,
     pub onset: Onset,

@@ -18,4 +18,4 @@ pub use revision::oracle;
 pub use revision::past::PastSuite;
 pub use revision::variant::Variant;
 pub use timing::pairs;
-pub use timing::sampler::{SHARE, Sampler};
+pub use timing::sampler::{Sampler, TIME_SLICE};

@@ -15,7 +15,7 @@ use crate::schema::{
     Limits, Method, Record, Verdict, signed_percent,
 };
 
-pub fn on_measuring(record: &Record, groups: &[Group]) -> Vec<String> {
+pub fn collect_warnings(record: &Record, groups: &[Group]) -> Vec<String> {
     let mut notes = Vec::new();
     if groups.iter().any(Group::has_collapsed_ceiling) {
         notes.push(
@@ -43,7 +43,7 @@ pub fn on_measuring(record: &Record, groups: &[Group]) -> Vec<String> {
         ));
     }
     if record.cases.iter().any(|case| case.backend == Backend::Hip) {
-        notes.extend(known_faults::of(&record.machine).iter().map(ToString::to_string));
+        notes.extend(known_faults::find(&record.machine).iter().map(ToString::to_string));
     }
     if let Some(GpuState { throttled_by: Some(cause), .. }) = &record.gpu_state {
         notes.push(format!(
@@ -57,7 +57,7 @@ pub fn on_measuring(record: &Record, groups: &[Group]) -> Vec<String> {
 }
 
 /// Says when the base, measured again, departs from its own record, and what differs since.
-pub fn on_drift(now: &Record, plan: &Plan, old: &Revision, new: &Revision) -> Option<String> {
+pub fn report_drift(now: &Record, plan: &Plan, old: &Revision, new: &Revision) -> Option<String> {
     let mut departures = Vec::new();
     let mut differences = BTreeSet::new();
     for base in &old.variants {
@@ -86,7 +86,7 @@ pub fn on_drift(now: &Record, plan: &Plan, old: &Revision, new: &Revision) -> Op
     ))
 }
 
-pub fn on_fallbacks(plan: &Plan, old: &Revision) -> Vec<String> {
+pub fn report_fallbacks(plan: &Plan, old: &Revision) -> Vec<String> {
     let mut notes = Vec::new();
     let is_stored =
         |name: &str| plan.kernel(name).is_some_and(|kernel| kernel.method == Method::Stored);
@@ -115,7 +115,7 @@ pub fn on_fallbacks(plan: &Plan, old: &Revision) -> Vec<String> {
 }
 
 /// A real measurement always varies a little.
-pub fn on_constant_figures(judgements: &BTreeMap<CaseId, Judgement>) -> Option<String> {
+pub fn report_constant_figures(judgements: &BTreeMap<CaseId, Judgement>) -> Option<String> {
     let (id, _) = judgements.iter().find(|(_, judgement)| judgement.is_constant)?;
     Some(format!(
         "every run of {id} gave the very same figure on both sides; check that it does not print a cached result"
@@ -147,7 +147,10 @@ fn since(then: &Record, now: &Record<impl Sized>, kernel: &str, build: &BuildInf
 }
 
 /// A regression against a record need not be the patch's doing; this says what else has changed.
-pub fn on_stored_regressions(now: &Record<ComparedCase>, baselines: &Baselines) -> Option<String> {
+pub fn explain_stored_regressions(
+    now: &Record<ComparedCase>,
+    baselines: &Baselines,
+) -> Option<String> {
     let mut differences = BTreeSet::new();
     for case in &now.cases {
         let is_blamed = (case.method, case.verdict) == (Method::Stored, Some(Verdict::Regressed));
@@ -165,14 +168,14 @@ pub fn on_stored_regressions(now: &Record<ComparedCase>, baselines: &Baselines) 
 }
 
 /// The same for two result files.
-pub fn on_diff(old: &Record, new: &Record) -> Option<String> {
+pub fn explain_diff(old: &Record, new: &Record) -> Option<String> {
     let differences: BTreeSet<String> =
         (new.builds.iter()).flat_map(|(kernel, build)| since(old, new, kernel, build)).collect();
     listed("besides the code, these differ between the two", differences)
 }
 
 /// An acceptance that names no case is most often a slip of the pen.
-pub fn on_acceptances(accepted: &[Acceptance], cases: &[ComparedCase]) -> Vec<String> {
+pub fn report_stray_acceptances(accepted: &[Acceptance], cases: &[ComparedCase]) -> Vec<String> {
     let is_failing =
         |case: &ComparedCase| matches!(case.verdict, Some(Verdict::Regressed | Verdict::Missing));
     let strays = accepted
@@ -192,13 +195,13 @@ mod tests {
     #[test]
     fn bandwidth_above_the_ceiling_is_flagged_unless_the_cache_is_hot() {
         let mut record = example();
-        assert_eq!(on_measuring(&record, &[]), [""; 0]);
+        assert_eq!(collect_warnings(&record, &[]), [""; 0]);
         record.cases[0].ceiling_share = Some(3.0);
         assert!(
-            on_measuring(&record, &[])[0]
+            collect_warnings(&record, &[])[0]
                 .contains("toy/64x256/t1 (1 in all) is above the read ceiling")
         );
         record.cache = CacheMode::Hot;
-        assert_eq!(on_measuring(&record, &[]), [""; 0]);
+        assert_eq!(collect_warnings(&record, &[]), [""; 0]);
     }
 }

@@ -102,14 +102,14 @@ impl Contestant {
     pub fn spot_check(&self, group: usize) -> Result<()> {
         self.copies[group].restore(&self.operands)?;
         self.call(group)?;
-        self.copies[group].judge(&self.operands, STALE)
+        self.copies[group].verify(&self.operands, STALE)
     }
 
     /// Checks a run of calls, of which the first is on the ring's first group. Where buffers are
     /// updated in place, no later call may use this contestant's own operands.
     pub fn check_calls(&self, occasion: &str, calls: impl FnOnce() -> Result<()>) -> Result<()> {
         self.copies[0].afresh(&self.operands, calls)?;
-        self.operands.judge(occasion)
+        self.operands.verify(occasion)
     }
 
     pub fn updates_in_place(&self) -> bool {

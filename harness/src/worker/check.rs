@@ -49,7 +49,7 @@ impl Guarded {
                     );
                 }
             }
-            copy.judge(&operands, trial.hint)?;
+            copy.verify(&operands, trial.hint)?;
         }
         Ok(Self { copy, operands })
     }
@@ -66,7 +66,7 @@ impl Guarded {
             copy.cold.iter().chain(operands.inputs.iter().map(Buffer::span)).collect();
         let measure = || touched::measure(&read, || copy.call(operands).map(drop));
         let bytes = copy.afresh(operands, measure)?;
-        copy.judge(operands, " on a repeated call")?;
+        copy.verify(operands, " on a repeated call")?;
         let Some(bytes) = bytes else {
             return Ok(Err("too many pages to watch; raise vm.max_map_count".to_owned()));
         };

@@ -57,7 +57,8 @@ impl CpuStopwatch {
         let (pool, contestant) = (&self.bench.context.pool, &self.bench.contestants[index]);
         let is_checked = (row + 1).is_multiple_of(ROWS_A_CHECK);
         // The row that is not kept has known inputs and no poison, where fresh ones have no answer.
-        let is_spot_check = row == 0 && !contestant.operands.workload.problem.judges_fresh_inputs();
+        let is_spot_check =
+            row == 0 && !contestant.operands.workload.problem.verifies_fresh_inputs();
         if is_checked {
             contestant.operands.set_input(Input::First)?
         } else if is_spot_check {
@@ -136,7 +137,7 @@ impl Stopwatch for CpuStopwatch {
             }
             if row % ROWS_A_SPOT_CHECK == 1 {
                 for contestant in &self.bench.contestants {
-                    contestant.operands.judge(STALE)?;
+                    contestant.operands.verify(STALE)?;
                 }
             }
             if in_ceiling * KERNEL_TIME_PARTS < in_kernels {

@@ -338,7 +338,7 @@ impl Stopwatch for GpuStopwatch {
                 }
             }
             for contestant in &self.bench.contestants {
-                contestant.operands.judge(STALE)?;
+                contestant.operands.verify(STALE)?;
             }
         }
         self.state = self.gpu.state(throttling);

@@ -91,12 +91,12 @@ impl Operands {
     }
 
     /// Judges the results as they are. `occasion` ends a complaint.
-    pub fn judge(&self, occasion: &str) -> Result<()> {
-        self.judge_with(Vec::new(), occasion)
+    pub fn verify(&self, occasion: &str) -> Result<()> {
+        self.verify_with(Vec::new(), occasion)
     }
 
     /// `cold` holds what the call left in the cold buffers that it updates.
-    pub fn judge_with(&self, cold: Vec<Vec<u8>>, occasion: &str) -> Result<()> {
+    pub fn verify_with(&self, cold: Vec<Vec<u8>>, occasion: &str) -> Result<()> {
         match self.mistake(cold)? {
             Some(mistake) => Err(self.workload.kernel.fault(Status::Wrong, mistake + occasion)),
             None => Ok(()),
@@ -112,7 +112,7 @@ impl Operands {
                 return Ok(Some(format!("wrote {place} of {}", spec.name)));
             }
         }
-        if matches!(self.input.get(), Input::Fresh(_)) && !problem.judges_fresh_inputs() {
+        if matches!(self.input.get(), Input::Fresh(_)) && !problem.verifies_fresh_inputs() {
             return Ok(None);
         }
         let values =

@@ -82,14 +82,14 @@ impl Prepared {
     }
 
     /// Judges what one call has left. `occasion` ends a complaint.
-    pub fn judge(&self, operands: &Operands, occasion: &str) -> Result<()> {
+    pub fn verify(&self, operands: &Operands, occasion: &str) -> Result<()> {
         let cold = self.written().map(|(_, span)| span.read()).collect::<Result<_>>()?;
-        operands.judge_with(cold, occasion)
+        operands.verify_with(cold, occasion)
     }
 
     pub fn checked_call(&self, operands: &Operands, occasion: &str) -> Result<Duration> {
         let elapsed = self.afresh(operands, || self.call(operands))?;
-        self.judge(operands, occasion).map(|()| elapsed)
+        self.verify(operands, occasion).map(|()| elapsed)
     }
 }
 

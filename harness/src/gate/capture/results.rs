@@ -56,7 +56,7 @@ pub fn compare(old_capture: &Capture, new_capture: &Capture) -> Vec<KernelDiff> 
     let mut diffs = Vec::new();
     for (&(kernel, provenance), links) in old.iter().zip(&links) {
         let linked: Vec<Reported> = links.iter().map(|&to| new[to]).collect();
-        let lost = on_lost_files(provenance, &linked, new_capture);
+        let lost = find_lost_files(provenance, &linked, new_capture);
         for &other in &linked {
             let name = if linked.len() > 1 { &other.0.name } else { &kernel.name };
             diffs.push(KernelDiff {
@@ -65,7 +65,7 @@ pub fn compare(old_capture: &Capture, new_capture: &Capture) -> Vec<KernelDiff> 
             });
         }
         if linked.is_empty() {
-            let notes = on_missing(&provenance.identity, added.iter().map(|&to| after[to].1));
+            let notes = explain_missing(&provenance.identity, added.iter().map(|&to| after[to].1));
             diffs.push(KernelDiff {
                 old: Some(kernel.clone()),
                 notes,
@@ -96,9 +96,9 @@ fn judge((old, before): Reported, (new, after): Reported, lost: &[Finding]) -> K
             .push("the two sides' figures differ in unit, so they cannot be compared".to_owned());
         return diff;
     };
-    let (pooled, shared) = (on_time(from, to), Vec::from_iter(shared(before, after)));
+    let (pooled, shared) = (compare_time(from, to), Vec::from_iter(shared(before, after)));
     diff.time_change = Some(to.0.get() / from.0.get() - 1.0);
-    let mut findings = vec![on_settings(&before.identity, &after.identity)];
+    let mut findings = vec![compare_settings(&before.identity, &after.identity)];
     let most_parts = before.parts.len().max(after.parts.len());
     // A pool of other files could move with no result changed.
     if shared.is_empty() || shared.len() == most_parts {
@@ -106,7 +106,8 @@ fn judge((old, before): Reported, (new, after): Reported, lost: &[Finding]) -> K
     }
     let is_lone = shared.len() == 1 && most_parts > 1;
     for [then, now] in shared {
-        let own = on_time((then.median_ns, then.quartiles_ns), (now.median_ns, now.quartiles_ns));
+        let own =
+            compare_time((then.median_ns, then.quartiles_ns), (now.median_ns, now.quartiles_ns));
         if is_lone {
             diff.time_change = Some(now.median_ns.get() / then.median_ns.get() - 1.0);
         }
@@ -131,7 +132,7 @@ fn judge((old, before): Reported, (new, after): Reported, lost: &[Finding]) -> K
 }
 
 /// Each side is a median and its quartiles.
-fn on_time((old, before): (Nanos, [Nanos; 2]), (new, after): (Nanos, [Nanos; 2])) -> Finding {
+fn compare_time((old, before): (Nanos, [Nanos; 2]), (new, after): (Nanos, [Nanos; 2])) -> Finding {
     let overlap = before[0] <= after[1] && after[0] <= before[1];
     match direction(old.get(), new.get(), SELF_REPORTED_LIMIT, 0.0) {
         Verdict::Regressed | Verdict::Faster if overlap => {
@@ -155,7 +156,7 @@ fn has_slower_run(old: &Part, new: &Part) -> bool {
 }
 
 /// A pooled result that one of its files no longer has, where the others are still there.
-fn on_lost_files(old: &Provenance, linked: &[Reported], new: &Capture) -> Vec<Finding> {
+fn find_lost_files(old: &Provenance, linked: &[Reported], new: &Capture) -> Vec<Finding> {
     let (kept, lost): (Vec<&Part>, Vec<&Part>) = old
         .parts
         .iter()
@@ -169,7 +170,7 @@ fn on_lost_files(old: &Provenance, linked: &[Reported], new: &Capture) -> Vec<Fi
     lost.into_iter().filter(|_| !kept.is_empty()).map(finding).collect()
 }
 
-fn on_settings(old: &Identity, new: &Identity) -> Finding {
+fn compare_settings(old: &Identity, new: &Identity) -> Finding {
     let mut finding = Finding::default();
     let gaps = in_words(old, new, Difference::Gap);
     if !gaps.is_empty() {
@@ -184,7 +185,7 @@ fn on_settings(old: &Identity, new: &Identity) -> Finding {
 }
 
 /// What sets the nearest of the new results apart.
-fn on_missing<'a>(old: &Identity, added: impl Iterator<Item = &'a Identity>) -> Vec<String> {
+fn explain_missing<'a>(old: &Identity, added: impl Iterator<Item = &'a Identity>) -> Vec<String> {
     let alike = added.filter(|new| new.test == old.test);
     let nearest =
         alike.take(100).map(|new| in_words(old, new, Difference::Conflict)).min_by_key(Vec::len);

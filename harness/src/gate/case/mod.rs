@@ -92,9 +92,9 @@ impl Evidence<'_> {
         if judged.case.status.is_broken() {
             return Some(judged);
         }
-        let mut findings = self.on_running(&mut judged);
+        let mut findings = self.compare_runs(&mut judged);
         if !findings.iter().any(|finding| finding.is(Verdict::Missing)) {
-            findings.push(self.on_isa());
+            findings.push(self.compare_isa());
             let is_unrun = judged.case.status == Status::Skipped
                 && findings.iter().all(|f| f.verdict.is_none());
             judged.unchecked = (self.has_changed && is_unrun) || !self.isa.unchecked.is_empty();
@@ -111,7 +111,7 @@ impl Evidence<'_> {
     }
 
     /// What running the two sides showed. The figures behind it go into `judged`.
-    fn on_running(&self, judged: &mut ComparedCase) -> Vec<Finding> {
+    fn compare_runs(&self, judged: &mut ComparedCase) -> Vec<Finding> {
         let only = |verdict| vec![Finding::of_case(verdict)];
         let Some(new) = self.new else { return only(Verdict::Missing) };
         let is_judged = new.is_ok() || new.status == Status::Inspected;
@@ -124,7 +124,10 @@ impl Evidence<'_> {
             Base::SameCode(_) if new.status == Status::Unsupported => return Vec::new(),
             // A counter's reading of the very same code can only be noise.
             Base::SameCode(_) if new.bytes_read.as_ref().is_some_and(|read| read.noise == 0.0) => {
-                return vec![Finding::of_case(Verdict::SameCode), self.on_bytes(None, new, judged)];
+                return vec![
+                    Finding::of_case(Verdict::SameCode),
+                    self.compare_bytes(None, new, judged),
+                ];
             }
             Base::SameCode(_) => return only(Verdict::SameCode),
             // The record was made when this machine had something that it now lacks.
@@ -136,12 +139,14 @@ impl Evidence<'_> {
         let cause = base.detail.as_deref().unwrap_or_default();
         match (base.status, new.status) {
             (Status::Ok, Status::Ok) if measure_alike(base, new) => {
-                let mut findings = self.on_time(judged);
+                let mut findings = self.compare_time(judged);
                 let change = base.time_ns.zip(judged.change);
                 judged.token_change_ns =
                     change.and_then(|(before, change)| new.token_cost(before, change.estimate));
-                findings
-                    .extend([self.on_bytes(Some(base), new, judged), on_preparation(base, new)]);
+                findings.extend([
+                    self.compare_bytes(Some(base), new, judged),
+                    compare_preparation(base, new),
+                ]);
                 findings
             }
             (Status::Ok, Status::Ok) => {
@@ -166,7 +171,7 @@ impl Evidence<'_> {
         }
     }
 
-    fn on_time(&self, judged: &mut ComparedCase) -> Vec<Finding> {
+    fn compare_time(&self, judged: &mut ComparedCase) -> Vec<Finding> {
         let Some(time) = self.time else {
             return vec![Finding::doubt("the base has no time to compare with")];
         };
@@ -188,7 +193,7 @@ impl Evidence<'_> {
     }
 
     /// Against the base's record where that is of the same build, and else against `base`.
-    fn on_bytes(&self, base: Option<&Case>, new: &Case, judged: &mut ComparedCase) -> Finding {
+    fn compare_bytes(&self, base: Option<&Case>, new: &Case, judged: &mut ComparedCase) -> Finding {
         let now = new.bytes_read.as_ref();
         let stored = self.stored.as_ref().filter(|stored| stored.same_build);
         // A profiler that this machine lacks says nothing about the patch.
@@ -222,7 +227,7 @@ impl Evidence<'_> {
         Finding::new(Reason::Bytes, Verdict::Regressed, Some(change.size)).because(reads)
     }
 
-    fn on_isa(&self) -> Finding {
+    fn compare_isa(&self) -> Finding {
         let IsaChanges { regressions, violations, changes, unchecked } = self.isa;
         let is_no_slower = matches!(self.base, Base::Rebuilt(_))
             && self
@@ -264,7 +269,7 @@ pub fn measure_alike(base: &Case, new: &Case) -> bool {
 }
 
 /// Packing and set-up are not gated, but work that has moved there must not go unseen.
-fn on_preparation(base: &Case, new: &Case) -> Finding {
+fn compare_preparation(base: &Case, new: &Case) -> Finding {
     let (before, after) = (base.preparation, new.preparation);
     let mut finding = Finding::default();
     for (step, before, after) in

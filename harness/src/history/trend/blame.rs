@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::shifts::{software_differences, toolchain_difference};
-use super::steps::{Basis, FoundStep, of_bytes, of_isa, of_pairs, of_recorded_time};
+use super::steps::{
+    Basis, FoundStep, find_byte_steps, find_isa_steps, find_paired_step, find_recorded_steps,
+};
 use crate::schema::report::{Cause, Effect, Event, Link, Step, TrackTrend};
 use crate::schema::timeline::{LineCommit, Timeline, Track};
 use crate::schema::{Acceptance, BuildInfo, CaseId, Verdict};
@@ -15,16 +17,16 @@ pub fn events(timeline: &Timeline, trends: &[TrackTrend]) -> Vec<Event> {
     let mut events = Vec::new();
     let mut told_isa = BTreeSet::new();
     for (index, (track, trend)) in timeline.tracks.iter().zip(trends).enumerate() {
-        let mut found = of_isa(track);
+        let mut found = find_isa_steps(track);
         // Every machine that builds a kernel sees the same machine code.
         found.retain(|step| {
             step.sides[1].column >= trend.first_column
                 && told_isa.insert((step.kernel, step.sides[1].position, step.detail.clone()))
         });
         for (series, of_series) in track.series.iter().zip(&trend.series) {
-            found.extend(of_series.steps.iter().map(|step| of_pairs(track, series, step)));
-            found.extend(of_recorded_time(track, series, of_series, trend.first_column));
-            found.extend(of_bytes(track, series));
+            found.extend(of_series.steps.iter().map(|step| find_paired_step(track, series, step)));
+            found.extend(find_recorded_steps(track, series, of_series, trend.first_column));
+            found.extend(find_byte_steps(track, series));
         }
         let mut grouped = BTreeMap::new();
         for found in found.into_iter().filter(|found| found.sides[1].column >= trend.first_column) {

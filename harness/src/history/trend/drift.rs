@@ -14,10 +14,12 @@ const ERRORS: f64 = 4.0;
 
 /// Without a pin, from as far back as pairs reach. `None` where they do not join the two ends.
 pub fn paired(series: &Series, chain: &Chain, pin: Option<usize>) -> Option<Drift> {
-    let last = chain.stops.len() - 1;
+    let last = chain.versions.len() - 1;
     let pinned = match pin {
-        Some(pin) => chain.stops.partition_point(|stop| stop.position <= pin).saturating_sub(1),
-        None => (0..last).find(|&stop| chain.part(stop) == chain.part(last))?,
+        Some(pin) => {
+            chain.versions.partition_point(|version| version.position <= pin).saturating_sub(1)
+        }
+        None => (0..last).find(|&version| chain.part(version) == chain.part(last))?,
     };
     if pinned == last || !chain.is_paired(last) {
         return None;
@@ -25,7 +27,7 @@ pub fn paired(series: &Series, chain: &Chain, pin: Option<usize>) -> Option<Drif
     let (log, error) = chain.between(pinned, last)?;
     let limit = series.limits.time.0.ln_1p();
     Some(Drift {
-        position: chain.stops[pinned].position,
+        position: chain.versions[pinned].position,
         change: log.exp_m1(),
         error: Some(error),
         is_beyond_noise: log.abs() > (ERRORS * error).hypot(PLACEMENT).max(limit),

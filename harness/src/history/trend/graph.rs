@@ -6,11 +6,11 @@ use std::ops::Range;
 use super::network::Edge;
 use super::pooling;
 use crate::schema::timeline::{LineCommit, Series, Track};
-use crate::stats::{Estimate, LEAST_SPREAD};
+use crate::stats::{Estimate, MIN_STD_DEV};
 
 /// The code that stands for a commit.
 #[derive(Clone, Copy)]
-pub struct Stop {
+pub struct Version {
     pub position: usize,
     pub node: usize,
     /// Its own first record, or else the one that it was timed for.
@@ -30,7 +30,7 @@ pub struct Graph {
     partners: Vec<Vec<Partner>>,
     pub edges: Vec<Edge>,
     /// By the two nodes, the lower first.
-    pub freedoms: HashMap<[usize; 2], usize>,
+    pub dfs: HashMap<[usize; 2], usize>,
     pub is_paired: Vec<bool>,
 }
 
@@ -68,13 +68,9 @@ impl Graph {
                 }
                 if other != own {
                     let processes = pair.processes as usize;
-                    let error = pair.error.max(LEAST_SPREAD / (processes as f64).sqrt());
+                    let std_error = pair.error.max(MIN_STD_DEV / (processes as f64).sqrt());
                     ends.push([other, own]);
-                    ratios.push(Estimate {
-                        centre: pair.log,
-                        error,
-                        freedom: freedom_of(processes),
-                    });
+                    ratios.push(Estimate { mean: pair.log, std_error, df: trimmed_df(processes) });
                 }
             }
             graph.nodes.push(own);
@@ -82,8 +78,8 @@ impl Graph {
         }
         pooling::moderate(&mut ratios);
         for ([from, to], ratio) in ends.into_iter().zip(ratios) {
-            graph.edges.push(Edge { from, to, difference: ratio.centre, error: ratio.error });
-            *graph.freedoms.entry([from.min(to), from.max(to)]).or_default() += ratio.freedom;
+            graph.edges.push(Edge { from, to, difference: ratio.mean, error: ratio.std_error });
+            *graph.dfs.entry([from.min(to), from.max(to)]).or_default() += ratio.df;
         }
         graph.is_paired = vec![false; known.len()];
         for node in paired {
@@ -92,33 +88,33 @@ impl Graph {
         graph
     }
 
-    /// The stops that lead from `previous` to the commit that these points are of. Its newest paired
+    /// The versions that lead from `previous` to the commit that these points are of. Its newest paired
     /// record stands for it, so a stretch that was recorded twice is walked once.
-    pub fn stops_to(
+    pub fn versions_to(
         &self,
         position: usize,
         points: Range<usize>,
-        previous: Option<Stop>,
-    ) -> Vec<Stop> {
+        previous: Option<Version>,
+    ) -> Vec<Version> {
         let recorded = |node: usize| {
             let point = points.clone().find(|&point| self.nodes[point] == node)?;
-            Some(Stop { position, node, point, is_recorded: true })
+            Some(Version { position, node, point, is_recorded: true })
         };
         let newest = points.clone().rfind(|&point| !self.partners[point].is_empty());
         let mut trail = Vec::from_iter(recorded(self.nodes[newest.unwrap_or(points.end - 1)]));
-        let earliest = previous.map_or(0, |stop| stop.position);
-        while let Some(&last) = trail.last().filter(|stop| stop.is_recorded) {
+        let earliest = previous.map_or(0, |version| version.position);
+        while let Some(&last) = trail.last().filter(|version| version.is_recorded) {
             let is_new = |&&(at, node): &&Partner| {
                 (earliest..position).contains(&at)
-                    || (at == position && trail.iter().all(|stop| stop.node != node))
+                    || (at == position && trail.iter().all(|version| version.node != node))
             };
             let of_code = points.clone().filter(|&point| self.nodes[point] == last.node);
             let partners = of_code.flat_map(|point| &self.partners[point]).filter(is_new);
             let Some(&(at, node)) = partners.max_by_key(|partner| partner.0) else { break };
-            if previous.is_some_and(|stop| (stop.position, stop.node) == (at, node)) {
+            if previous.is_some_and(|version| (version.position, version.node) == (at, node)) {
                 break;
             }
-            let rebuilt = Stop { position: at, node, point: last.point, is_recorded: false };
+            let rebuilt = Version { position: at, node, point: last.point, is_recorded: false };
             trail.push(if at == position { recorded(node).unwrap_or(rebuilt) } else { rebuilt });
         }
         trail.reverse();
@@ -127,7 +123,7 @@ impl Graph {
 }
 
 /// That of the trimmed mean which a record's ratio is.
-fn freedom_of(processes: usize) -> usize {
+fn trimmed_df(processes: usize) -> usize {
     const MOST: usize = 100;
-    Estimate::of(&[0.0; MOST][..processes.min(MOST)], 0.0).map_or(1, |mean| mean.freedom)
+    Estimate::of(&[0.0; MOST][..processes.min(MOST)], 0.0).map_or(1, |mean| mean.df)
 }

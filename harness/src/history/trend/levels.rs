@@ -84,7 +84,7 @@ pub fn fit(samples: &[LogTime], prior: Prior) -> Fit {
     };
     let level = |index: usize| Level {
         points: edges[index]..edges[index + 1],
-        centre: samples[0].log + search.mean(edges[index]..edges[index + 1]),
+        mean: samples[0].log + search.mean(edges[index]..edges[index + 1]),
         noise: test.noise,
         onset: if index == 0 { Onset::Fresh } else { search.onset(&edges, index, test.noise) },
     };
@@ -197,12 +197,11 @@ impl<'a> Search<'a> {
         let count = self.samples.len();
         let explained = |at: &[usize]| self.mean(at[0]..at[1]).powi(2) * (at[1] - at[0]) as f64;
         let left = (self.squares - edges.windows(2).map(explained).sum::<f64>()).max(0.0);
-        let freedom = count + 1 - edges.len() + machine_freedom;
-        let variance =
-            (left + machine_freedom as f64 * machine_noise.powi(2)) / freedom.max(1) as f64;
+        let df = count + 1 - edges.len() + machine_freedom;
+        let variance = (left + machine_freedom as f64 * machine_noise.powi(2)) / df.max(1) as f64;
         // Half the budget goes to each kind of place, and half of that to each direction.
         let errors = |places: usize| {
-            t_quantile(freedom.min(200), FALSE_ALARMS / (4 * series * places.max(1)) as f64)
+            t_quantile(df.min(200), FALSE_ALARMS / (4 * series * places.max(1)) as f64)
         };
         Test {
             noise: variance.sqrt().max(least_noise).max(LEAST_NOISE),

@@ -33,14 +33,15 @@ use crate::schema::report::{Period, SeriesTrend, TrackTrend};
 use crate::schema::timeline::{Series, Timeline, Track};
 
 /// `pin` is the position that drift is measured from; without one, each series' first record.
-pub fn of(timeline: &Timeline, period: Period, pin: Option<usize>) -> Vec<TrackTrend> {
+pub fn analyse(timeline: &Timeline, period: Period, pin: Option<usize>) -> Vec<TrackTrend> {
     let line = Line::new(&timeline.line);
     let (mut chains, mut changes) = (Vec::new(), Vec::new());
     for track in &timeline.tracks {
         let first = first_column(track, period);
         let of_track = parallel::map(&track.series, |series| Chain::of(&line, track, series));
         for (series, chain) in track.series.iter().zip(&of_track) {
-            let measured = paired::of_period(chain, series, first).filter_map(|hop| hop.change);
+            let measured =
+                paired::hops_in_period(chain, series, first).filter_map(|hop| hop.change);
             changes.extend(measured.map(|change| (change, series.limits.time.0)));
         }
         chains.push(of_track);
@@ -61,7 +62,7 @@ pub fn of(timeline: &Timeline, period: Period, pin: Option<usize>) -> Vec<TrackT
             SeriesTrend { points, steps, sight, levels, visible, drift }
         };
         let series = parallel::map(track.series.iter().zip(chains), of_series);
-        trends.push(TrackTrend { first_column, series, shifts: shifts::of(track) });
+        trends.push(TrackTrend { first_column, series, shifts: shifts::find(track) });
     }
     trends
 }

@@ -16,12 +16,12 @@ const FALSE_CREEPS: f64 = 0.005;
 /// A period is taken to have at least this many changes, so that a short one is not lax.
 const LEAST_CHANGES: usize = 4;
 /// Further out, Student's tail would hide plain steps on behalf of errors that are never so wrong.
-const LEAST_STEP_TAIL: f64 = 1e-4;
+const MIN_STEP_ALPHA: f64 = 1e-4;
 /// Noise does not reach a limit that is this many errors away, so such a change spends no budget.
 const SAFE_ERRORS: f64 = 4.5;
-const MOST_FREEDOM: usize = 30;
+const MAX_DF: usize = 30;
 /// A sum may lean on one anchor, or on errors that came out small by luck.
-const MOST_SUM_FREEDOM: usize = 8;
+const MAX_SUM_DF: usize = 8;
 /// A run is proposed for each of these: the stretch that gains most over this rate for each change.
 const RATES: [f64; 6] = [0.008, 0.005, 0.003, 0.001, 0.0003, 0.0];
 /// With fewer changes, a creep has no rate to hold a step against.
@@ -36,12 +36,12 @@ pub struct Thresholds {
 impl Thresholds {
     /// Each of the period's paired changes, with its case's limit.
     pub fn new(changes: &[(Estimate, f64)]) -> Self {
-        let noisy = changes.iter().filter(|(change, limit)| SAFE_ERRORS * change.error > *limit);
-        let table =
-            |tail: f64| (0..=MOST_FREEDOM).map(|freedom| t_quantile(freedom, tail)).collect();
+        let noisy =
+            changes.iter().filter(|(change, limit)| SAFE_ERRORS * change.std_error > *limit);
+        let table = |alpha: f64| (0..=MAX_DF).map(|df| t_quantile(df, alpha)).collect();
         Self {
             step: table(
-                (FALSE_STEPS / noisy.count().max(LEAST_CHANGES) as f64).max(LEAST_STEP_TAIL),
+                (FALSE_STEPS / noisy.count().max(LEAST_CHANGES) as f64).max(MIN_STEP_ALPHA),
             ),
             creep: table(FALSE_CREEPS / changes.len().max(LEAST_CHANGES) as f64),
         }
@@ -54,7 +54,7 @@ impl Thresholds {
 }
 
 fn needed(errors: &[f64], change: Estimate, limit: f64) -> f64 {
-    (errors[change.freedom.min(MOST_FREEDOM)] * change.error).hypot(PLACEMENT).max(limit)
+    (errors[change.df.min(MAX_DF)] * change.std_error).hypot(PLACEMENT).max(limit)
 }
 
 pub struct Move {
@@ -64,7 +64,7 @@ pub struct Move {
 }
 
 impl Move {
-    /// The stops before and after it.
+    /// The versions before and after it.
     pub fn ends(&self) -> [usize; 2] {
         [self.hops[0].to - 1, self.hops[self.hops.len() - 1].to]
     }
@@ -80,7 +80,7 @@ pub fn find(chain: &Chain, thresholds: &Thresholds, limit: f64) -> Vec<Move> {
     for stretch in chain.hops.split(|hop| hop.change.is_none()) {
         let changes = stretch.iter().filter_map(|hop| Some((*hop, hop.change?)));
         let (mut steps, mut small): (Vec<Change>, Vec<Change>) = changes
-            .partition(|(_, change)| change.centre.abs() >= thresholds.for_step(*change, limit));
+            .partition(|(_, change)| change.mean.abs() >= thresholds.for_step(*change, limit));
         small.retain(|(hop, _)| !hop.is_rebuild);
         for run in search.creeps(&small) {
             let mut members = small[run].to_vec();
@@ -104,19 +104,20 @@ impl Search<'_> {
     /// Of changes in order. An anchor across them knows the sum better than they do.
     fn sum(&self, changes: &[Change]) -> Estimate {
         let (from, to) = (changes[0].0.to - 1, changes[changes.len() - 1].0.to);
-        let variance = |change: &Estimate| change.error.powi(2);
+        let variance = |change: &Estimate| change.std_error.powi(2);
         let own: f64 = changes.iter().map(|(_, change)| variance(change)).sum();
         let all: f64 =
             self.chain.hops_within(from, to).iter().flat_map(|hop| &hop.change).map(variance).sum();
-        let across =
-            self.chain.between(from, to).map_or(own, |(_, error)| error * error + (all - own));
+        let across = self
+            .chain
+            .between(from, to)
+            .map_or(own, |(_, std_error)| std_error * std_error + (all - own));
         // Welch and Satterthwaite's freedom.
-        let parts =
-            changes.iter().map(|(_, change)| variance(change).powi(2) / change.freedom as f64);
+        let parts = changes.iter().map(|(_, change)| variance(change).powi(2) / change.df as f64);
         Estimate {
-            centre: changes.iter().map(|(_, change)| change.centre).sum(),
-            error: own.min(across).max(0.0).sqrt(),
-            freedom: ((own * own / parts.sum::<f64>()) as usize).clamp(1, MOST_SUM_FREEDOM),
+            mean: changes.iter().map(|(_, change)| change.mean).sum(),
+            std_error: own.min(across).max(0.0).sqrt(),
+            df: ((own * own / parts.sum::<f64>()) as usize).clamp(1, MAX_SUM_DF),
         }
     }
 
@@ -155,14 +156,13 @@ impl Search<'_> {
         let mut best_fit = 0.0;
         for (sign, rate) in [1.0, -1.0].into_iter().flat_map(|sign| RATES.map(|rate| (sign, rate)))
         {
-            let run = richest(changes.iter().map(|(_, change)| sign * change.centre - rate));
+            let run = richest(changes.iter().map(|(_, change)| sign * change.mean - rate));
             if run.len() < 2 {
                 continue;
             }
             let sum = self.sum(&changes[run.clone()]);
-            let fit = sum.centre.powi(2) / run.len() as f64;
-            if fit > best_fit && sum.centre.abs() >= needed(&self.thresholds.creep, sum, self.limit)
-            {
+            let fit = sum.mean.powi(2) / run.len() as f64;
+            if fit > best_fit && sum.mean.abs() >= needed(&self.thresholds.creep, sum, self.limit) {
                 (best, best_fit) = (Some((run, sign > 0.0)), fit);
             }
         }
@@ -171,13 +171,13 @@ impl Search<'_> {
 
     /// Takes in the steps, within a creep or next to it, that are no steps once its rate is taken off.
     fn absorb(&self, members: &mut Vec<Change>, steps: &mut Vec<Change>) {
-        let rate = self.sum(members).centre / members.len() as f64;
+        let rate = self.sum(members).mean / members.len() as f64;
         while members.len() >= LEAST_TO_ABSORB {
             let (first, last) = (members[0].0.to, members[members.len() - 1].0.to);
             let belongs = |(hop, change): &Change| {
                 let is_near = self.chain.hops_within(hop.to, hop.to.clamp(first, last)).len() <= 1;
                 let is_like =
-                    (change.centre - rate).abs() < self.thresholds.for_step(*change, self.limit);
+                    (change.mean - rate).abs() < self.thresholds.for_step(*change, self.limit);
                 is_near && is_like && !hop.is_rebuild
             };
             let Some(index) = steps.iter().position(belongs) else { break };

@@ -17,12 +17,12 @@ pub struct Reading {
     pub sight: Sight,
 }
 
-pub fn of_period<'a>(
+pub fn hops_in_period<'a>(
     chain: &'a Chain,
     series: &'a Series,
     first_column: usize,
 ) -> impl Iterator<Item = &'a Hop> {
-    let column = |hop: &Hop| series.points[chain.stops[hop.to].point].column;
+    let column = |hop: &Hop| series.points[chain.versions[hop.to].point].column;
     chain.hops.iter().filter(move |hop| column(hop) >= first_column)
 }
 
@@ -37,31 +37,31 @@ pub fn read(
     let moves = moves::find(chain, thresholds, limit);
     let times = chain.times(series);
 
-    let mut explained = vec![0.0; chain.stops.len()];
-    let mut is_told = vec![false; chain.stops.len()];
+    let mut explained = vec![0.0; chain.versions.len()];
+    let mut is_told = vec![false; chain.versions.len()];
     for hop in moves.iter().flat_map(|found| &found.hops) {
-        explained[hop.to] = hop.change.map_or(0.0, |change| change.centre);
+        explained[hop.to] = hop.change.map_or(0.0, |change| change.mean);
         is_told[hop.to] = true;
     }
-    for stop in 1..explained.len() {
-        explained[stop] += explained[stop - 1];
+    for version in 1..explained.len() {
+        explained[version] += explained[version - 1];
     }
     let point = |index: usize| {
-        let stop = chain.stop_of(index);
-        let is_own = chain.stops[stop].position == track.position_of(&series.points[index]);
+        let version = chain.version_of(index);
+        let is_own = chain.versions[version].position == track.position_of(&series.points[index]);
         PointTrend {
             link: chain.link(index),
-            explained: explained[stop],
-            paired: (is_own && chain.is_paired(stop)).then_some(times[stop]),
+            explained: explained[version],
+            paired: (is_own && chain.is_paired(version)).then_some(times[version]),
         }
     };
 
-    let mut sight = Sight { has_past: chain.stops.len() > 1, ..Sight::default() };
-    for hop in of_period(chain, series, first_column) {
-        let [old, new] = [hop.to - 1, hop.to].map(|stop| chain.stops[stop]);
+    let mut sight = Sight { has_past: chain.versions.len() > 1, ..Sight::default() };
+    for hop in hops_in_period(chain, series, first_column) {
+        let [old, new] = [hop.to - 1, hop.to].map(|version| chain.versions[version]);
         match hop.change {
             Some(change) => {
-                let reach = thresholds.for_step(change, limit) + POWER_ERRORS * change.error;
+                let reach = thresholds.for_step(change, limit) + POWER_ERRORS * change.std_error;
                 sight.reach = Some(reach.exp_m1().max(sight.reach.unwrap_or(0.0)));
                 if !is_told[hop.to] && is_doubtful(change, limit) {
                     sight.doubts.push(step(chain, &times, &Move { hops: vec![*hop], change }));
@@ -86,18 +86,18 @@ pub fn read(
 }
 
 fn is_doubtful(change: Estimate, limit: f64) -> bool {
-    change.centre >= (DOUBT_ERRORS * change.error).max(limit).max(moves::PLACEMENT)
+    change.mean >= (DOUBT_ERRORS * change.std_error).max(limit).max(moves::PLACEMENT)
 }
 
 fn step(chain: &Chain, times: &[PairedTime], found: &Move) -> PairedStep {
     let [from, to] = found.ends();
-    let [old, new] = [chain.stops[from], chain.stops[to]];
+    let [old, new] = [chain.versions[from], chain.versions[to]];
     let newest = times.iter().rfind(|time| time.part == times[to].part).unwrap_or(&times[to]);
     PairedStep {
         positions: [old.position, new.position],
         points: [old.point, new.point],
-        log: found.change.centre,
-        error: found.change.error,
+        log: found.change.mean,
+        error: found.change.std_error,
         after: times[to].log,
         now: newest.log,
         changes: found.hops.len(),

@@ -46,7 +46,13 @@ impl Bench {
         let log = Ratio::of(&samples).unwrap().log;
         let name: Arc<str> = other.to_string().into();
         let processes = processes as u32;
-        PointPair { commit: name.clone(), code: name, log: log.centre, error: log.error, processes }
+        PointPair {
+            commit: name.clone(),
+            code: name,
+            log: log.mean,
+            error: log.std_error,
+            processes,
+        }
     }
 }
 
@@ -108,7 +114,7 @@ fn events(seed: usize, errors: Errors, factor: impl Fn(usize) -> f64) -> Vec<Eve
         ..Timeline::default()
     };
     let period = Period { start: Timestamp::UNIX_EPOCH, end: Timestamp::UNIX_EPOCH, first: 0 };
-    let mut events = super::events(&timeline, &super::of(&timeline, period, None));
+    let mut events = super::events(&timeline, &super::analyse(&timeline, period, None));
     events.retain(|event| event.cause.is_of_code());
     events
 }

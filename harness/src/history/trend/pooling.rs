@@ -6,7 +6,7 @@
 use crate::stats::{Estimate, sum_of_squares};
 
 const LEAST_PAIRS: usize = 5;
-const MOST_PRIOR_FREEDOM: usize = 24;
+const MAX_PRIOR_DF: usize = 24;
 
 /// Raises each pair's freedom, and the errors that came out small. None is lowered: it may be the
 /// one pair that was timed on a busy machine.
@@ -16,16 +16,17 @@ pub fn moderate(pairs: &mut [Estimate]) {
     }
     let count = pairs.len() as f64;
     // The logarithm of a variance with freedom f is low by about 1/f, and varies by 2/f + 2/f².
-    let inverse = |pair: &Estimate| 1.0 / pair.freedom as f64;
-    let logs: Vec<f64> = pairs.iter().map(|pair| 2.0 * pair.error.ln() + inverse(pair)).collect();
+    let inverse = |pair: &Estimate| 1.0 / pair.df as f64;
+    let logs: Vec<f64> =
+        pairs.iter().map(|pair| 2.0 * pair.std_error.ln() + inverse(pair)).collect();
     let by_chance: f64 = pairs.iter().map(inverse).map(|i| 2.0 * i * (1.0 + i)).sum();
     let excess = (sum_of_squares(&logs) / (count - 1.0) - by_chance / count).max(1e-6);
     let fitted = (1.0 + (1.0 + 2.0 * excess).sqrt()) / excess;
-    let freedom = (fitted as usize).min(pairs.len()).min(MOST_PRIOR_FREEDOM);
+    let df = (fitted as usize).min(pairs.len()).min(MAX_PRIOR_DF);
     let prior = (logs.iter().sum::<f64>() / count - 1.0 / fitted).exp();
     for pair in pairs {
-        let squares = freedom as f64 * prior + pair.freedom as f64 * pair.error.powi(2);
-        pair.freedom += freedom;
-        pair.error = pair.error.max((squares / pair.freedom as f64).sqrt());
+        let squares = df as f64 * prior + pair.df as f64 * pair.std_error.powi(2);
+        pair.df += df;
+        pair.std_error = pair.std_error.max((squares / pair.df as f64).sqrt());
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::schema::Difference;
 use crate::schema::timeline::{Run, Track};
 
-pub fn of(track: &Track) -> Vec<(usize, Vec<String>)> {
+pub fn find(track: &Track) -> Vec<(usize, Vec<String>)> {
     let shift = |index: usize| -> Option<(usize, Vec<String>)> {
         let runs = |index: usize| &track.runs[track.columns[index].runs.clone()];
         let mut found = BTreeSet::new();

@@ -81,7 +81,7 @@ fn figures(series: &Series, old: f64, new: f64) -> Option<String> {
     Some(format!("{} → {}", figure(old)?, figure(new)?))
 }
 
-pub fn of_pairs<'a>(track: &Track, series: &'a Series, step: &PairedStep) -> FoundStep<'a> {
+pub fn find_paired_step<'a>(track: &Track, series: &'a Series, step: &PairedStep) -> FoundStep<'a> {
     let before = step.after - step.log;
     let side = |end: usize| Side {
         position: step.positions[end],
@@ -103,7 +103,7 @@ pub fn of_pairs<'a>(track: &Track, series: &'a Series, step: &PairedStep) -> Fou
     }
 }
 
-pub fn of_recorded_time<'a>(
+pub fn find_recorded_steps<'a>(
     track: &Track,
     series: &'a Series,
     trend: &SeriesTrend,
@@ -124,16 +124,16 @@ pub fn of_recorded_time<'a>(
         let last = &points[(at + CONTROL_RECORDS).min(new.points.end) - 1];
         let window = first.column..last.column + 1;
         let explained = trend.points[at].explained;
-        let means = figures(series, old.centre + explained, new.centre + explained)?;
+        let means = figures(series, old.mean + explained, new.mean + explained)?;
         Some(FoundStep {
             token_change_ns: None,
             kernel: &series.latest.id.kernel,
             series: Some(series),
             measure: Reason::Time,
-            finding: finding(Reason::Time, (new.centre - old.centre).exp_m1()),
+            finding: finding(Reason::Time, (new.mean - old.mean).exp_m1()),
             detail: format!("{means} on average"),
             sides: [before, after].map(|point| Side::of(track, &points[point])),
-            is_undone: is_undone(old.centre, new.centre, now.centre, series.limits.time.0),
+            is_undone: is_undone(old.mean, new.mean, now.mean, series.limits.time.0),
             is_gradual,
             basis: Basis::Recorded {
                 link: trend.points[before + 1..=after].iter().map(|point| point.link).max()?,
@@ -160,7 +160,7 @@ fn control(track: &Track, backend: Backend, window: Range<usize>, at: usize) -> 
 }
 
 /// Bytes repeat, so as in the gate each code is held against the one before it.
-pub fn of_bytes<'a>(track: &Track, series: &'a Series) -> Vec<FoundStep<'a>> {
+pub fn find_byte_steps<'a>(track: &Track, series: &'a Series) -> Vec<FoundStep<'a>> {
     type Reading<'a> = (&'a Point, &'a PointBytes);
     let readings: Vec<Reading> =
         series.points.iter().filter_map(|point| Some((point, point.bytes.as_ref()?))).collect();
@@ -198,7 +198,7 @@ pub fn of_bytes<'a>(track: &Track, series: &'a Series) -> Vec<FoundStep<'a>> {
 
 /// What the ISA gate would have failed, for kernels that were built but not run. As in the gate,
 /// where there is a time, the time decides.
-pub fn of_isa(track: &Track) -> Vec<FoundStep<'_>> {
+pub fn find_isa_steps(track: &Track) -> Vec<FoundStep<'_>> {
     let mut last_seen: BTreeMap<&str, (Side, &BuildInfo)> = BTreeMap::new();
     let mut found = Vec::new();
     let places = track.columns.iter().enumerate();

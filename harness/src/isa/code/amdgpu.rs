@@ -130,7 +130,7 @@ impl KernelMetadata {
             is_workgroup_fixed: self.required_workgroup.is_some(),
             is_wgp_mode: rsrc1 & WGP_MODE_BIT != 0,
         };
-        let occupancy = occupancy::of(arch, &demand, clang);
+        let occupancy = occupancy::calculate(arch, &demand, clang);
         let shared_agprs = self.agprs.filter(|_| arch != "gfx908").unwrap_or(0);
         IsaKernel {
             name: names::readable(symbol),

@@ -65,7 +65,7 @@ fn hardware(arch: &str) -> Option<Hardware> {
 }
 
 /// The waves, and what keeps out more. `None` for a GPU that is not known here.
-pub fn of(
+pub fn calculate(
     arch: &str,
     demand: &Demand,
     clang: Option<u32>,

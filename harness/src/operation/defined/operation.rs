@@ -42,7 +42,7 @@ impl Operation for Defined {
     }
 
     fn trials(&self) -> Vec<Trial> {
-        trials::of(&self.signature)
+        trials::list(&self.signature)
     }
 
     fn problem(&self, shape: Shape, draw: Draw) -> Result<Rc<dyn Problem>> {

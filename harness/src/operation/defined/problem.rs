@@ -55,7 +55,7 @@ impl DefinedProblem {
         };
         if defined.has_reference {
             let trials =
-                trials::of(&defined.signature).into_iter().filter(|trial| trial.draw == draw);
+                trials::list(&defined.signature).into_iter().filter(|trial| trial.draw == draw);
             problem.ask_reference(trials.map(|trial| trial.input))?;
         }
         Ok(problem)
@@ -157,7 +157,7 @@ impl Problem for DefinedProblem {
         Ok(InputValues { buffers, scalars: Vec::new() })
     }
 
-    fn judges_fresh_inputs(&self) -> bool {
+    fn verifies_fresh_inputs(&self) -> bool {
         false
     }
 

@@ -28,7 +28,7 @@ const TRIALS: [Trial; 5] = [
     Trial::new(Draw::Second, Input::First, " with a second set of cold buffers"),
 ];
 
-pub fn of(signature: &Signature) -> Vec<Trial> {
+pub fn list(signature: &Signature) -> Vec<Trial> {
     let has_extreme = signature.with_role(Role::Input).any(|(_, input)| input.element.size() == 1);
     let has_cold = signature.with_role(Role::Cold).next().is_some();
     let applies = |trial: &Trial| {

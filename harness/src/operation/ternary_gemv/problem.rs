@@ -143,7 +143,7 @@ impl Problem for GemvProblem {
         Ok(InputValues { buffers: vec![x], scalars: vec![scale] })
     }
 
-    fn judges_fresh_inputs(&self) -> bool {
+    fn verifies_fresh_inputs(&self) -> bool {
         true
     }
 

@@ -65,7 +65,7 @@ fn show_bytes(value: f64) -> String {
 }
 
 /// Cases with fewer than `least_records` are listed, not drawn.
-pub fn of(view: View, least_records: usize) -> Result<History> {
+pub fn draw(view: View, least_records: usize) -> Result<History> {
     let axis = Axis::new(view);
     let (mut cards, mut singles) = (Vec::new(), Vec::new());
     for (index, series) in view.series().filter(|(_, s)| s.last().column >= axis.columns.start) {
@@ -159,11 +159,11 @@ fn time_figure(axis: &Axis, series: &Series, trend: &SeriesTrend) -> Result<Figu
         let (first, last) = (level.points.start, level.points.end - 1);
         if !is_paired && column(last) >= axis.columns.start {
             let slots = axis.slot(column(first))..axis.slot(column(last)) + 1;
-            drawing.bands.push((slots, level.centre, level.noise));
+            drawing.bands.push((slots, level.mean, level.noise));
         }
         let is_drawn = trend.points[first].paired.is_none() && column(first) > axis.columns.start;
         if level.onset == Onset::Step && is_drawn {
-            drawing.marks.push(mark(first, level.centre > trend.levels[index - 1].centre));
+            drawing.marks.push(mark(first, level.mean > trend.levels[index - 1].mean));
         }
     }
     let unit = series.latest.rate.as_ref().map(|rate| rate.unit.trim_end_matches("/s"));

@@ -62,14 +62,14 @@ pub fn report(report: &Report) -> Result<String> {
     let part = |view: &View| -> Result<MachinePart> {
         Ok(MachinePart {
             name: view.track.name(),
-            history: history::of(*view, 2)?,
+            history: history::draw(*view, 2)?,
             drift: bars::drift(*view),
             variants: bars::variants(*view)
                 .into_iter()
                 .filter(|group| group.rows.len() > 1)
                 .collect(),
             ceiling: bars::ceiling(*view),
-            rooflines: roofline::of(*view)?,
+            rooflines: roofline::draw(*view)?,
             bytes: bars::bytes(*view),
             facts: provenance::facts(*view),
         })
@@ -85,7 +85,7 @@ pub fn report(report: &Report) -> Result<String> {
     });
     let page = Page {
         report,
-        headline: headline::of(report, Scope::default()),
+        headline: headline::compose(report, Scope::default()),
         filtered_headlines: filtered_headlines(report, &isa),
         period: words::period(report),
         filters,
@@ -117,7 +117,7 @@ fn filtered_headlines(report: &Report, isa: &[provenance::IsaRow]) -> Vec<Filter
     }
     let of_scope = |scope: Scope| {
         let machine = scope.track.map(|index| tracks[index].name());
-        FilteredHeadline::new(scope, machine, headline::of(report, scope))
+        FilteredHeadline::new(scope, machine, headline::compose(report, scope))
     };
     scopes(members.into_iter()).into_iter().map(of_scope).collect()
 }

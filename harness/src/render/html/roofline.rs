@@ -24,7 +24,7 @@ pub struct Figure {
 }
 
 /// One for each backend and thread count, since each has a roof of its own.
-pub fn of(view: View) -> Result<Vec<Figure>> {
+pub fn draw(view: View) -> Result<Vec<Figure>> {
     let mut groups: BTreeMap<(Backend, u32), Vec<(&Case, Roofline)>> = BTreeMap::new();
     let mut kernels: BTreeSet<&str> = BTreeSet::new();
     for case in view.current().map(|(_, series)| &series.latest) {

@@ -39,7 +39,7 @@ pub fn sheet(report: &Report, kind: Kind, selection: &Selection) -> Result<Sheet
         let (caption, panels) = match kind {
             Kind::History => histories(view)?,
             Kind::Variants => (as_of, variants::panels(view)?),
-            Kind::Roofline => (as_of, roofline::of(view)?.into_iter().map(of_roofline).collect()),
+            Kind::Roofline => (as_of, roofline::draw(view)?.into_iter().map(of_roofline).collect()),
             Kind::Sizes => (as_of, sizes::panels(view)?),
         };
         let machine = &view.track.last_run().machine;
@@ -67,7 +67,7 @@ pub fn sheet(report: &Report, kind: Kind, selection: &Selection) -> Result<Sheet
 }
 
 fn histories(view: View) -> Result<(String, Vec<Panel>)> {
-    let history = history::of(view, 1)?;
+    let history = history::draw(view, 1)?;
     let mut panels = Vec::new();
     for card in history.cards {
         let mut panel =

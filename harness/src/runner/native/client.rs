@@ -200,7 +200,7 @@ impl Drop for Worker {
 }
 
 /// Tells a kernel's fault from a failure of the harness or the machine.
-pub fn fault_apart<T>(result: Result<T>) -> Result<Result<T, Fault>> {
+pub fn split_fault<T>(result: Result<T>) -> Result<Result<T, Fault>> {
     result.map(Ok).or_else(|error| error.downcast().map(Err))
 }
 

@@ -12,10 +12,10 @@ use anyhow::{Result, bail};
 use rustix::process::Signal;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu};
 
-use super::client::{Worker, fault_apart};
+use super::client::{Worker, split_fault};
 use super::library::{KernelLibrary, Needs};
 use crate::os::parallel;
-use crate::runner::contract::{BRIEF_SHARE, Contest, Registry, Round, Timing};
+use crate::runner::contract::{BRIEF_SLICE, Contest, Registry, Round, Timing};
 use crate::schema::{CaseId, GpuState};
 use crate::stats::median;
 use crate::worker::protocol::{
@@ -45,34 +45,38 @@ pub struct NativeRound<'a> {
     workers: HashMap<Process, Worker>,
     running: Option<Process>,
     /// The present contest is of two sides, each alone.
-    is_apart: bool,
+    is_isolated: bool,
 }
 
 impl Round for NativeRound<'_> {
     fn time(
         &mut self,
-        Contest { members, case, share, apart, base }: Contest,
+        Contest { members, case, time_slice, isolated, base }: Contest,
     ) -> Result<Result<Timing, Fault>> {
-        let teams = teams(self.libraries, members, apart);
-        self.is_apart = apart;
+        let teams = teams(self.libraries, members, isolated);
+        self.is_isolated = isolated;
         // Each process holds a ring, and one that has a single kernel is of no use to the others.
         self.workers.retain(|process, _| {
             matches!(process, Process::Shared(..)) || teams.iter().any(|team| team.0 == *process)
         });
-        let timing = self.take_turns(&teams, case, share, base.is_some());
+        let timing = self.take_turns(&teams, case, time_slice, base.is_some());
         if timing.is_err() {
             self.workers.clear();
             self.running = None;
         }
-        fault_apart(timing)
+        split_fault(timing)
     }
 }
 
-pub fn teams(libraries: &Registry<KernelLibrary>, members: &[SubjectId], apart: bool) -> Vec<Team> {
+pub fn teams(
+    libraries: &Registry<KernelLibrary>,
+    members: &[SubjectId],
+    isolated: bool,
+) -> Vec<Team> {
     let mut teams: HashMap<Process, Vec<SubjectId>> = HashMap::new();
     for &member in members {
         let KernelLibrary { environment, threading, .. } = libraries.get(member);
-        let process = if apart || threading == Threading::Own {
+        let process = if isolated || threading == Threading::Own {
             Process::Alone(member)
         } else {
             Process::Shared(environment.needs, threading)
@@ -84,19 +88,20 @@ pub fn teams(libraries: &Registry<KernelLibrary>, members: &[SubjectId], apart: 
 
 impl<'a> NativeRound<'a> {
     pub fn new(platform: &'a Platform, libraries: &'a Registry<KernelLibrary>) -> Self {
-        Self { platform, libraries, workers: HashMap::new(), running: None, is_apart: false }
+        Self { platform, libraries, workers: HashMap::new(), running: None, is_isolated: false }
     }
 
     fn take_turns(
         &mut self,
         teams: &[Team],
         case: &CaseId,
-        share: Duration,
+        time_slice: Duration,
         is_pair: bool,
     ) -> Result<Timing> {
-        let duration = share * teams.iter().map(|(_, members)| members.len() as u32).sum::<u32>();
+        let duration =
+            time_slice * teams.iter().map(|(_, members)| members.len() as u32).sum::<u32>();
         let mut timing = Timing::default();
-        if self.is_apart && self.platform.gpu.is_none() {
+        if self.is_isolated && self.platform.gpu.is_none() {
             self.begin_at_once(teams, case)?;
         } else {
             for team in teams {
@@ -130,7 +135,7 @@ impl<'a> NativeRound<'a> {
                 if usable.is_some() {
                     confine(self, &one);
                 }
-                let min_turns = if share <= BRIEF_SHARE { MIN_BRIEF_TURNS } else { MIN_ROWS };
+                let min_turns = if time_slice <= BRIEF_SLICE { MIN_BRIEF_TURNS } else { MIN_ROWS };
                 self.alternate(teams, duration, min_turns, &mut timing)?;
                 if let Some(usable) = &usable {
                     confine(self, usable);
@@ -232,7 +237,10 @@ impl<'a> NativeRound<'a> {
             Entry::Vacant(place) => {
                 let mut platform = self.platform.clone();
                 // On a CPU, two sides that take turns push each other's copies out of cache.
-                if self.is_apart && platform.gpu.is_none() && matches!(process, Process::Alone(_)) {
+                if self.is_isolated
+                    && platform.gpu.is_none()
+                    && matches!(process, Process::Alone(_))
+                {
                     platform.rotation.0 /= 2;
                 }
                 place.insert(Worker::start(&platform, &self.libraries.get(members[0]).environment)?)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use super::client::{Worker, fault_apart};
+use super::client::{Worker, split_fault};
 use super::counters::{Counters, Counting};
 use super::library::KernelLibrary;
 use super::round::{self, NativeRound};
@@ -79,7 +79,7 @@ impl Runner for NativeRunner {
         for id in cases {
             progress::show(format!("checking {id}"));
             let mut case = Case::unmeasured(id.clone(), backend, Status::Ok, None);
-            match fault_apart(self.check_case(&mut worker, subject, id))? {
+            match split_fault(self.check_case(&mut worker, subject, id))? {
                 Ok(checked) => {
                     case.bytes_expected = Some(checked.bytes_expected);
                     case.checked_against = checked.checked_against;

@@ -81,13 +81,13 @@ impl Runs {
         base: Option<SubjectId>,
     ) -> Result<Timing, Fault> {
         let mut timing = Timing { elapsed: self.elapsed, ..Timing::default() };
-        let mut slip = None;
+        let mut transient_fault = None;
         for turn in 0..self.results[&members[0]].len() {
             let mut times = Vec::new();
             for &member in members {
                 match self.time(member, turn, case) {
                     Ok(time) => times.push((member, time.get())),
-                    Err(fault) if Some(member) == base => slip = Some(fault),
+                    Err(fault) if Some(member) == base => transient_fault = Some(fault),
                     Err(fault) => return Err(fault),
                 }
             }
@@ -97,7 +97,7 @@ impl Runs {
                 }
             }
         }
-        match slip {
+        match transient_fault {
             Some(fault) if timing.members.is_empty() => Err(fault),
             _ => Ok(timing),
         }

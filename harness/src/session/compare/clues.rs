@@ -31,19 +31,19 @@ pub fn add(host: &Host, old: &Revision, new: &Revision, cases: &mut [ComparedCas
         let Some(base) = old.variant(&now.kernel.name).filter(|_| !regressed.is_empty()) else {
             continue;
         };
-        let mut shared = of_build(base, now);
-        shared.extend(of_code(base, now));
+        let mut shared = compare_builds(base, now);
+        shared.extend(compare_code(base, now));
         let edited = edited(&host.cache, (old.source(base), base), (new.source(now), now))?;
         shared.extend(edited.map(|text| Clue { kind: ClueKind::Files, text }));
         for case in regressed {
-            case.why = shared.iter().cloned().chain(of_bytes(case)).collect();
+            case.why = shared.iter().cloned().chain(compare_bytes(case)).collect();
             case.why.sort_by_key(|clue| clue.kind);
         }
     }
     Ok(())
 }
 
-fn of_build(base: &Variant, now: &Variant) -> Vec<Clue> {
+fn compare_builds(base: &Variant, now: &Variant) -> Vec<Clue> {
     let words = |kernel: &Kernel| -> Vec<String> {
         let variables = kernel.config.env.iter().map(|(name, value)| format!("{name}={value}"));
         kernel.config.flags.iter().chain(kernel.command_words()).cloned().chain(variables).collect()
@@ -74,7 +74,7 @@ fn of_build(base: &Variant, now: &Variant) -> Vec<Clue> {
     found.into_iter().filter_map(|(kind, text)| Some(Clue { kind, text: text? })).collect()
 }
 
-fn of_bytes(compared: &ComparedCase) -> Option<Clue> {
+fn compare_bytes(compared: &ComparedCase) -> Option<Clue> {
     let (old, new) = (compared.base.as_ref()?, &compared.case);
     let read = old.bytes_read.as_ref().zip(new.bytes_read.as_ref());
     let read =
@@ -88,7 +88,7 @@ fn of_bytes(compared: &ComparedCase) -> Option<Clue> {
 }
 
 /// Code that cannot be read gives no clue, and is no error.
-fn of_code(base: &Variant, now: &Variant) -> Vec<Clue> {
+fn compare_code(base: &Variant, now: &Variant) -> Vec<Clue> {
     if now.kernel.config.backend == Backend::Hip {
         let inspection = |variant: &Variant| Inspection {
             functions: variant.info().map(|info| info.isa.clone()).unwrap_or_default(),

@@ -30,15 +30,15 @@ pub fn compare(
     accepted: &[Acceptance],
     remake: Remake,
 ) -> Result<Record<ComparedCase>> {
-    oracle::hold_to_base(host, old, new, accepted)?;
+    oracle::use_base_oracle(host, old, new, accepted)?;
     plan.check(old, new, &host.options.require, remake)?;
     let answers = plan.time(old, new)?;
     let mut record = new.record(host, None);
     record.gpu_state.clone_from(&answers.sampler.gpu_state);
-    record.notes = notes::on_measuring(&record, &answers.sampler.groups);
-    record.notes.extend(notes::on_constant_figures(&answers.judgements));
-    record.notes.extend(notes::on_drift(&record, plan, old, new));
-    record.notes.extend(notes::on_fallbacks(plan, old));
+    record.notes = notes::collect_warnings(&record, &answers.sampler.groups);
+    record.notes.extend(notes::report_constant_figures(&answers.judgements));
+    record.notes.extend(notes::report_drift(&record, plan, old, new));
+    record.notes.extend(notes::report_fallbacks(plan, old));
     let of_leads = leads::against_base(plan, old, new, &mut record)?;
     let mut kernels = BTreeMap::new();
     for variant in &new.variants {
@@ -72,7 +72,7 @@ impl KernelEvidence {
         let (mut findings, mut has_changed) = (Vec::new(), true);
         if let Some(base) = old.variant(name) {
             let (before, after) = (old.source(base), new.source(variant));
-            findings = provenance::on_kernel(cache, (before, base), (after, variant))?;
+            findings = provenance::check_builds(cache, (before, base), (after, variant))?;
             has_changed = match (base.info(), variant.info()) {
                 _ if plan.kernel(name).is_some_and(|plan| plan.same_code) => false,
                 (Some(old), Some(new)) => old.code != new.code,
@@ -86,9 +86,9 @@ impl KernelEvidence {
             (building::toolchain(host, &variant.kernel).ok(), plan.isa_reference(old, name));
         let isa = patch.changes(toolchain.as_deref(), reference)?;
         if has_changed && old.variant(name).is_some_and(|base| base.compile_error().is_none()) {
-            findings.extend(provenance::on_inspection(variant, reference));
+            findings.extend(provenance::check_inspection(variant, reference));
         }
-        findings.extend_from_slice(&variant.judging.findings);
+        findings.extend_from_slice(&variant.verification.findings);
         Ok(Self { isa, findings, has_changed })
     }
 }
@@ -115,7 +115,7 @@ pub fn verdicts(
         findings.extend(plan.other_toolchain(new, id));
         findings
             .extend(of_cases.iter().filter(|(of, _)| of == id).map(|(_, finding)| finding.clone()));
-        findings.extend(provenance::on_answers(plan.base(old, id), new, id));
+        findings.extend(provenance::check_oracle(plan.base(old, id), new, id));
         let evidence = Evidence {
             findings: &findings,
             has_changed: kernel.has_changed,

@@ -7,7 +7,7 @@ use crate::gate::finding::Finding;
 use crate::runner::Subject;
 use crate::schema::{Case, CaseId, Lead, LeadResult, Method, Reason, Record, Verdict};
 use crate::session::revision::built::Revision;
-use crate::session::timing::pairs::{self, Quotient, Timed};
+use crate::session::timing::pairs::{self, PairRequest, Timed};
 use crate::stats::Ratio;
 
 const PROCESSES: usize = 8;
@@ -24,11 +24,11 @@ fn is_meant(lead: &Lead, case: &CaseId) -> bool {
 }
 
 /// The cases of a lead that both kernels run. `notes` tells of the others.
-fn quotients<'a>(
+fn requests<'a>(
     revision: &'a Revision,
     lead: &Lead,
     notes: &mut Vec<String>,
-) -> Vec<Quotient<'a>> {
+) -> Vec<PairRequest<'a>> {
     let Lead { kernel, over, .. } = lead;
     let mut own = Vec::from_iter(revision.cases().filter(|c| c.id.kernel == *kernel && c.is_ok()));
     let has_cases = !own.is_empty();
@@ -38,20 +38,20 @@ fn quotients<'a>(
             "the lead of {kernel} is not checked, since `at` matches none of its cases"
         ));
     }
-    let mut quotients = Vec::new();
+    let mut requests = Vec::new();
     for case in &own {
         if let Some((_, leader)) = working(revision, &case.id)
             && let Some((other, rival)) =
                 working(revision, &CaseId { kernel: over.clone(), ..case.id.clone() })
             && other.contest() == case.contest()
         {
-            quotients.push(Quotient { case, numerator: rival, denominator: leader });
+            requests.push(PairRequest { case, numerator: rival, denominator: leader });
         }
     }
-    if let unmatched @ 1.. = own.len() - quotients.len() {
+    if let unmatched @ 1.. = own.len() - requests.len() {
         notes.push(format!("the lead of {kernel} is not checked in {unmatched} of its cases, which {over} did not run beside it"));
     }
-    quotients
+    requests
 }
 
 /// `notes` gets a line for a lead that could not be measured. A case that faults is marked so.
@@ -62,9 +62,9 @@ pub fn measure(
 ) -> Result<Vec<LeadResult>> {
     let (mut asked, mut wanted) = (Vec::new(), Vec::new());
     for lead in leads {
-        for quotient in quotients(revision, lead, notes) {
-            asked.push((lead, quotient.case.id.clone()));
-            wanted.push(quotient);
+        for request in requests(revision, lead, notes) {
+            asked.push((lead, request.case.id.clone()));
+            wanted.push(request);
         }
     }
     let (timings, error) = (pairs::time(&wanted, PROCESSES)?, SUITE_ERROR / asked.len() as f64);
@@ -72,8 +72,9 @@ pub fn measure(
     for ((lead, case), timed) in asked.into_iter().zip(timings) {
         match timed {
             Timed::Ratio(Ratio { log, .. }) => {
-                let (centre, margin) = (log.centre, log.margin(error));
-                let [factor, low, high] = [centre, centre - margin, centre + margin].map(f64::exp);
+                let (mean, half_width) = (log.mean, log.half_width(error));
+                let [factor, low, high] =
+                    [mean, mean - half_width, mean + half_width].map(f64::exp);
                 let (over, required) = (lead.over.clone(), lead.factor);
                 results.push(LeadResult { case, over, required, factor, low, high });
             }

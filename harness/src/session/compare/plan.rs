@@ -112,7 +112,7 @@ impl<'a> Plan<'a> {
             let name = &variant.kernel.name;
             let is_unchanged = self.kernel(name).is_some_and(|plan| plan.same_code)
                 && !variant.has_more_than(old.variant(name))
-                && !variant.judging.has_changed
+                && !variant.verification.has_changed
                 && !leads.iter().any(|lead| lead.names(name));
             if self.options.changed_only && is_unchanged && variant.subject().is_some() {
                 variant.set_aside(Status::Skipped, UNCHANGED);
@@ -123,7 +123,7 @@ impl<'a> Plan<'a> {
             plan.method == Method::Paired && (!plan.same_code || base.has_more_than(now))
         };
         let goes_first =
-            |now: Option<&Variant>| now.is_some_and(|now| now.judging.needs_base_first);
+            |now: Option<&Variant>| now.is_some_and(|now| now.verification.needs_base_first);
         for index in 0..old.variants.len() {
             let now = new.variant(&old.variants[index].kernel.name);
             if goes_first(now) && is_run(&old.variants[index], now) {

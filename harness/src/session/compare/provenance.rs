@@ -15,7 +15,7 @@ use crate::session::revision::built::Revision;
 use crate::session::revision::variant::{State, Variant};
 use crate::suite::words;
 
-pub fn on_kernel(
+pub fn check_builds(
     cache: &Cache,
     (old, base): (Source, &Variant),
     (new, now): (Source, &Variant),
@@ -56,7 +56,7 @@ pub fn on_kernel(
 }
 
 /// Inspection is all that such a kernel gets, so it must have had something to be held to.
-pub fn on_inspection(now: &Variant, reference: Option<&BuildInfo>) -> Option<Finding> {
+pub fn check_inspection(now: &Variant, reference: Option<&BuildInfo>) -> Option<Finding> {
     let info = now.info().filter(|_| now.kernel.config.inspect_only)?;
     let is_held =
         reference.is_some_and(|old| old.toolchain == info.toolchain && !old.isa.is_empty());
@@ -66,10 +66,10 @@ pub fn on_inspection(now: &Variant, reference: Option<&BuildInfo>) -> Option<Fin
 }
 
 /// A changed kernel with no reference is right only by the base's outputs.
-pub fn on_answers(base: Base, new: &Revision, id: &CaseId) -> Option<Finding> {
+pub fn check_oracle(base: Base, new: &Revision, id: &CaseId) -> Option<Finding> {
     let (Base::Rebuilt(old) | Base::Recorded(old)) = base else { return None };
     let is_unchecked = old.is_ok()
-        && new.variant(&id.kernel)?.judging.needs_base_first
+        && new.variant(&id.kernel)?.verification.needs_base_first
         && new.case(id)?.checked_against == Some(Oracle::Itself);
     is_unchecked.then(|| Finding::doubt("its operation has no reference and the base was not run, so its answers are not checked; compare without --stored"))
 }

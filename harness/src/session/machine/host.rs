@@ -90,7 +90,7 @@ impl Host {
     /// What is known to go wrong with this machine's GPU software.
     pub fn known_faults(&self) -> Vec<Missing> {
         let gpu = self.gpu.as_ref().ok().map(|gpu| &gpu.info).or(self.broken_gpu.as_ref());
-        known_faults::of(&description::describe(gpu))
+        known_faults::find(&description::describe(gpu))
     }
 
     pub fn gpu_device(&self) -> DeviceKind {
@@ -190,7 +190,7 @@ fn find_gpu(cache: &Cache, device: u32, broken: &mut Option<GpuInfo>) -> Result<
         let release = rocm::release().filter(|_| !is_nvidia);
         info.software.extend(release.map(|release| (known_faults::ROCM.to_owned(), release)));
         let Err(error) = first_work else { return Ok(FoundGpu { runtime, info }) };
-        let known = known_faults::of(&description::describe(Some(&info)));
+        let known = known_faults::find(&description::describe(Some(&info)));
         let cause = format!("the {} GPU is there, but cannot copy a page: {error:#}", info.arch);
         *broken = Some(info);
         Err(Missing::new(cause, known.first().map_or(advice.to_owned(), Missing::to_string)))

@@ -7,7 +7,7 @@ use crate::worker::protocol::{FIRMWARE, OVERRIDDEN_TARGET};
 pub const ROCM: &str = "rocm";
 
 /// The likeliest cause of a crash comes first.
-pub fn of(machine: &Machine) -> Vec<Missing> {
+pub fn find(machine: &Machine) -> Vec<Missing> {
     let software = |key: &str| machine.software.get(key).map(String::as_str);
     let overridden = software(OVERRIDDEN_TARGET);
     let is_strix_halo = [machine.gpu.as_deref(), overridden]
@@ -72,7 +72,7 @@ mod tests {
             gpu: Some(format!("Radeon ({arch})")),
             software: software.iter().map(|&(key, value)| (key.into(), value.into())).collect(),
         };
-        of(&machine).into_iter().map(|fault| fault.cause).collect()
+        find(&machine).into_iter().map(|fault| fault.cause).collect()
     }
 
     #[test]

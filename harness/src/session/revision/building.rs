@@ -73,7 +73,7 @@ impl Variant {
         };
         let built = source.library(&host.cache, &toolchain, None)?;
         let ((build, mut info), operation) =
-            match (built, spec::of(host, &source.suite.root, kernel)?) {
+            match (built, spec::build(host, &source.suite.root, kernel)?) {
                 (Ok(built), Ok(operation)) => (built, operation),
                 (Err(failure), _) | (_, Err(failure)) => return Ok(Err(failure)),
             };
@@ -102,7 +102,7 @@ impl Variant {
     pub fn as_once_built(&self, host: &Host, source: Source, code: &str) -> Result<Option<Self>> {
         let (Some(build), Some(info)) = (self.library(), self.info()) else { return Ok(None) };
         let Some(build) = source.once_built(&host.cache, build, code)? else { return Ok(None) };
-        let Ok(operation) = spec::of(host, &source.suite.root, source.kernel)? else {
+        let Ok(operation) = spec::build(host, &source.suite.root, source.kernel)? else {
             return Ok(None);
         };
         let subject =

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::built::Revision;
 use super::spec;
-use super::variant::{Judging, State, Variant};
+use super::variant::{State, Variant, Verification};
 use crate::build::Source;
 use crate::gate::finding::Finding;
 use crate::operation::{Defined, OperationKind, OperationSpec};
@@ -16,7 +16,7 @@ use crate::session::machine::host::Host;
 use crate::suite::Kernel;
 
 /// Puts each of the patch's kernels under the base's operation.
-pub fn hold_to_base(
+pub fn use_base_oracle(
     host: &Host,
     old: &Revision,
     new: &mut Revision,
@@ -43,7 +43,7 @@ pub fn hold_to_base(
             kernel.operation.is_some().then_some(kernel)
         };
         if let Some(base) = own.cloned().or_else(of_operation) {
-            hold(
+            assign_oracle(
                 host,
                 Source { suite: &old.suite, kernel: &base },
                 &new.suite.root,
@@ -56,14 +56,14 @@ pub fn hold_to_base(
 }
 
 /// Has `variant` judged as `base` is, which is of the same suite.
-pub fn hold_to(host: &Host, base: Source, variant: &mut Variant) -> Result<()> {
-    hold(host, base, &base.suite.root, variant, None)?;
-    variant.judging.remedy.clear();
+pub fn use_oracle_of(host: &Host, base: Source, variant: &mut Variant) -> Result<()> {
+    assign_oracle(host, base, &base.suite.root, variant, None)?;
+    variant.verification.remedy.clear();
     Ok(())
 }
 
 /// `variant` is of the suite at `root`.
-fn hold(
+fn assign_oracle(
     host: &Host,
     base: Source,
     root: &Path,
@@ -73,42 +73,42 @@ fn hold(
     let State::Ready(built, subject) = &mut variant.state else { return Ok(()) };
     let (kernel, Some(build)) = (&variant.kernel, &built.library) else { return Ok(()) };
     // A base whose reference does not build is broken by itself, and judges nothing.
-    let (Ok(theirs), Ok(own)) =
-        (spec::of(host, &base.suite.root, base.kernel)?, spec::of(host, root, kernel)?)
+    let (Ok(of_base), Ok(own)) =
+        (spec::build(host, &base.suite.root, base.kernel)?, spec::build(host, root, kernel)?)
     else {
         return Ok(());
     };
     let sizes: Vec<Shape> = variant.cases.iter().map(|case| case.id.shape).collect();
-    let joined = joined(&theirs, &own, &sizes);
-    let is_alike = joined.as_ref().is_some_and(|joined| judge_alike(joined, &own));
-    let mut judging = Judging {
-        has_changed: !is_alike || theirs.cannot_handle != own.cannot_handle,
-        ..Judging::default()
+    let combined = combined(&of_base, &own, &sizes);
+    let is_alike = combined.as_ref().is_some_and(|combined| verify_alike(combined, &own));
+    let mut verification = Verification {
+        has_changed: !is_alike || of_base.cannot_handle != own.cannot_handle,
+        ..Verification::default()
     };
-    match (joined, acceptance) {
-        (_, Some(acceptance)) if !is_alike || !has_fixed_answers(&theirs) => {
+    match (combined, acceptance) {
+        (_, Some(acceptance)) if !is_alike || !has_fixed_answers(&of_base) => {
             let why = format!("judged by its own operation, as accepted: {}", acceptance.why);
-            judging.findings.push(Finding::of_case(Verdict::Accepted).because(why));
+            verification.findings.push(Finding::of_case(Verdict::Accepted).because(why));
         }
-        (None, _) => judging.findings.push(Finding::of_case(Verdict::Missing).because(format!(
+        (None, _) => verification.findings.push(Finding::of_case(Verdict::Missing).because(format!(
             "its axes, buffers or scalars are not the base's, so the base cannot judge its answers{}",
             remedy(kernel)
         ))),
-        (Some(joined), _) if joined != own => {
-            judging.needs_base_first = !has_fixed_answers(&joined);
-            let held = host.native(kernel.config.backend)?.add(kernel, build, joined);
+        (Some(combined), _) if combined != own => {
+            verification.needs_base_first = !has_fixed_answers(&combined);
+            let held = host.native(kernel.config.backend)?.add(kernel, build, combined);
             let alone = std::mem::replace(subject, held);
             if !is_alike {
-                judging.own = Some(alone);
-                judging.findings.push(Finding::remark("the patch changes how it is judged, so it was checked both ways"));
+                verification.own = Some(alone);
+                verification.findings.push(Finding::remark("the patch changes how it is judged, so it was checked both ways"));
             }
-            if !is_alike || judging.needs_base_first {
-                judging.remedy = remedy(kernel);
+            if !is_alike || verification.needs_base_first {
+                verification.remedy = remedy(kernel);
             }
         }
         (Some(_), _) => {}
     }
-    variant.judging = judging;
+    variant.verification = verification;
     Ok(())
 }
 
@@ -123,31 +123,35 @@ fn has_fixed_answers(spec: &OperationSpec) -> bool {
 }
 
 /// The base's judge for a kernel that was built for `own`. `None` where it cannot be applied.
-fn joined(theirs: &OperationSpec, own: &OperationSpec, sizes: &[Shape]) -> Option<OperationSpec> {
-    let kind = match (&theirs.kind, &own.kind) {
+fn combined(
+    of_base: &OperationSpec,
+    own: &OperationSpec,
+    sizes: &[Shape],
+) -> Option<OperationSpec> {
+    let kind = match (&of_base.kind, &own.kind) {
         (OperationKind::TernaryGemv(_), OperationKind::TernaryGemv(_)) => own.kind.clone(),
-        (OperationKind::Defined(theirs), OperationKind::Defined(own)) => {
-            let (answers, held_to) = match theirs.has_reference {
-                true => (theirs.answers.clone(), None),
-                false => (own.answers.with_extension("held"), Some(theirs.answers.clone())),
+        (OperationKind::Defined(of_base), OperationKind::Defined(own)) => {
+            let (answers, held_to) = match of_base.has_reference {
+                true => (of_base.answers.clone(), None),
+                false => (own.answers.with_extension("held"), Some(of_base.answers.clone())),
             };
             OperationKind::Defined(Defined {
-                signature: theirs.signature.for_kernel_of(&own.signature, sizes)?,
+                signature: of_base.signature.for_kernel_of(&own.signature, sizes)?,
                 answers,
                 held_to,
                 reads_private_copy: own.reads_private_copy,
-                ..theirs.clone()
+                ..of_base.clone()
             })
         }
         _ => return None,
     };
     let mut cannot_handle = own.cannot_handle.clone();
-    cannot_handle.retain(|input| theirs.cannot_handle.contains(input));
+    cannot_handle.retain(|input| of_base.cannot_handle.contains(input));
     Some(OperationSpec { kind, cannot_handle })
 }
 
 /// Wherever their answers are kept.
-fn judge_alike(one: &OperationSpec, other: &OperationSpec) -> bool {
+fn verify_alike(one: &OperationSpec, other: &OperationSpec) -> bool {
     let rules = |spec: &OperationSpec| match &spec.kind {
         OperationKind::Defined(defined) => {
             Some((defined.signature.clone(), defined.hooks_hash.clone(), defined.has_reference))

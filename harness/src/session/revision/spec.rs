@@ -12,7 +12,7 @@ use crate::session::machine::host::Host;
 use crate::suite::Kernel;
 
 /// `root` is that of the kernel's suite.
-pub fn of(host: &Host, root: &Path, kernel: &Kernel) -> Result<Result<OperationSpec, Failure>> {
+pub fn build(host: &Host, root: &Path, kernel: &Kernel) -> Result<Result<OperationSpec, Failure>> {
     let spec = |kind| OperationSpec { kind, cannot_handle: kernel.config.cannot_handle.clone() };
     let Some(definition) = &kernel.operation else {
         return Ok(Ok(spec(OperationKind::TernaryGemv(kernel.interface()))));

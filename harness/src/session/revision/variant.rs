@@ -20,12 +20,12 @@ pub struct Variant {
     pub cases: Vec<Case>,
     /// The cases that stand for a command's results while their names are not known.
     unnamed: BTreeMap<CaseId, Unnamed>,
-    pub judging: Judging,
+    pub verification: Verification,
 }
 
 /// What follows for a patch's kernel from being judged by the base's operation.
 #[derive(Clone, Default)]
-pub struct Judging {
+pub struct Verification {
     /// The patch changes the reference, a tolerance, the inputs or what the kernel is spared.
     pub has_changed: bool,
     /// Its answers are to be the base's own.
@@ -62,7 +62,13 @@ impl Variant {
         let of_command = ids.iter().filter(|_| kernel.command.is_some());
         let unnamed = of_command.map(|id| (id.clone(), Unnamed::AllResults)).collect();
         let cases = ids.into_iter().map(|id| suite.case(kernel, id)).collect();
-        Self { kernel: kernel.clone(), state, cases, unnamed, judging: Judging::default() }
+        Self {
+            kernel: kernel.clone(),
+            state,
+            cases,
+            unnamed,
+            verification: Verification::default(),
+        }
     }
 
     /// Gives every case this status, and takes the variant out of further work.
@@ -141,7 +147,7 @@ impl Variant {
             for (case, planned) in checked.cases.iter_mut().zip(&self.cases) {
                 case.work = planned.work.clone();
             }
-            self.judging.complete(&mut checked.cases, &ids)?;
+            self.verification.complete(&mut checked.cases, &ids)?;
         }
         (built.info.code_path, self.cases, self.unnamed) =
             (checked.code_path, checked.cases, checked.unnamed);
@@ -188,7 +194,7 @@ impl Variant {
     }
 }
 
-impl Judging {
+impl Verification {
     /// Adds what the patch's own operation makes of cases that the base's has judged.
     fn complete(&self, cases: &mut [Case], ids: &[CaseId]) -> Result<()> {
         let own = self.own.as_ref().map(|own| own.runner.check(own.id, ids)).transpose()?;

@@ -35,7 +35,7 @@ pub struct Pair {
     /// One for each timing.
     pub samples: Vec<Sample>,
     /// How often the base has faulted beside the patch, and then not again.
-    pub base_slips: usize,
+    pub base_transient_faults: usize,
     /// What happened when the two shared a process, if that is why they no longer do.
     pub clash: Option<Fault>,
     /// What the base did every time that it was tried alone.
@@ -48,7 +48,7 @@ impl Group {
             base,
             new: first.id,
             samples: Vec::new(),
-            base_slips: 0,
+            base_transient_faults: 0,
             clash: None,
             base_failure: None,
         };
@@ -65,9 +65,9 @@ impl Group {
         }
     }
 
-    pub fn add(&mut self, timing: Timing, is_apart: bool) {
+    pub fn add(&mut self, timing: Timing, is_isolated: bool) {
         if let Some(pair) = &mut self.pair {
-            pair.samples.extend(sample(&timing, pair.base, pair.new, is_apart));
+            pair.samples.extend(sample(&timing, pair.base, pair.new, is_isolated));
         }
         self.timings.push(timing);
     }
@@ -109,7 +109,7 @@ impl Group {
     pub fn keep_only_apart(&mut self) {
         if let Some(pair) = &self.pair {
             let mut samples = pair.samples.iter();
-            self.timings.retain(|_| samples.next().is_some_and(|sample| sample.is_apart));
+            self.timings.retain(|_| samples.next().is_some_and(|sample| sample.is_isolated));
         }
     }
 
@@ -186,7 +186,7 @@ impl Group {
     }
 }
 
-fn sample(timing: &Timing, base: SubjectId, new: SubjectId, is_apart: bool) -> Option<Sample> {
+fn sample(timing: &Timing, base: SubjectId, new: SubjectId, is_isolated: bool) -> Option<Sample> {
     let (base, new) = (timing.members.get(&base)?, timing.members.get(&new)?);
     let log_ratio = paired_log_ratio(&base.times, &new.times)?;
     let pair_time = median(&base.times)? + median(&new.times)?;
@@ -198,6 +198,6 @@ fn sample(timing: &Timing, base: SubjectId, new: SubjectId, is_apart: bool) -> O
         busy: base.times.len() as f64 * pair_time / timing.elapsed.as_nanos().max(1) as f64,
         sums: PairSums::of(base.means(), new.means(), log_ratio),
         launches: launch(base).zip(launch(new)).map(Into::into),
-        is_apart,
+        is_isolated,
     })
 }

@@ -5,7 +5,7 @@
 use anyhow::Result;
 
 use super::group::Group;
-use super::sampler::{Order, SHARE, Sampler};
+use super::sampler::{Order, Sampler, TIME_SLICE};
 use crate::gate::paired;
 use crate::gate::time::MIN_PROCESSES;
 use crate::runner::{Fault, Subject};
@@ -14,7 +14,7 @@ use crate::stats::Ratio;
 
 /// One subject's time at a case, as a multiple of another's.
 #[derive(Clone, Copy)]
-pub struct Quotient<'a> {
+pub struct PairRequest<'a> {
     pub case: &'a Case,
     pub numerator: &'a Subject,
     pub denominator: &'a Subject,
@@ -27,10 +27,10 @@ pub enum Timed {
     Nothing,
 }
 
-pub fn time(quotients: &[Quotient], processes: usize) -> Result<Vec<Timed>> {
+pub fn time(requests: &[PairRequest], processes: usize) -> Result<Vec<Timed>> {
     let processes = processes.max(MIN_PROCESSES);
     let mut sampler = Sampler::default();
-    for Quotient { case, numerator, denominator } in quotients {
+    for PairRequest { case, numerator, denominator } in requests {
         sampler.add_group(case, numerator, Some(denominator.id));
     }
     // The sides may turn out to share state, and then need as many again apart.
@@ -38,10 +38,10 @@ pub fn time(quotients: &[Quotient], processes: usize) -> Result<Vec<Timed>> {
         let mut orders = Vec::new();
         for (index, group) in sampler.groups.iter().enumerate() {
             if let Some(pair) = group.pair.as_ref().filter(|_| group.fault().is_none())
-                && let Some(apart) =
+                && let Some(isolated) =
                     paired::next_of_fixed(&pair.samples, pair.clash.is_none(), processes)
             {
-                orders.push(Order { group: index, share: SHARE, apart });
+                orders.push(Order { group: index, time_slice: TIME_SLICE, isolated });
             }
         }
         sampler.round(orders)?;

@@ -10,7 +10,7 @@ use super::sampler::{Order, Sampler};
 use crate::gate::paired;
 use crate::gate::stored::{self, StoredLimit};
 use crate::gate::time::{CONFIRMING_PROCESSES, Judgement, MIN_PROCESSES, Rule};
-use crate::runner::{BRIEF_SHARE, Subject};
+use crate::runner::{BRIEF_SLICE, Subject};
 use crate::schema::{Backend, Case, CaseId, Fraction, Verdict};
 use crate::session::options::CompareOptions;
 
@@ -61,7 +61,7 @@ pub fn answer(questions: &[Question], options: &CompareOptions, shards: usize) -
             None => sampler.add_to_contest(case, subject),
         }
     }
-    sampler.time_contests(BRIEF_SHARE)?;
+    sampler.time_contests(BRIEF_SLICE)?;
     sampler.spent = Duration::ZERO;
 
     let mut judgements: BTreeMap<CaseId, Judgement> = BTreeMap::new();
@@ -108,12 +108,13 @@ pub fn answer(questions: &[Question], options: &CompareOptions, shards: usize) -
 }
 
 fn order(group: usize, round: usize, so_far: Option<&Judgement>) -> Order {
-    let mut share = (FIRST_SHARE * (1 + round / (ROUNDS_TO_CONFIRM + 1)) as u32).min(LONGEST_SHARE);
+    let mut time_slice =
+        (FIRST_SHARE * (1 + round / (ROUNDS_TO_CONFIRM + 1)) as u32).min(LONGEST_SHARE);
     // Chance alone gives many hints in the first few calls.
     if round >= MIN_PROCESSES && so_far.is_some_and(|judgement| judgement.wants_more_calls) {
-        share = SHARE_FOR_RARE_CALLS;
+        time_slice = SHARE_FOR_RARE_CALLS;
     }
-    Order { group, share, apart: so_far.is_some_and(|judgement| judgement.wants_apart) }
+    Order { group, time_slice, isolated: so_far.is_some_and(|judgement| judgement.wants_apart) }
 }
 
 fn is_spent(budget: Option<Duration>, cases: usize, rounds: usize, spent: Duration) -> bool {

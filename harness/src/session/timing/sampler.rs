@@ -12,7 +12,7 @@ use crate::runner::{Contest, Fault, Round, Subject, SubjectId};
 use crate::schema::{Backend, Case, CaseId, GpuState};
 
 /// Each kernel's time in each process, where the number of processes is fixed.
-pub const SHARE: Duration = Duration::from_millis(25);
+pub const TIME_SLICE: Duration = Duration::from_millis(25);
 /// How often the base is tried alone in one round before it counts as lost.
 const BASE_TRIES: usize = 4;
 /// That many faults beside the other side, and none alone, show that sharing is the cause.
@@ -34,9 +34,9 @@ pub struct Sampler {
 pub struct Order {
     pub group: usize,
     /// About how long each member is timed for.
-    pub share: Duration,
+    pub time_slice: Duration,
     /// For a pair: each side alone, even if the two could share a process.
-    pub apart: bool,
+    pub isolated: bool,
 }
 
 impl Sampler {
@@ -57,17 +57,20 @@ impl Sampler {
         }
     }
 
-    pub fn time_contests(&mut self, share: Duration) -> Result<()> {
+    pub fn time_contests(&mut self, time_slice: Duration) -> Result<()> {
         self.round(
-            self.contests.values().map(|&group| Order { group, share, apart: false }).collect(),
+            self.contests
+                .values()
+                .map(|&group| Order { group, time_slice, isolated: false })
+                .collect(),
         )
     }
 
     pub fn round(&mut self, mut orders: Vec<Order>) -> Result<()> {
         for order in &mut orders {
             let Group { pair, runner, members, .. } = &self.groups[order.group];
-            order.apart = pair.as_ref().is_some_and(|pair| {
-                order.apart || pair.clash.is_some() || !runner.can_share(members)
+            order.isolated = pair.as_ref().is_some_and(|pair| {
+                order.isolated || pair.clash.is_some() || !runner.can_share(members)
             });
         }
         // A worker keeps its weights while the shape stays, and its copies while the members do.
@@ -76,7 +79,7 @@ impl Sampler {
             let Group { backend, case, members, .. } = &self.groups[order.group];
             (
                 *backend,
-                order.apart.then(|| members.clone()),
+                order.isolated.then(|| members.clone()),
                 case.shape,
                 members.clone(),
                 case.threads,
@@ -100,8 +103,8 @@ impl Sampler {
         let group = &self.groups[order.group];
         let CaseId { shape, threads, .. } = group.case;
         progress::show(format!("timing {shape}/t{threads}, process {}", group.timings.len() + 1));
-        match (&group.pair, order.apart) {
-            (Some(_), true) => self.time_apart(order, round).map(drop),
+        match (&group.pair, order.isolated) {
+            (Some(_), true) => self.time_isolated(order, round).map(drop),
             (Some(_), false) => self.time_together(order, round),
             (None, _) => {
                 while !self.groups[order.group].members.is_empty()
@@ -117,7 +120,7 @@ impl Sampler {
     /// Whichever side a fault strikes in a shared process, the other may have caused it.
     fn time_together(&mut self, order: Order, round: &mut dyn Round) -> Result<()> {
         let Some(first) = self.attempt(order, round)? else { return Ok(()) };
-        if !self.time_apart(Order { apart: true, ..order }, round)? {
+        if !self.time_isolated(Order { isolated: true, ..order }, round)? {
             return Ok(());
         }
         let mut faults = vec![first];
@@ -135,8 +138,8 @@ impl Sampler {
                 group.drop_out(faults.swap_remove(index))
             }
             _ => {
-                pair.base_slips += faults.len();
-                if pair.base_slips >= FAULTS_TO_CLASH {
+                pair.base_transient_faults += faults.len();
+                if pair.base_transient_faults >= FAULTS_TO_CLASH {
                     pair.clash = faults.pop();
                 }
             }
@@ -145,7 +148,7 @@ impl Sampler {
     }
 
     /// Whether both sides ran.
-    fn time_apart(&mut self, order: Order, round: &mut dyn Round) -> Result<bool> {
+    fn time_isolated(&mut self, order: Order, round: &mut dyn Round) -> Result<bool> {
         for tries in 1..=BASE_TRIES {
             let Some(fault) = self.attempt(order, round)? else { return Ok(true) };
             let group = &mut self.groups[order.group];
@@ -165,7 +168,7 @@ impl Sampler {
     /// Adds one timing to the group, or gives the fault that prevented it.
     fn attempt(
         &mut self,
-        Order { group, share, apart }: Order,
+        Order { group, time_slice, isolated }: Order,
         round: &mut dyn Round,
     ) -> Result<Option<Fault>> {
         let group = &mut self.groups[group];
@@ -173,15 +176,15 @@ impl Sampler {
         match round.time(Contest {
             members: &group.members,
             case: &group.case,
-            share,
-            apart,
+            time_slice,
+            isolated,
             base,
         })? {
             Ok(mut timing) => {
                 if self.gpu_state.as_ref().is_none_or(|worst| worst.throttled_by.is_none()) {
                     self.gpu_state = timing.gpu_state.take().or(self.gpu_state.take());
                 }
-                group.add(timing, apart);
+                group.add(timing, isolated);
                 Ok(None)
             }
             Err(fault) => {

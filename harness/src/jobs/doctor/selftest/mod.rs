@@ -130,7 +130,7 @@ impl Trial {
     /// Last, since they are the likeliest to hang.
     fn try_profilers(&mut self, example: &Example) {
         let backend = example.case.backend;
-        for (name, job) in profilers::of(&self.host, backend) {
+        for (name, job) in profilers::list_jobs(&self.host, backend) {
             self.try_part(&format!("{} {name}", backend.name()), |_| example.lend(job));
         }
     }

@@ -15,7 +15,7 @@ const READ_ONCE: RangeInclusive<f64> = 0.7..=1.5;
 
 type Job = fn(&Target) -> Outcome;
 
-pub fn of(host: &Host, backend: Backend) -> Vec<(&'static str, Job)> {
+pub fn list_jobs(host: &Host, backend: Backend) -> Vec<(&'static str, Job)> {
     match (backend, host.gpu_device()) {
         (Backend::Hip, DeviceKind::NvidiaGpu) => vec![("ncu bytes", bytes)],
         (Backend::Hip, _) => vec![("rocprofv3 bytes", bytes), ("rocprofv3 trace", trace)],
