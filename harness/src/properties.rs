@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 
 use crate::history::{accepted, file};
 use crate::schema::{
-    Acceptance, AcceptedKind, BaseInfo, Comparison, Exit, Fraction, Record, Shape, Verdict,
+    Acceptance, AcceptedKind, BaseInfo, Comparison, Conclusion, Fraction, Record, Shape, Verdict,
 };
 use crate::suite::{SUITE_FILE, Selection, Suite, example};
 use crate::{jobs, render};
@@ -65,7 +65,7 @@ proptest! {
                 prop_assert_eq!(again.unwrap().cases.len(), record.cases.len());
                 let same = diff(&record, &record).record.cases;
                 prop_assert!(same.iter().all(|case| case.verdict != Some(Verdict::Regressed)));
-                let shown = render::compare::comparison(&diff(&file::tests::example(), &record), Exit::Pass, true, render::Width(Some(80)));
+                let shown = render::compare::comparison(&diff(&file::tests::example(), &record), Conclusion::Pass, true, render::Width(Some(80)));
                 prop_assert!(!shown.contains(['\0', '\r']));
             }
         }

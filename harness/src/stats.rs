@@ -1,6 +1,6 @@
 //! The few statistics that verdicts rest on.
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 /// Taken from each end, so that seven samples survive one wild one and fourteen survive two.
 const TRIM: f64 = 0.15;
@@ -49,6 +49,11 @@ pub fn sum_of_squares(values: &[f64]) -> f64 {
 /// The value that Student's t exceeds with probability `alpha`.
 pub fn t_quantile(df: usize, alpha: f64) -> f64 {
     StudentsT::new(0.0, 1.0, df as f64).map_or(f64::INFINITY, |t| -t.inverse_cdf(alpha))
+}
+
+/// The value that a standard normal variable exceeds with probability `alpha`.
+pub fn normal_quantile(alpha: f64) -> f64 {
+    -Normal::standard().inverse_cdf(alpha)
 }
 
 /// A trimmed mean, with its standard error from the winsorised spread (Tukey and McLaughlin).

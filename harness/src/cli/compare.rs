@@ -83,18 +83,28 @@ impl VerdictOptions {
         machines: usize,
     ) -> Result<Exit> {
         let strictness = Strictness { strict: self.strict, rule_out: self.rule_out };
-        let exit =
-            Outcome::of_comparison(&comparison.record, strictness).in_shard(shard.is_some()).exit();
+        let conclusion = Outcome::of_comparison(&comparison.record, strictness)
+            .in_shard(shard.is_some())
+            .conclude();
         let comparison = &render::verdict::with_hidden(comparison, self.rule_out);
-        output::print(&render::compare::comparison(comparison, exit, self.all, output::width()));
+        output::print(&render::compare::comparison(
+            comparison,
+            conclusion,
+            self.all,
+            output::width(),
+        ));
         super::run::say_shard(shard.as_ref());
         self.json.write(&Sharded { result: comparison, shard })?;
-        output::write_if(&self.markdown, || Ok(render::markdown::comparison(comparison, exit)))?;
-        output::write_if(&self.html, || render::html::comparison(comparison, exit))?;
-        output::write_if(&self.junit, || {
-            render::junit::comparison(comparison, exit, |case| strictness.fails(case))
+        output::write_if(&self.markdown, || {
+            Ok(render::markdown::comparison(comparison, conclusion))
         })?;
-        self.exports.write(&comparison.record, machines, render::csv::comparison).map(|()| exit)
+        output::write_if(&self.html, || render::html::comparison(comparison, conclusion))?;
+        output::write_if(&self.junit, || {
+            render::junit::comparison(comparison, conclusion, |case| strictness.fails(case))
+        })?;
+        self.exports
+            .write(&comparison.record, machines, render::csv::comparison)
+            .map(|()| conclusion.exit())
     }
 
     /// Where `job` fails, the pages say why: CI must not show an older run's, or none.

@@ -48,5 +48,8 @@ fn of_captures(args: &Args) -> Result<Exit> {
     let read = |path: &PathBuf| capture::read(std::slice::from_ref(path));
     let diff = gate::capture::compare(&read(&args.old)?, &read(&args.new)?);
     output::print(&render::capture::diff(&diff));
-    args.verdict.json.write(&diff).map(|()| Outcome::of_captures(&diff, args.verdict.strict).exit())
+    args.verdict
+        .json
+        .write(&diff)
+        .map(|()| Outcome::of_captures(&diff, args.verdict.strict).conclude().exit())
 }

@@ -44,7 +44,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let profile = jobs::profile::profile(&host, suite, args.tool, &keep)?;
     output::print(&render::profile::profile(&profile));
     args.json.write(&profile)?;
-    Ok(match Outcome::of_run(&profile.record).exit() {
+    Ok(match Outcome::of_run(&profile.record).conclude().exit() {
         // A tool that was asked for by name is the job; the default one is an extra.
         Exit::Pass if args.tool.is_some() && !profile.profiler.has_figures() => Exit::CouldNotRun,
         Exit::Pass if profile.record.cases.iter().all(|case| !case.is_ok()) => Exit::CouldNotRun,

@@ -46,7 +46,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let record = jobs::record::clean_head(&Host::open(&options)?, &repo, suite, args.processes)?;
     let exit =
         super::run::report_with(&record, args.selection.shard_label(), &args.json, &args.exports)?;
-    match (Outcome::of_run(&record).exit(), &record.commit) {
+    match (Outcome::of_run(&record).conclude().exit(), &record.commit) {
         (Exit::Pass, Some(commit)) => output::print(&format!(
             "wrote {}\n",
             jobs::record::store(&root, &record, commit)?.display()

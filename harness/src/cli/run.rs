@@ -50,11 +50,11 @@ pub fn report_with(
     json: &Json,
     exports: &Exports,
 ) -> Result<Exit> {
-    let exit = Outcome::of_run(record).in_shard(shard.is_some()).exit();
-    output::print(&render::run::run(record, exit, output::width()));
+    let conclusion = Outcome::of_run(record).in_shard(shard.is_some()).conclude();
+    output::print(&render::run::run(record, conclusion, output::width()));
     say_shard(shard.as_ref());
     json.write(&Sharded { result: record, shard })?;
-    exports.write(record, 1, render::csv::run).map(|()| exit)
+    exports.write(record, 1, render::csv::run).map(|()| conclusion.exit())
 }
 
 pub fn say_shard(shard: Option<&ShardLabel>) {

@@ -41,7 +41,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let found = sweep::sweep(&host, &suite, variants, args.processes)?;
     output::print(&render::sweep::sweep(&found, output::width()));
     args.json.write(&found)?;
-    Ok(match Outcome::of_run(&found.record).exit() {
+    Ok(match Outcome::of_run(&found.record).conclude().exit() {
         Exit::Pass if found.confirmation.is_empty() => Exit::CouldNotRun,
         exit => exit,
     })

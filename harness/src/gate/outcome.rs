@@ -1,7 +1,9 @@
-//! A whole run's exit code: the first rule that applies.
+//! A whole run's conclusion: the first rule that applies.
 
 use crate::schema::capture::CaptureDiff;
-use crate::schema::{Case, ComparedCase, Exit, Fraction, LeadResult, Record, Status, Verdict};
+use crate::schema::{
+    Case, ComparedCase, Conclusion, Fraction, LeadResult, Record, Status, Verdict,
+};
 
 /// What the user asks of a pass, beyond that nothing regressed.
 #[derive(Clone, Copy, Default)]
@@ -19,7 +21,7 @@ impl Strictness {
     }
 }
 
-/// All that an exit code depends on.
+/// All that a conclusion depends on.
 pub struct Outcome {
     /// Something was checked, inspected or proven unchanged.
     has_looked: bool,
@@ -27,6 +29,7 @@ pub struct Outcome {
     worst: Option<Verdict>,
     /// A case is less sure than the user asked for.
     is_too_unsure: bool,
+    has_unchecked: bool,
 }
 
 impl Outcome {
@@ -36,13 +39,14 @@ impl Outcome {
         let has_inspected = record.builds.values().any(|build| !build.isa.is_empty());
         let has_looked = has_broken_kernel || has_inspected || statuses().any(|s| s == Status::Ok);
         let worst = record.leads.iter().any(LeadResult::is_lost).then_some(Verdict::Regressed);
-        Self { has_looked, has_broken_kernel, worst, is_too_unsure: false }
+        Self { has_looked, has_broken_kernel, worst, is_too_unsure: false, has_unchecked: false }
     }
 
     pub fn of_comparison(record: &Record<ComparedCase>, strictness: Strictness) -> Self {
         let verdicts = || record.cases.iter().filter_map(|case| case.verdict);
         let mut outcome = Self { worst: verdicts().min(), ..Self::of_run(record) };
         outcome.is_too_unsure = record.cases.iter().any(|case| strictness.fails(case));
+        outcome.has_unchecked = record.cases.iter().any(|case| case.unchecked);
         outcome.has_looked |= verdicts().any(|verdict| verdict == Verdict::SameCode);
         outcome
     }
@@ -51,6 +55,7 @@ impl Outcome {
         Self {
             has_looked: diff.kernels.iter().any(|kernel| kernel.judged),
             has_broken_kernel: false,
+            has_unchecked: false,
             is_too_unsure: strict
                 && diff.kernels.iter().any(|kernel| kernel.verdict == Verdict::Inconclusive),
             worst: diff.kernels.iter().map(|kernel| kernel.verdict).min(),
@@ -62,13 +67,15 @@ impl Outcome {
         Self { has_looked: self.has_looked || is_shard, ..self }
     }
 
-    pub fn exit(&self) -> Exit {
+    pub fn conclude(&self) -> Conclusion {
         match self.worst {
-            _ if !self.has_looked => Exit::CouldNotRun,
-            _ if self.has_broken_kernel => Exit::BrokenKernel,
-            Some(Verdict::Regressed | Verdict::Missing) => Exit::Regression,
-            _ if self.is_too_unsure => Exit::Inconclusive,
-            _ => Exit::Pass,
+            _ if !self.has_looked => Conclusion::NothingChecked,
+            _ if self.has_broken_kernel => Conclusion::BrokenKernel,
+            Some(Verdict::Regressed | Verdict::Missing) => Conclusion::Regression,
+            _ if self.is_too_unsure => Conclusion::TooUnsure,
+            Some(Verdict::Inconclusive) => Conclusion::Unsettled,
+            _ if self.has_unchecked => Conclusion::NotChecked,
+            _ => Conclusion::Pass,
         }
     }
 }

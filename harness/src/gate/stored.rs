@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::time::{CONFIRMING_PROCESSES, FAR_PROCESSES, Judgement, MIN_PROCESSES, Rule, change};
-use crate::schema::{Case, CaseId, Fraction, Record, Verdict};
+use super::timing::{Decision, Rule, looks};
+use crate::schema::{Case, CaseId, Change, Fraction, Record, Verdict};
 use crate::stats::{Estimate, MIN_STD_DEV, sum_of_squares, t_quantile};
 
 /// For a machine that has not recorded the same code often enough to show its own noise.
@@ -83,46 +83,40 @@ fn estimate(case: &Case) -> Option<Estimate> {
     Estimate::of(&logs, MIN_STD_DEV)
 }
 
-/// `None` unless both sides have a time.
-pub fn judge(old: &Case, new: &Case, limit: StoredLimit) -> Option<Judgement> {
-    let mean = (new.time_ns?.get() / old.time_ns?.get()).ln();
+/// Gives `None` unless both sides have a time.
+pub fn decide(old: &Case, new: &Case, limit: StoredLimit) -> Option<Decision> {
+    let log = (new.time_ns?.get() / old.time_ns?.get()).ln();
     let half_width = |case: &Case| estimate(case).map_or(0.0, |e| e.half_width(INTERVAL_ALPHA));
-    let (half_width, limit_log) =
+    let (half_width, log_limit) =
         (half_width(old).hypot(half_width(new)), limit.widened().0.ln_1p());
-    let verdict = if mean > limit_log.max(half_width) {
-        Verdict::Regressed
-    } else if -mean > limit_log.max(half_width) {
-        Verdict::Faster
-    } else if mean + half_width < limit_log {
-        Verdict::Same
-    } else {
+    let mut doubts = Vec::new();
+    let verdict = if log.abs() > log_limit.max(half_width) {
+        if log > 0.0 { Verdict::Regressed } else { Verdict::Faster }
+    } else if log + half_width >= log_limit {
         Verdict::Inconclusive
+    } else if limit.allowance > MOST_ALLOWANCE {
+        doubts.push(format!("its records are so noisy that the limit would be {}; compare side by side, or record on a quieter machine", limit.widened()));
+        Verdict::Inconclusive
+    } else {
+        Verdict::Same
     };
-    let change = change(mean, mean - half_width, mean + half_width);
-    let mut judgement =
-        Judgement::new(verdict, Some(change), Some(limit_log.max(half_width).exp_m1()));
-    // The machine may have been that much slower when the record was made.
-    judgement.slowdown_bound = Some((1.0 + change.high) * (1.0 + limit.allowance) - 1.0);
-    if verdict == Verdict::Same && limit.allowance > MOST_ALLOWANCE {
-        judgement.hold(format!("its records are so noisy that the limit would be {}; compare side by side, or record on a quieter machine", limit.widened()));
-        judgement.is_open = false;
-    }
-    Some(judgement)
+    let change = Change::from_logs(log, log - half_width, log + half_width);
+    // The machine may have been slower by the whole allowance when the record was made.
+    let bound = (1.0 + change.high) * (1.0 + limit.allowance) - 1.0;
+    Some(Decision {
+        slowdown_bound: Some(bound).filter(|_| doubts.is_empty()),
+        detectable: Some(log_limit.max(half_width).exp_m1()),
+        doubts,
+        ..Decision::new(verdict, Some(change))
+    })
 }
 
-/// As `judge`, for a new side that is still gaining processes: a regression waits for fresh ones.
-pub fn judge_growing(old: &Case, new: &Case, limit: StoredLimit) -> Option<Judgement> {
-    let (mut judgement, recorded) = (judge(old, new, limit)?, old.time_ns?.get());
-    let ratios: Vec<f64> =
-        new.process_times_ns.iter().map(|time| (time.get() / recorded).ln()).collect();
-    judgement.is_alarming = Rule { limit: limit.widened(), cases: 1 }.is_far(&ratios);
-    let needed = match judgement.verdict {
-        Verdict::Regressed if judgement.is_alarming => FAR_PROCESSES,
-        Verdict::Regressed => MIN_PROCESSES + CONFIRMING_PROCESSES,
-        _ => MIN_PROCESSES,
+/// As `decide`, for a new side that is being timed. An early look convicts only a far slowdown.
+pub fn decide_at_look(old: &Case, new: &Case, limit: StoredLimit) -> Option<Decision> {
+    let (decision, processes) = (decide(old, new, limit)?, new.process_times_ns.len());
+    let is_early = match decision.verdict {
+        Verdict::Regressed => decision.change?.low < Rule::least_bound(processes),
+        _ => processes < looks::FIRST,
     };
-    if ratios.len() < needed {
-        (judgement.verdict, judgement.is_open) = (Verdict::Inconclusive, true);
-    }
-    Some(judgement)
+    Some(if is_early { Decision { verdict: Verdict::Inconclusive, ..decision } } else { decision })
 }

@@ -61,7 +61,7 @@ fn judge(old: &Record, new: &Record, id: &CaseId, backend: Backend) -> Option<Co
     let allowance = before.map_or(0.0, |before| RunNoise::default().allowance(before));
     let limit = StoredLimit { own: limits.time, allowance };
     limits.time = limit.widened();
-    let time = before.zip(after).and_then(|(old, new)| stored::judge(old, new, limit));
+    let time = before.zip(after).and_then(|(old, new)| stored::decide(old, new, limit));
     let evidence = Evidence {
         base: before.map_or(Base::Absent, if same_code { Base::SameCode } else { Base::Recorded }),
         new: after,
@@ -74,5 +74,5 @@ fn judge(old: &Record, new: &Record, id: &CaseId, backend: Backend) -> Option<Co
         isa: &builds.map(|(old, new)| isa::rules::compare(old, new)).unwrap_or_default(),
         accepted: &[],
     };
-    evidence.judge()
+    evidence.conclude()
 }

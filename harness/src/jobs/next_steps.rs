@@ -75,14 +75,11 @@ fn suggest(
         other.case.id.kernel == id.kernel && other.verdict == compared.verdict
     };
     let accepted = if record.cases.iter().filter(is_alike).count() > 1 { &kernel } else { &case };
-    let how = match rivals.is_empty() {
-        true => onto,
-        false => {
-            let size = compared.size_of(Reason::Time).unwrap_or_default();
-            format!(" --kind time --bound {}", Acceptance::bound_for(size))
-        }
-    };
-    let accept = (!is_of_settings).then(|| format!("harness accept {accepted}{how} --reason WHY"));
+    let accept_as = |how: &str| format!("harness accept {accepted}{how} --reason WHY");
+    let accept = (!is_of_settings && compared.reasons != [Reason::Lead]).then(|| accept_as(&onto));
+    // `accept` measures only the kernel that it is given, and a lead takes two.
+    let accept_lead = (compared.lead_shortfall.filter(|_| !is_of_settings))
+        .map(|size| accept_as(&format!(" --kind lead --bound {}", Acceptance::bound_for(size))));
     let is_native = compared.case.backend != Backend::Command;
     let steps = match compared.verdict {
         _ if compared.case.status.is_broken() => vec![("reproduce", Some(again))],
@@ -103,12 +100,13 @@ fn suggest(
                 range.map(|range| format!("harness bisect {range} -k {case}{rivals}{setting}")),
             ),
             ("accept", accept),
+            ("accept", accept_lead),
         ],
         Some(Verdict::Missing) => vec![("accept", accept)],
         Some(Verdict::Inconclusive) if is_stored => {
             vec![("settle", Some(again.replace(" --stored", "")))]
         }
-        Some(Verdict::Inconclusive) if compared.base.as_ref().is_some_and(|base| base.is_ok()) => {
+        Some(Verdict::Inconclusive) if compared.needs_more_time => {
             vec![("settle", Some(format!("{again} --budget 2m")))]
         }
         _ => Vec::new(),

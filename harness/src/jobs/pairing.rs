@@ -8,7 +8,7 @@ use git2::Oid;
 use crate::gate::case::measure_alike;
 use crate::git::Repo;
 use crate::history::earlier::Earlier;
-use crate::schema::{Case, Paired, Record};
+use crate::schema::{Case, Paired, Record, Statistic};
 use crate::session::pairs::{self, PairRequest, Timed};
 use crate::session::{Host, PastSuite, Revision, Variant};
 use crate::suite::Selection;
@@ -93,7 +93,13 @@ impl Pairing {
                             && old.case(&case.id).is_some_and(|old| is_comparable(old, case))
                         {
                             entries.push((index, own.id, partner, Some(timed.len())));
-                            timed.push(PairRequest { case, numerator: own, denominator: subject });
+                            let limit = new.suite.limits(&case.id.kernel).time;
+                            timed.push(PairRequest {
+                                case,
+                                numerator: own,
+                                denominator: subject,
+                                limit,
+                            });
                         }
                     }
                 }
@@ -104,6 +110,7 @@ impl Pairing {
             let same = Paired {
                 commit: commit.to_string(),
                 code: code.clone(),
+                statistic: Statistic::Median,
                 ratio: 1.0,
                 error: 0.0,
                 processes: 0,
@@ -112,12 +119,19 @@ impl Pairing {
             match place.map(|place| &timings[place]) {
                 _ if !case.is_ok() => {}
                 None => case.paired.push(same),
-                Some(Timed::Ratio(ratio)) => case.paired.push(Paired {
-                    ratio: ratio.log.mean.exp(),
-                    error: ratio.log.std_error,
-                    processes: ratio.processes as u32,
-                    ..same
-                }),
+                Some(Timed::Tested(tests)) => {
+                    let processes = tests.typical.ratio.processes as u32;
+                    for (statistic, log, error) in tests.ratios_to_record() {
+                        let ratio = log.exp();
+                        case.paired.push(Paired {
+                            statistic,
+                            ratio,
+                            error,
+                            processes,
+                            ..same.clone()
+                        });
+                    }
+                }
                 Some(Timed::Faulted(fault)) if fault.subject == own => {
                     case.set_status(fault.status, &fault.detail)
                 }

@@ -14,10 +14,7 @@ pub fn working_tree(host: &Host, suite: Suite, processes: usize) -> Result<Recor
     revision.require_usable(&host.options.require)?;
     let mut record = measure(host, &mut revision, commit, processes)?;
     if processes > 0 {
-        let required = revision.suite.leads.clone();
-        record.leads = leads::measure(&mut revision, &required, &mut record.notes)?;
-        // A kernel may have faulted only now.
-        record.cases = revision.cases().cloned().collect();
+        leads::measure(&revision)?.add_to(&mut record);
     }
     Ok(record)
 }
@@ -41,8 +38,7 @@ pub(super) fn measure(
         sampler.time_contests(TIME_SLICE)?;
     }
     sampler.groups.iter_mut().for_each(|group| group.rank());
-    revision.take_times(&sampler.groups);
-    let mut record = revision.record(host, commit);
+    let mut record = revision.record(host, commit, revision.measured(&sampler));
     record.gpu_state = sampler.gpu_state;
     if let Some(model) = &revision.suite.model {
         record.per_token =

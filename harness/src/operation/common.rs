@@ -1,11 +1,26 @@
 //! The functions that a kernel of any operation may have.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::time::{Duration, Instant};
 
 use crate::os::library::SharedLibrary;
 
 pub type TeardownFn = unsafe extern "C" fn(*mut c_void);
 pub type DescribeFn = unsafe extern "C" fn() -> *const c_char;
+
+/// Calls `kernel` with each of the arguments, and stops at the first code that is not 0.
+///
+/// # Safety
+/// Each of the arguments must be what `kernel` expects.
+pub unsafe fn time_calls<A>(
+    kernel: unsafe extern "C" fn(*const A) -> c_int,
+    arguments: &[A],
+) -> (c_int, Duration) {
+    let started = Instant::now();
+    // SAFETY: the caller vouches for the arguments.
+    let refusal = arguments.iter().map(|args| unsafe { kernel(args) }).find(|&code| code != 0);
+    (refusal.unwrap_or(0), started.elapsed())
+}
 
 pub struct CommonFunctions {
     teardown: Option<TeardownFn>,

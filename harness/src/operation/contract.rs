@@ -96,11 +96,11 @@ pub trait EntryPoints {
     /// The cold buffers must be as [`Call`] says, until [`CommonFunctions::tear_down`].
     unsafe fn set_up(&self, call: &Call) -> Result<*mut c_void, c_int>;
 
-    /// Also gives the time until the kernel returned.
+    /// Makes the calls one after the other, until one fails. Also gives the time that they took.
     ///
     /// # Safety
     /// Every buffer must be as [`Call`] says, until the device has finished.
-    unsafe fn run(&self, call: &Call) -> (c_int, Duration);
+    unsafe fn run(&self, calls: &[Call]) -> (c_int, Duration);
 
     fn common(&self) -> &CommonFunctions;
 }

@@ -3,16 +3,16 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use anstyle::AnsiColor;
 use comfy_table::{Cell, Color};
 
 use super::parts::{
-    closing, closing_with, footer, percent, plural, remarks, shortfalls, signed_percent,
+    bytes_shortfall, closing, footer, other_shortfalls, percent, plural, remarks, signed_percent,
 };
 use super::table::{Width, or_dash, printable};
 use super::{advice, sides, token};
 use crate::schema::{
-    Backend, Change, ComparedCase, Comparison, Exit, Method, Statistic, StoredFigures, Verdict,
+    Backend, Change, ComparedCase, Comparison, Conclusion, Method, Statistic, StoredFigures,
+    Verdict,
 };
 
 /// Left out of a narrow table, in this order.
@@ -20,7 +20,12 @@ const SPARE_COLUMNS: [&str; 7] =
     ["and throughput", "recorded bytes", "throughput", "of ceiling", "bytes read", "base", "new"];
 
 /// With `all`, unchanged cases have rows too.
-pub fn comparison(comparison: &Comparison, exit: Exit, all: bool, width: Width) -> String {
+pub fn comparison(
+    comparison: &Comparison,
+    conclusion: Conclusion,
+    all: bool,
+    width: Width,
+) -> String {
     let record = &comparison.record;
     let cases = worst_first(&record.cases);
     let is_unchanged = |compared: &&ComparedCase| {
@@ -35,19 +40,19 @@ pub fn comparison(comparison: &Comparison, exit: Exit, all: bool, width: Width) 
         let own = compared.explanation.iter().map(|text| (&compared.case, text.clone()));
         let is_routine =
             !all && compared.verdict == Some(Verdict::SameCode) && compared.case.is_ok();
-        let labels = shortfalls(&compared.case)
-            .filter(move |(_, text)| !(is_routine && text.starts_with("bytes")));
-        labels.chain(own)
+        let of_bytes = bytes_shortfall(&compared.case).filter(|_| !is_routine);
+        other_shortfalls(&compared.case).chain(of_bytes).chain(own)
     });
     let table = rows(&shown, width) + &width.prose(&unchanged(&folded));
     let advice = advice::worst_of_kernels(&cases).into_iter().map(|case| advice::text(case, width));
     let notes = [
         remarks(explanations),
         token::changes(&record.cases),
+        coverage(&record.cases),
         stored_limits(&cases),
         baselines(comparison),
         footer(record),
-        closing_line(comparison, exit),
+        closing_line(comparison, conclusion),
     ];
     format!(
         "{}\n{table}{}{}{}",
@@ -71,10 +76,8 @@ fn unchanged(cases: &[&ComparedCase]) -> String {
     }
 }
 
-/// It says PASS only where every changed case was looked at and settled.
-pub fn closing_line(comparison: &Comparison, exit: Exit) -> String {
+pub fn closing_line(comparison: &Comparison, conclusion: Conclusion) -> String {
     let mut cases = worst_first(&comparison.record.cases);
-    let is_unsettled = |case: &ComparedCase| case.verdict == Some(Verdict::Inconclusive);
     let is_worse = |case: &ComparedCase| {
         case.case.status.is_broken()
             || case.verdict.is_some_and(|verdict| verdict <= Verdict::Inconclusive)
@@ -88,15 +91,7 @@ pub fn closing_line(comparison: &Comparison, exit: Exit) -> String {
         Some(Verdict::New) => "new and not compared",
         _ => label(case),
     });
-    let line = match (exit, cases.first()) {
-        (Exit::Pass, Some(first)) if is_unsettled(first) => {
-            closing_with("UNSETTLED", AnsiColor::Yellow, labels)
-        }
-        (Exit::Pass, Some(first)) if first.unchecked => {
-            closing_with("NOT CHECKED", AnsiColor::Yellow, labels)
-        }
-        _ => closing(exit, labels),
-    };
+    let line = closing(conclusion, labels);
     match cases.iter().filter(|case| lacks_gpu_bytes(case)).count() {
         0 => line,
         count => {
@@ -107,10 +102,9 @@ pub fn closing_line(comparison: &Comparison, exit: Exit) -> String {
 
 /// It ran on a GPU, and its bytes were either not counted or not held against the base's.
 fn lacks_gpu_bytes(ComparedCase { case, base, verdict, bytes_change, .. }: &ComparedCase) -> bool {
-    let is_traced = case.id.name.as_ref().is_some_and(|name| name.starts_with("gpu/"));
     let is_due =
         base.as_ref().is_some_and(|base| base.is_ok()) && *verdict != Some(Verdict::SameCode);
-    (case.backend == Backend::Hip || is_traced)
+    (case.backend == Backend::Hip || case.id.is_gpu_function())
         && case.is_ok()
         && (case.bytes_read.is_none() || (is_due && bytes_change.is_none()))
 }
@@ -223,6 +217,21 @@ fn verdict_cell(case: &ComparedCase) -> Cell {
         Some(Verdict::Inconclusive | Verdict::Accepted) => cell.fg(Color::Yellow),
         Some(Verdict::Faster) => cell.fg(Color::Green),
         Some(Verdict::New | Verdict::Same | Verdict::SameCode) => cell,
+    }
+}
+
+/// Tells of the case that passed on the least evidence.
+pub(super) fn coverage(cases: &[ComparedCase]) -> String {
+    let passed =
+        cases.iter().filter(|case| matches!(case.verdict, Some(Verdict::Same | Verdict::Faster)));
+    match passed.filter_map(|case| case.stall_period.zip(case.pairs)).min() {
+        Some((period @ 2.., pairs)) => format!(
+            "pairs: {pairs} in the least certain pass, which exclude a stall in 1 call of {period}\n"
+        ),
+        Some((_, pairs)) => {
+            format!("pairs: {pairs} in the least certain pass, too few to exclude stalls\n")
+        }
+        None => String::new(),
     }
 }
 

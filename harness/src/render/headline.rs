@@ -226,6 +226,7 @@ fn damage(events: &[&Event]) -> String {
         Reason::Time => ("case", "got slower"),
         Reason::Bytes => ("case", "read more bytes"),
         Reason::Isa => ("kernel", "got worse machine code"),
+        Reason::Lead => ("case", "lost a lead"),
     };
     let of_measure = || steps(events).filter(|step| step.measure == measure);
     let names: BTreeSet<&String> = of_measure().map(|step| &step.name).collect();

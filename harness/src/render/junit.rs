@@ -6,7 +6,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use super::compare::{finding, label, worst_first};
 use super::{for_xml, verdict};
 
-use crate::schema::{ComparedCase, Comparison, Exit, Status, Verdict};
+use crate::schema::{ComparedCase, Comparison, Conclusion, Status, Verdict};
 
 fn lines<'a>(lines: impl Iterator<Item = &'a str>) -> String {
     lines.map(for_xml).collect::<Vec<String>>().join("\n")
@@ -15,14 +15,14 @@ fn lines<'a>(lines: impl Iterator<Item = &'a str>) -> String {
 /// `is_too_unsure` tells the cases that fail only by the user's own demand for certainty.
 pub fn comparison(
     comparison: &Comparison,
-    exit: Exit,
+    conclusion: Conclusion,
     is_too_unsure: impl Fn(&ComparedCase) -> bool,
 ) -> Result<String> {
     let mut suite = TestSuite::new(for_xml(&comparison.record.machine.name));
     suite.add_test_cases(
         worst_first(&comparison.record.cases).into_iter().map(|c| case(c, is_too_unsure(c))),
     );
-    if exit == Exit::CouldNotRun {
+    if conclusion == Conclusion::NothingChecked {
         suite.add_test_case(error("no case was checked, inspected or proven unchanged"));
     }
     suite.set_system_out(lines(verdict::provenance(comparison).iter().map(String::as_str)));

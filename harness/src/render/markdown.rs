@@ -6,7 +6,7 @@ use super::parts::{percent, plural};
 use super::table::or_dash;
 use super::{advice, printable, report as words, sides, token, verdict};
 use crate::schema::report::{Event, Report};
-use crate::schema::{Commit, ComparedCase, Comparison, Exit, NextStep};
+use crate::schema::{Commit, ComparedCase, Comparison, Conclusion, NextStep};
 
 /// GitHub refuses a comment of over 65,536 characters. This leaves room for a wrapper's own words.
 const MAX_BYTES: usize = 60_000;
@@ -78,13 +78,13 @@ fn fitted(head: String, rows: Vec<String>, foot: &str) -> String {
     page + "\n" + foot
 }
 
-pub fn comparison(comparison: &Comparison, exit: Exit) -> String {
+pub fn comparison(comparison: &Comparison, conclusion: Conclusion) -> String {
     let cases = worst_first(&comparison.record.cases);
     let head = format!(
         "### {}\n\nCompared: {}.\n\n\
          | Verdict | Case | Base | New | Change | Bytes read | Throughput | Of ceiling | Why |\n\
          |---|---|--:|--:|--:|--:|--:|--:|---|\n",
-        verdict::outcome(comparison, exit),
+        verdict::outcome(comparison, conclusion),
         text(&sides::heading(comparison)),
     );
     let row = |compared: &&ComparedCase| -> String {

@@ -6,7 +6,9 @@ use anstyle::AnsiColor;
 
 use super::table::{or_dash, printable};
 pub use crate::schema::signed_percent;
-use crate::schema::{CacheMode, Case, Exit, GpuState, LeftRunning, Oracle, Record, Unhandled};
+use crate::schema::{
+    CacheMode, Case, Conclusion, GpuState, LeftRunning, Oracle, Record, Unhandled,
+};
 
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -58,9 +60,16 @@ pub fn remarks<'a>(items: impl Iterator<Item = (&'a Case, String)>) -> String {
 
 /// Why a case did not run or lacks a figure, and figures that have no column.
 pub fn shortfalls(case: &Case) -> impl Iterator<Item = (&Case, String)> {
-    let status = case.detail.iter().map(|detail| format!("{}: {detail}", case.status.name()));
+    other_shortfalls(case).chain(bytes_shortfall(case))
+}
+
+pub fn bytes_shortfall(case: &Case) -> Option<(&Case, String)> {
     let lead = if case.bytes_read.is_some() { "bytes" } else { "bytes not measured" };
-    let bytes = case.bytes_note.iter().map(move |note| format!("{lead}: {note}"));
+    Some((case, format!("{lead}: {}", case.bytes_note.as_ref()?)))
+}
+
+pub fn other_shortfalls(case: &Case) -> impl Iterator<Item = (&Case, String)> {
+    let status = case.detail.iter().map(|detail| format!("{}: {detail}", case.status.name()));
     let system = case.system_wide_note.iter().map(|note| format!("no system-wide figures: {note}"));
     let traffic = case.system_wide.iter().map(|figures| {
         format!("the whole system read {} ({})", figures.read_bytes_per_second, figures.source)
@@ -84,7 +93,6 @@ pub fn shortfalls(case: &Case) -> impl Iterator<Item = (&Case, String)> {
         .chain(oracle)
         .chain(unhandled)
         .chain(left)
-        .chain(bytes)
         .chain(system)
         .chain(traffic)
         .map(move |text| (case, text))
@@ -140,12 +148,14 @@ fn gpu_line(state: &GpuState) -> String {
 }
 
 /// The one closing line: the outcome, then how many cases got each label, in the order given.
-pub fn closing<'a>(exit: Exit, labels: impl Iterator<Item = &'a str>) -> String {
-    let (word, colour) = match exit {
-        Exit::Pass => ("PASS", AnsiColor::Green),
-        Exit::Regression | Exit::BrokenKernel => ("FAIL", AnsiColor::Red),
-        Exit::CouldNotRun => ("NOTHING CHECKED", AnsiColor::Red),
-        Exit::Inconclusive => ("INCONCLUSIVE", AnsiColor::Yellow),
+pub fn closing<'a>(conclusion: Conclusion, labels: impl Iterator<Item = &'a str>) -> String {
+    let (word, colour) = match conclusion {
+        Conclusion::Pass => ("PASS", AnsiColor::Green),
+        Conclusion::Regression | Conclusion::BrokenKernel => ("FAIL", AnsiColor::Red),
+        Conclusion::NothingChecked => ("NOTHING CHECKED", AnsiColor::Red),
+        Conclusion::TooUnsure => ("INCONCLUSIVE", AnsiColor::Yellow),
+        Conclusion::Unsettled => ("UNSETTLED", AnsiColor::Yellow),
+        Conclusion::NotChecked => ("NOT CHECKED", AnsiColor::Yellow),
     };
     closing_with(word, colour, labels)
 }

@@ -27,7 +27,7 @@ pub fn size(event: &Event, step: &Step) -> (String, String) {
         (Reason::Time, true) => "faster",
         (Reason::Bytes, false) => "more bytes",
         (Reason::Bytes, true) => "fewer bytes",
-        (Reason::Isa, _) => "worse",
+        (Reason::Isa | Reason::Lead, _) => "worse",
     };
     let standing = match event.effect {
         Effect::Accepted => ", accepted",

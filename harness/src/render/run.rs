@@ -5,9 +5,9 @@ use comfy_table::Cell;
 use super::parts::{closing, footer, percent, remarks, setting, shortfalls};
 use super::table::{Width, or_dash, printable};
 use super::token;
-use crate::schema::{Case, Exit, Record, Standing};
+use crate::schema::{Case, Conclusion, Record, Standing};
 
-pub fn run(record: &Record, exit: Exit, width: Width) -> String {
+pub fn run(record: &Record, conclusion: Conclusion, width: Width) -> String {
     let mut sections = vec![setting(record) + "\n"];
     let working: Vec<&Case> = record.cases.iter().filter(|case| case.is_ok()).collect();
     if working.iter().any(|case| case.time_ns.is_some()) {
@@ -25,7 +25,7 @@ pub fn run(record: &Record, exit: Exit, width: Width) -> String {
         String::from_iter(leads)
             + &remarks(record.cases.iter().flat_map(shortfalls))
             + &footer(record)
-            + &closing(exit, lost.chain(statuses.into_iter().map(|status| status.name()))),
+            + &closing(conclusion, lost.chain(statuses.into_iter().map(|status| status.name()))),
     );
     width.prose(&sections.join("\n"))
 }

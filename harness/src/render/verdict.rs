@@ -1,14 +1,14 @@
 //! A comparison in words, for Markdown, HTML and JUnit alike.
 
-use super::compare::{baselines, closing_line};
+use super::compare::{baselines, closing_line, coverage};
 use super::parts::{footer, shortfalls};
-use crate::schema::{ComparedCase, Comparison, Exit, Fraction, Verdict};
+use crate::schema::{ComparedCase, Comparison, Conclusion, Fraction, Verdict};
 
 pub const COULD_NOT_RUN: &str = "COULD NOT RUN";
 
 /// The terminal's closing line, as in `FAIL: 1 regressed, 3 same`.
-pub fn outcome(comparison: &Comparison, exit: Exit) -> String {
-    let line = closing_line(comparison, exit);
+pub fn outcome(comparison: &Comparison, conclusion: Conclusion) -> String {
+    let line = closing_line(comparison, conclusion);
     anstream::adapter::strip_str(line.trim_end()).to_string()
 }
 
@@ -25,6 +25,7 @@ pub fn why(case: &ComparedCase) -> Vec<String> {
 /// Where the numbers came from, the run's warnings, and each baseline's age.
 pub fn provenance(comparison: &Comparison) -> Vec<String> {
     let text = footer(&comparison.record)
+        + &coverage(&comparison.record.cases)
         + &baselines(comparison)
         + &super::token::changes(&comparison.record.cases);
     text.lines().map(|line| line.trim_start_matches("note: ").to_owned()).collect()

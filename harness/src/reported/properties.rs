@@ -206,7 +206,7 @@ fn check_whole(write: Writer, runs: &[Vec<Written>], is_joined: bool, slowed: In
     // A run that is added must rename no other.
     edited.push(runs[0].clone());
     let diff = gate::capture::compare(&old, &import(&files(write, &edited, is_joined)).unwrap());
-    assert_eq!(Outcome::of_captures(&diff, false).exit(), Exit::Regression);
+    assert_eq!(Outcome::of_captures(&diff, false).conclude().exit(), Exit::Regression);
     for kernel in &diff.kernels {
         let expected = match &kernel.old {
             None => Verdict::New,
@@ -288,6 +288,6 @@ proptest! {
         };
         prop_assert_eq!(micros(&import(1.0)), all_micros(&runs[..1]));
         let diff = gate::capture::compare(&import(1.0), &import(2.0));
-        prop_assert_eq!(Outcome::of_captures(&diff, false).exit(), Exit::Regression);
+        prop_assert_eq!(Outcome::of_captures(&diff, false).conclude().exit(), Exit::Regression);
     }
 }

@@ -34,7 +34,7 @@ pub trait Round {
     fn time(&mut self, contest: Contest) -> Result<Result<Timing, Fault>>;
 }
 
-/// The share of a case with nothing to be held against, whose time is shown but not judged.
+/// The time slice of a case with nothing to be held against, whose time is shown but not judged.
 pub const BRIEF_SLICE: Duration = Duration::from_millis(8);
 
 /// Subjects to be timed side by side.
@@ -46,7 +46,7 @@ pub struct Contest<'a> {
     pub time_slice: Duration,
     /// Each member gets a process that nothing else has run in.
     pub isolated: bool,
-    /// The member whose slips cost only the runs that they spoil.
+    /// A fault of this member discards only the run that it struck, so a flaky base is still compared.
     pub base: Option<SubjectId>,
 }
 
@@ -81,6 +81,8 @@ pub struct Timing {
     pub members: BTreeMap<SubjectId, Readings>,
     pub peaks: Vec<f64>,
     pub elapsed: Duration,
+    /// Each member had a process to itself.
+    pub is_isolated: bool,
     /// How it was timed, unless the check has said so already.
     pub source: Option<String>,
     pub gpu_state: Option<GpuState>,
@@ -95,8 +97,10 @@ pub struct Readings {
     pub turn_means: Option<Vec<f64>>,
     /// Bytes a second.
     pub ceilings: Vec<f64>,
-    /// On a GPU: the host's nanoseconds a launch.
-    pub launches: Vec<f64>,
+    /// How many calls the times stand for.
+    pub calls: usize,
+    /// On a GPU: the host's mean nanoseconds a launch.
+    pub launch: Option<f64>,
     /// It could not be captured in a graph, so all were timed by plain launches.
     pub is_uncaptured: bool,
     pub left_running: LeftRunning,

@@ -109,6 +109,7 @@ impl FakeRunner {
                 let turn: Vec<f64> = turn.collect::<Result<_, _>>()?;
                 let readings: &mut Readings = timing.members.entry(*subject).or_default();
                 readings.times.extend(median(&turn));
+                readings.calls += turn.len();
                 if isolated {
                     let mean = turn.iter().sum::<f64>() / turn.len() as f64;
                     readings.turn_means.get_or_insert_default().push(mean);
@@ -117,7 +118,7 @@ impl FakeRunner {
             rows += 1;
         }
         for (&subject, readings) in &mut timing.members {
-            readings.launches.extend(self.scripts.with(subject, |script| script.launch));
+            readings.launch = self.scripts.with(subject, |script| script.launch);
         }
         timing.elapsed = Duration::from_nanos((machine.clock - started) as u64);
         Ok(timing)

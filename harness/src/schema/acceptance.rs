@@ -8,7 +8,7 @@ use super::{CaseId, Fraction, Reason};
 pub struct Acceptance {
     pub case: String,
     pub kind: AcceptedKind,
-    /// The largest increase admitted; time and bytes need one.
+    /// The largest increase admitted; time, bytes and a lead need one.
     #[serde(default, deserialize_with = "Fraction::deserialize_typed", serialize_with = "percent")]
     pub bound: Option<Fraction>,
     pub why: String,
@@ -24,6 +24,7 @@ pub enum AcceptedKind {
     Time,
     Bytes,
     Isa,
+    Lead,
     Missing,
     /// The patch is judged by its own operation, and not by the base's.
     Operation,
@@ -61,7 +62,7 @@ impl AcceptedKind {
     }
 
     pub fn needs_bound(self) -> bool {
-        matches!(self, Self::Time | Self::Bytes)
+        matches!(self, Self::Time | Self::Bytes | Self::Lead)
     }
 }
 
@@ -71,6 +72,7 @@ impl From<Reason> for AcceptedKind {
             Reason::Time => Self::Time,
             Reason::Bytes => Self::Bytes,
             Reason::Isa => Self::Isa,
+            Reason::Lead => Self::Lead,
         }
     }
 }

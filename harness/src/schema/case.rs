@@ -5,7 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::capture::SystemMetric;
-use super::{Bound, Bytes, BytesPerSecond, Identity, Nanos, Oracle, Rate, Shape, Unhandled, Work};
+use super::{
+    Bound, Bytes, BytesPerSecond, Identity, Nanos, Oracle, Rate, Shape, Statistic, Unhandled, Work,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct CaseId {
@@ -20,6 +22,13 @@ pub struct CaseId {
 }
 
 impl CaseId {
+    /// A command's result has a name that starts so when it is one of the program's GPU functions.
+    pub const GPU_PREFIX: &str = "gpu/";
+
+    pub fn is_gpu_function(&self) -> bool {
+        self.name.as_ref().is_some_and(|name| name.starts_with(Self::GPU_PREFIX))
+    }
+
     pub fn new(kernel: &str, shape: Shape, threads: u32) -> Self {
         Self { kernel: kernel.to_owned(), shape, threads, name: None }
     }
@@ -130,6 +139,10 @@ pub struct Paired {
     /// The other side's commit, and the hash of its code.
     pub commit: String,
     pub code: String,
+    /// What the ratio is of. Every pair has an entry for the median, which comes first. It has one
+    /// for the mean or the launch where that tells another story.
+    #[serde(default)]
+    pub statistic: Statistic,
     /// 1.05 is 5% more time than the other side. The same code is exactly 1.
     pub ratio: f64,
     /// The standard error of the ratio's logarithm; zero for the same code.

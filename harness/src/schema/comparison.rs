@@ -50,6 +50,15 @@ pub struct Change {
     pub high: f64,
 }
 
+impl Change {
+    /// Takes logarithms of ratios. Bounds from two or three samples can be vast, and JSON needs
+    /// them to be finite.
+    pub fn from_logs(estimate: f64, low: f64, high: f64) -> Self {
+        let [estimate, low, high] = [estimate, low, high].map(|log| log.min(20.0).exp_m1());
+        Self { estimate, low, high }
+    }
+}
+
 /// What a change in time is of.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -58,7 +67,7 @@ pub enum Statistic {
     #[default]
     Median,
     Mean,
-    /// On a GPU: the host's cost of a launch and the device's time, together.
+    /// On a GPU: the host's time for a launch, where that is longer than the device's for the call.
     Launch,
 }
 
@@ -113,6 +122,18 @@ pub struct ComparedCase {
     pub statistic: Statistic,
     /// The largest slowdown that the samples leave possible; null where they bound none.
     pub slowdown_bound: Option<f64>,
+    /// How many pairs of calls were timed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pairs: Option<usize>,
+    /// Those pairs exclude a stall in one call of this many.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stall_period: Option<usize>,
+    /// Its time is not settled, and a larger `--budget` could settle it.
+    #[serde(skip)]
+    pub needs_more_time: bool,
+    /// How much faster it would have to be to hold the leads that it has lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lead_shortfall: Option<f64>,
     /// Its code changed, and this machine could not check some of it.
     #[serde(default)]
     pub unchecked: bool,
@@ -162,6 +183,7 @@ impl ComparedCase {
         match reason {
             Reason::Time => self.change.map(|change| change.estimate),
             Reason::Bytes => self.bytes_change,
+            Reason::Lead => self.lead_shortfall,
             Reason::Isa => None,
         }
     }

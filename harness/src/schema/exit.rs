@@ -7,3 +7,30 @@ pub enum Exit {
     BrokenKernel = 3,
     Inconclusive = 4,
 }
+
+/// What a whole run comes to. Its exit code, its closing word and its colour all follow from this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conclusion {
+    NothingChecked,
+    BrokenKernel,
+    Regression,
+    /// A case is less sure than the user asked for.
+    TooUnsure,
+    /// A case is inconclusive, which the user allows.
+    Unsettled,
+    /// This machine could not check something that changed.
+    NotChecked,
+    Pass,
+}
+
+impl Conclusion {
+    pub fn exit(self) -> Exit {
+        match self {
+            Self::NothingChecked => Exit::CouldNotRun,
+            Self::BrokenKernel => Exit::BrokenKernel,
+            Self::Regression => Exit::Regression,
+            Self::TooUnsure => Exit::Inconclusive,
+            Self::Unsettled | Self::NotChecked | Self::Pass => Exit::Pass,
+        }
+    }
+}

@@ -34,7 +34,12 @@ pub struct LeadResult {
 }
 
 impl LeadResult {
-    /// Noise alone does not fail a suite.
+    /// How much faster the leader would have to be to hold its lead.
+    pub fn shortfall(&self) -> f64 {
+        self.required / self.factor - 1.0
+    }
+
+    /// A lead is lost only when its whole interval is short, so noise alone does not fail a suite.
     pub fn is_lost(&self) -> bool {
         self.high < self.required
     }
@@ -43,10 +48,12 @@ impl LeadResult {
 impl std::fmt::Display for LeadResult {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { over, required, factor, low, high, .. } = self;
-        let standing = match () {
-            () if self.is_lost() => "lost",
-            () if low < required => "not settled",
-            () => "held",
+        let standing = if self.is_lost() {
+            "lost"
+        } else if low < required {
+            "not settled"
+        } else {
+            "held"
         };
         write!(
             f,

@@ -35,7 +35,7 @@ pub use case::{
 pub use comparison::{
     BaseInfo, Change, ComparedCase, Comparison, Limits, Method, NewInfo, Statistic, StoredFigures,
 };
-pub use exit::Exit;
+pub use exit::{Conclusion, Exit};
 pub use identity::{Identity, Setting, Settings};
 pub use lead::{Lead, LeadResult};
 pub use missing::{Measured, Missing};

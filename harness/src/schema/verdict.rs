@@ -29,6 +29,8 @@ pub enum Reason {
     Time,
     Bytes,
     Isa,
+    /// It has lost a lead that the suite requires of it.
+    Lead,
 }
 
 impl Reason {

@@ -1,18 +1,18 @@
 //! Warnings about a run as a whole. None of them changes a verdict.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::compare::plan::Plan;
 use super::machine::known_faults;
 use super::revision::built::Revision;
 use super::timing::group::Group;
 use crate::gate::bytes;
+use crate::gate::case::measure_alike;
 use crate::gate::stored::RunNoise;
-use crate::gate::time::Judgement;
 use crate::history::Baselines;
 use crate::schema::{
-    Acceptance, Backend, BuildInfo, CacheMode, Case, CaseId, ComparedCase, Difference, GpuState,
-    Limits, Method, Record, Verdict, signed_percent,
+    Acceptance, Backend, BuildInfo, CacheMode, Case, ComparedCase, Difference, GpuState, Limits,
+    Method, Record, Verdict, signed_percent,
 };
 
 pub fn collect_warnings(record: &Record, groups: &[Group]) -> Vec<String> {
@@ -53,26 +53,37 @@ pub fn collect_warnings(record: &Record, groups: &[Group]) -> Vec<String> {
     if let Some(GpuState { processes: Some(count @ 2..), .. }) = record.gpu_state {
         notes.push(format!("{count} processes were on the GPU, the harness's own among them"));
     }
+    // A real measurement always varies a little.
+    if let Some(id) =
+        groups.iter().filter(|group| group.is_constant()).map(|group| &group.case).min()
+    {
+        notes.push(format!(
+            "every run of {id} gave the very same figure on both sides; check that it does not print a cached result"
+        ));
+    }
     notes
 }
 
 /// Says when the base, measured again, departs from its own record, and what differs since.
-pub fn report_drift(now: &Record, plan: &Plan, old: &Revision, new: &Revision) -> Option<String> {
+pub fn report_drift(now: &Record<ComparedCase>, plan: &Plan, old: &Revision) -> Option<String> {
     let mut departures = Vec::new();
     let mut differences = BTreeSet::new();
-    for base in &old.variants {
-        let kernel = plan.kernel(&base.kernel.name)?;
+    for ComparedCase { case, base, .. } in &now.cases {
+        let name = &case.id.kernel;
+        let Some(kernel) = plan.kernel(name) else { continue };
         // The same code was run only on the new side.
-        let variant = if kernel.same_code { new.variant(&base.kernel.name)? } else { base };
-        let Some(build) = variant.info() else { continue };
-        for case in &variant.cases {
-            if let Some((record, then)) = kernel.recorded(&case.id)
-                && record.same_inputs
-                && let Some((ratio, what)) = departure(then, case, &plan.noise)
-            {
-                departures.push((ratio, what, &case.id));
-                differences.extend(since(&record.baseline.record, now, &case.id.kernel, build));
-            }
+        let (again, build) = match (kernel.same_code, kernel.method) {
+            (true, _) => (Some(case), now.builds.get(name)),
+            (false, Method::Paired) => (base.as_ref(), old.variant(name).and_then(|v| v.info())),
+            (false, Method::Stored) => continue,
+        };
+        if let Some((again, build)) = again.zip(build)
+            && let Some((record, then)) = kernel.recorded(&case.id)
+            && record.same_inputs
+            && let Some((ratio, what)) = departure(then, again, old.suite.limits(name), &plan.noise)
+        {
+            departures.push((ratio, what, &case.id));
+            differences.extend(since(&record.baseline.record, now, name, build));
         }
     }
     let (ratio, what, worst) =
@@ -114,29 +125,26 @@ pub fn report_fallbacks(plan: &Plan, old: &Revision) -> Vec<String> {
     notes
 }
 
-/// A real measurement always varies a little.
-pub fn report_constant_figures(judgements: &BTreeMap<CaseId, Judgement>) -> Option<String> {
-    let (id, _) = judgements.iter().find(|(_, judgement)| judgement.is_constant)?;
-    Some(format!(
-        "every run of {id} gave the very same figure on both sides; check that it does not print a cached result"
-    ))
-}
-
 fn listed(lead: &str, items: BTreeSet<String>) -> Option<String> {
     (!items.is_empty()).then(|| format!("{lead}: {}", Vec::from_iter(items).join("; ")))
 }
 
-/// The ratio of bytes or else of time, where it is more than noise.
-fn departure(then: &Case, now: &Case, noise: &RunNoise) -> Option<(f64, &'static str)> {
+/// The ratio of bytes or else of time, where it is more than noise and both were measured alike.
+fn departure(
+    then: &Case,
+    now: &Case,
+    limits: Limits,
+    noise: &RunNoise,
+) -> Option<(f64, &'static str)> {
     if let Some((old, new)) = then.bytes_read.as_ref().zip(now.bytes_read.as_ref())
-        && let Some(change) = bytes::compare(old.into(), new.into(), Limits::default().bytes)
+        && let Some(change) = bytes::compare(old.into(), new.into(), limits.bytes)
         && change.verdict != Verdict::Same
     {
         return Some((1.0 + change.size, "bytes"));
     }
     let ratio = now.time_ns?.get() / then.time_ns?.get();
-    (ratio.ln().abs() > (Limits::default().time.0 + noise.allowance(then)).ln_1p())
-        .then_some((ratio, "time"))
+    let is_beyond_noise = ratio.ln().abs() > (limits.time.0 + noise.allowance(then)).ln_1p();
+    (is_beyond_noise && measure_alike(then, now)).then_some((ratio, "time"))
 }
 
 /// What differs, code aside, between a record and a run that made `build` of `kernel`.

@@ -9,7 +9,7 @@ use super::context::Context;
 use super::kernel::Kernel;
 use super::operands::Operands;
 use super::prepared::Prepared;
-use super::protocol::{Samples, SubjectId};
+use super::protocol::{Samples, Slice, SubjectId};
 use super::ring::{Arena, Ring};
 use super::workload::Workloads;
 use crate::operation::{Draw, Input};
@@ -29,11 +29,16 @@ pub trait Stopwatch {
         Vec::new()
     }
 
-    fn slice(&mut self, duration: Duration, rows: usize) -> Result<Samples>;
+    /// How many calls must be timed together for the clock to tell them apart.
+    fn batch(&self) -> usize {
+        1
+    }
 
-    /// Only a GPU's launches cost anything that a slice leaves out.
-    fn time_launches(&self) -> Result<Samples> {
-        Ok(Samples::default())
+    fn slice(&mut self, slice: Slice) -> Result<Samples>;
+
+    /// Gives each kernel's mean nanoseconds on the host, which a GPU's slices leave out.
+    fn time_launches(&self) -> Result<Vec<f64>> {
+        Ok(Vec::new())
     }
 
     /// Checks each kernel's output once more, with other inputs.
@@ -41,9 +46,11 @@ pub trait Stopwatch {
 }
 
 pub struct Contestant {
-    /// One for each group of the ring.
+    /// There is one for each group of the ring.
     pub copies: Vec<Prepared>,
     pub operands: Operands,
+    /// Calls that are timed together take turns on `operands` and these.
+    other_operands: Vec<Operands>,
 }
 
 pub struct Bench {
@@ -78,6 +85,7 @@ impl Bench {
             contestants.push(Contestant {
                 copies: copies.collect::<Result<_>>()?,
                 operands: Operands::new(workload)?,
+                other_operands: Vec::new(),
             });
         }
         context.device.finish()?;
@@ -90,6 +98,25 @@ impl Contestant {
         &self.operands.workload.kernel
     }
 
+    pub fn add_operand_sets(&mut self, in_all: usize) -> Result<()> {
+        while self.other_operands.len() + 1 < in_all {
+            self.other_operands.push(Operands::new(&self.operands.workload)?);
+        }
+        Ok(())
+    }
+
+    /// Set 0 is the one that is checked. The numbers wrap around.
+    pub fn operand_set(&self, number: usize) -> &Operands {
+        let other = (number % (self.other_operands.len() + 1)).checked_sub(1);
+        other.map_or(&self.operands, |index| &self.other_operands[index])
+    }
+
+    /// Gives every set inputs that no call has seen.
+    pub fn refresh(&self, seed: u64) -> Result<()> {
+        (0..=self.other_operands.len())
+            .try_for_each(|set| self.operand_set(set).refresh(seed ^ set as u64))
+    }
+
     pub fn call(&self, group: usize) -> Result<Duration> {
         self.copies[group].call(&self.operands)
     }
@@ -98,7 +125,7 @@ impl Contestant {
         self.copies[group].checked_call(&self.operands, occasion)
     }
 
-    /// With no poison, which would tell the kernel that this call is checked.
+    /// The outputs get no poison, which would tell the kernel that this call is checked.
     pub fn spot_check(&self, group: usize) -> Result<()> {
         self.copies[group].restore(&self.operands)?;
         self.call(group)?;

@@ -1,5 +1,6 @@
 //! Times CPU kernels call by call, with the read ceiling in between.
 
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -7,7 +8,8 @@ use anyhow::Result;
 use super::bench::{Bench, Ending, STALE, Stopwatch};
 use super::ceiling::Ceiling;
 use super::device::Span;
-use super::protocol::Samples;
+use super::prepared::Prepared;
+use super::protocol::{Samples, Slice};
 use crate::operation::Input;
 
 /// Enough that starting the threads is a small part of a read.
@@ -20,91 +22,123 @@ const KERNEL_TIME_PARTS: u32 = 4;
 const ROWS_A_CHECK: usize = 32;
 /// One row in this many has a few of its answers checked, with no poison to give the check away.
 const ROWS_A_SPOT_CHECK: usize = 8;
+/// A call that takes fewer steps of the clock than this is timed in batches, four times as long.
+const MIN_CLOCK_STEPS: u32 = 100;
+/// The calls of a batch take turns on this many sets of inputs. More would leave the first-level cache.
+const OPERAND_SETS: usize = 8;
 
 pub struct CpuStopwatch {
     bench: Bench,
     ceiling: Ceiling,
-    pub variant: u32,
+    variant: u32,
+    /// This many calls are timed together.
+    batch: usize,
     /// The next group of the ring, which is the one that has waited longest.
     cursor: usize,
     parts_read: usize,
-    /// By contestant. For the others the pool rests, in case they start threads of their own.
+    /// The pool rests while a contestant that does not use it runs, in case that has its own threads.
     uses_pool: Vec<bool>,
 }
 
+/// The least time that the clock can show, its own cost included.
+fn clock_step() -> Duration {
+    let steps = std::iter::repeat_with(|| Instant::now().elapsed()).filter(|step| !step.is_zero());
+    steps.take(100).min().unwrap_or_default()
+}
+
 impl CpuStopwatch {
-    /// Tries the ceiling's variants, unless the best is `known` from another case.
-    pub fn new(bench: Bench, ceiling: Ceiling, known: Option<u32>) -> Result<Self> {
-        let pool = &bench.context.pool;
-        let mut uses_pool = Vec::new();
+    pub fn new(bench: Bench, ceiling: Ceiling) -> Result<Self> {
+        let (context, shortest) = (Rc::clone(&bench.context), MIN_CLOCK_STEPS * clock_step());
+        let (mut uses_pool, mut slowest) = (Vec::new(), Duration::from_nanos(1));
         for contestant in &bench.contestants {
-            pool.rest();
-            pool.take_used();
-            contestant.checked_call(0, " in a fresh process")?;
-            uses_pool.push(pool.take_used());
+            context.pool.rest();
+            context.pool.take_used();
+            let mut time = contestant.checked_call(0, " in a fresh process")?;
+            uses_pool.push(context.pool.take_used());
+            // A first call pays for page faults, so it can be a thousand times as long as the rest.
+            for group in 1..4 {
+                if time < 1000 * shortest {
+                    time = time.min(contestant.call(group % bench.ring.groups)?);
+                }
+            }
+            slowest = slowest.max(time);
         }
-        let variants = ceiling.variants;
-        let mut watch = Self { bench, ceiling, variant: 0, cursor: 1, parts_read: 0, uses_pool };
-        watch.variant = match known {
+        let batch =
+            if slowest < shortest { 4 * shortest.as_nanos() / slowest.as_nanos() } else { 1 };
+        let (variants, batch, threads) = (ceiling.variants, batch as usize, context.pool.threads());
+        let mut watch =
+            Self { bench, ceiling, variant: 0, batch, cursor: 4, parts_read: 0, uses_pool };
+        let chosen = &context.platform.read_variants;
+        watch.variant = match chosen.get(threads.into()) {
             Some(variant) => variant,
             None => Ceiling::fastest_of(variants, |variant| watch.try_variant(variant))?,
         };
+        chosen.set(threads.into(), watch.variant);
         Ok(watch)
     }
 
-    /// Every call has activations that the one before it did not have.
+    /// Times one row's batch of a contestant. Its inputs are those of no batch before it.
     fn call(&self, index: usize, group: usize, row: usize, seed: u64) -> Result<Duration> {
         let (pool, contestant) = (&self.bench.context.pool, &self.bench.contestants[index]);
-        let is_checked = (row + 1).is_multiple_of(ROWS_A_CHECK);
+        let set_pool = || if self.uses_pool[index] { pool.wake() } else { pool.rest() };
         // The row that is not kept has known inputs and no poison, where fresh ones have no answer.
-        let is_spot_check =
-            row == 0 && !contestant.operands.workload.problem.verifies_fresh_inputs();
-        if is_checked {
-            contestant.operands.set_input(Input::First)?
-        } else if is_spot_check {
-            contestant.operands.write_input(Input::Second)?
-        } else {
-            contestant.operands.refresh(seed)?
+        if row == 0 && !contestant.operands.workload.problem.verifies_fresh_inputs() {
+            contestant.operands.write_input(Input::Second)?;
+            set_pool();
+            return contestant.spot_check(group).map(|()| Duration::ZERO);
         }
-        if self.uses_pool[index] {
-            pool.wake()
-        } else {
-            pool.rest()
+        if (row + 1).is_multiple_of(ROWS_A_CHECK) {
+            contestant.operands.set_input(Input::First)?;
+            set_pool();
+            let time = contestant.checked_call(group, " while it was being timed")?;
+            if self.batch == 1 {
+                return Ok(time);
+            }
         }
-        if is_checked {
-            contestant.checked_call(group, " while it was being timed")
-        } else if is_spot_check {
-            contestant.spot_check(group).map(|()| Duration::ZERO)
-        } else {
-            contestant.call(group)
-        }
+        contestant.refresh(seed)?;
+        let copies = contestant.copies[group..].iter().chain(contestant.copies.iter().cycle());
+        let calls = copies.take(self.batch).zip((0..).map(|set| contestant.operand_set(set)));
+        let calls = Vec::from_iter(calls);
+        set_pool();
+        Prepared::call_all(&calls)
     }
 
     /// Takes `count` groups from the cursor, and gives the first.
-    fn advance(&mut self, count: usize) -> usize {
-        let first = if self.cursor + count > self.bench.ring.groups { 0 } else { self.cursor };
-        self.cursor = first + count;
-        first
+    fn advance(&mut self, count: usize) -> Result<usize> {
+        if self.cursor + count > self.bench.ring.groups {
+            self.cursor = 0;
+            if let Some(padding) = self.bench.ring.padding() {
+                self.read(&padding, self.variant)?;
+            }
+        }
+        self.cursor += count;
+        Ok(self.cursor - count)
     }
 
-    /// The groups that the read kernel is to read next.
-    fn next_span(&mut self) -> Span {
+    /// What the read kernel is to read next.
+    fn next_span(&mut self) -> Result<Span> {
         let wanted = MIN_READ_BYTES_A_THREAD * self.bench.context.pool.threads().max(2) as usize;
+        if let Some(padding) = self.bench.ring.padding() {
+            return Ok(self.next_part(&padding, wanted));
+        }
         let count =
             wanted.div_ceil(self.bench.ring.group_bytes).min(self.bench.ring.groups.div_ceil(2));
-        let first = self.advance(count);
-        self.bench.ring.groups(first, count)
+        let first = self.advance(count)?;
+        Ok(self.bench.ring.groups(first, count))
+    }
+
+    /// Another part of `span` each time, of at most `length` bytes.
+    fn next_part(&mut self, span: &Span, length: usize) -> Span {
+        let length = length.min(span.length());
+        self.parts_read += 1;
+        span.part(self.parts_read % (span.length() / length) * length, length)
     }
 
     fn try_variant(&mut self, variant: u32) -> Result<f64> {
-        let span = self.next_span();
-        let length = span.length().min(
-            MOST_BYTES_TO_CHOOSE
-                .max(MIN_READ_BYTES_A_THREAD * self.bench.context.pool.threads() as usize),
-        );
-        self.parts_read += 1;
-        let start = self.parts_read % (span.length() / length) * length;
-        Ok(self.read(&span.part(start, length), variant)?.0)
+        let (span, threads) = (self.next_span()?, self.bench.context.pool.threads() as usize);
+        let part =
+            self.next_part(&span, MOST_BYTES_TO_CHOOSE.max(MIN_READ_BYTES_A_THREAD * threads));
+        Ok(self.read(&part, variant)?.0)
     }
 
     /// One call of the read kernel: its bytes a second, and its time.
@@ -118,7 +152,14 @@ impl CpuStopwatch {
 }
 
 impl Stopwatch for CpuStopwatch {
-    fn slice(&mut self, duration: Duration, rows: usize) -> Result<Samples> {
+    fn batch(&self) -> usize {
+        self.batch
+    }
+
+    fn slice(&mut self, Slice { duration, rows, batch }: Slice) -> Result<Samples> {
+        self.batch = batch;
+        let sets = batch.min(OPERAND_SETS);
+        self.bench.contestants.iter_mut().try_for_each(|one| one.add_operand_sets(sets))?;
         let mut order: Vec<usize> = (0..self.bench.contestants.len()).collect();
         let mut times = vec![Vec::new(); order.len()];
         let mut rates = Vec::new();
@@ -127,12 +168,12 @@ impl Stopwatch for CpuStopwatch {
         // Row 0 is not kept: it wakes the threads, and brings code and activations back to cache.
         for row in (0..).take_while(|&row| row <= rows || started.elapsed() < duration) {
             fastrand::shuffle(&mut order);
-            let (group, seed) = (self.advance(1), fastrand::u64(..));
+            let (group, seed) = (self.advance(batch)?, fastrand::u64(..));
             for &index in &order {
                 let elapsed = self.call(index, group, row, seed)?;
                 if row > 0 {
                     in_kernels += elapsed;
-                    times[index].push(elapsed.as_nanos().max(1) as f64);
+                    times[index].push(elapsed.as_nanos().max(1) as f64 / batch as f64);
                 }
             }
             if row % ROWS_A_SPOT_CHECK == 1 {
@@ -141,13 +182,14 @@ impl Stopwatch for CpuStopwatch {
                 }
             }
             if in_ceiling * KERNEL_TIME_PARTS < in_kernels {
-                let span = self.next_span();
+                let span = self.next_span()?;
                 let (rate, elapsed) = self.read(&span, self.variant)?;
                 in_ceiling += elapsed;
                 rates.push(rate);
             }
         }
-        Ok(Samples { ceilings: vec![rates; times.len()], times, ..Samples::default() })
+        let (ceilings, calls_a_row) = (vec![rates; times.len()], vec![batch; times.len()]);
+        Ok(Samples { times, ceilings, peaks: Vec::new(), calls_a_row })
     }
 
     fn finish(self: Box<Self>) -> Result<Ending> {
@@ -155,7 +197,9 @@ impl Stopwatch for CpuStopwatch {
         for contestant in &self.bench.contestants {
             contestant.check_after_timing(last)?;
         }
-        let source = format!("host clock, {}", self.bench.context.platform.cache.name());
+        let clock = if self.batch > 1 { "host clock, in batches" } else { "host clock" };
+        let source =
+            format!("{clock}, {}", self.bench.ring.label(self.bench.context.platform.cache));
         Ok(Ending { source, gpu_state: None })
     }
 }

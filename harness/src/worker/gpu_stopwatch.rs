@@ -9,9 +9,8 @@ use anyhow::{Result, bail};
 
 use super::bench::{Bench, Ending, STALE, Stopwatch};
 use super::ceiling::Ceiling;
-use super::device::{Buffer, Event, Gpu, Graph, Span};
-use super::operands::Operands;
-use super::protocol::{Samples, SubjectId};
+use super::device::{Event, Gpu, Graph, Span};
+use super::protocol::{Samples, Slice, SubjectId};
 use crate::operation::Input;
 use crate::schema::{Bytes, CacheMode, GpuState, Status};
 
@@ -25,9 +24,11 @@ const WARM_UP: Duration = Duration::from_millis(150);
 const OPERAND_SETS: usize = 4;
 /// Plain launches in each row, whose time on the host is taken. So few never fill the queue.
 const TIMED_LAUNCHES: u32 = 16;
-const LAUNCH_ROWS: usize = 5;
-/// Twice Strix Halo's memory-side cache. A GPU with a longer rotation gets a quarter of that.
-const LEAST_EVICTION: usize = 64 << 20;
+/// A launcher that stalls now and then needs hundreds of launches to show it. Long kernels get
+/// fewer, since they hide more of the host's time.
+const MIN_LAUNCH_ROWS: u32 = 5;
+const MAX_LAUNCH_ROWS: u32 = 40;
+const LAUNCH_TIME: Duration = Duration::from_millis(50);
 /// ROCm's events sometimes give a time of zero or less. It is taken again, this often at most.
 const TIMING_TRIES: usize = 3;
 /// Work that is left on the device for this long after its stream has ended was not on that stream.
@@ -75,38 +76,26 @@ pub struct GpuStopwatch {
     batches: Vec<Batch>,
     bench: Bench,
     ceiling: Ceiling,
-    /// Read before each cold batch. Streaming loads push nothing out of a memory-side cache, so
-    /// what an earlier batch left there would stay warm.
-    eviction: Option<Buffer>,
     gpu: Rc<Gpu>,
-    /// For each contestant, the sets besides its own.
-    other_operands: Vec<Vec<Operands>>,
     uses_graphs: bool,
     uncaptured: Vec<SubjectId>,
     state: Option<GpuState>,
 }
 
 impl GpuStopwatch {
-    pub fn new(bench: Bench, ceiling: Ceiling, gpu: &Rc<Gpu>, uses_graphs: bool) -> Result<Self> {
+    pub fn new(
+        mut bench: Bench,
+        ceiling: Ceiling,
+        gpu: &Rc<Gpu>,
+        uses_graphs: bool,
+    ) -> Result<Self> {
         let uses_graphs = uses_graphs && bench.context.platform.allows_graphs;
-        let mut other_operands = Vec::new();
-        for contestant in &bench.contestants {
-            let sets = (1..OPERAND_SETS).map(|_| Operands::new(&contestant.operands.workload));
-            other_operands.push(sets.collect::<Result<_>>()?);
-        }
-        let (device, platform) = (&bench.context.device, &bench.context.platform);
-        let length = LEAST_EVICTION.max(platform.rotation.0 as usize / 4).next_multiple_of(64);
-        // NVIDIA's cards have no such cache, and on an H100 the read adds 0.35 us to every launch.
-        let is_amd = platform.gpu.as_ref().is_some_and(|runtime| !runtime.is_nvidia);
-        let is_needed = is_amd && platform.cache == CacheMode::Cold;
-        let eviction = is_needed.then(|| Buffer::new(device, length)).transpose()?;
+        bench.contestants.iter_mut().try_for_each(|one| one.add_operand_sets(OPERAND_SETS))?;
         let mut watch = Self {
             batches: Vec::new(),
             bench,
             ceiling,
-            eviction,
             gpu: Rc::clone(gpu),
-            other_operands,
             uses_graphs,
             uncaptured: Vec::new(),
             state: None,
@@ -161,7 +150,7 @@ impl GpuStopwatch {
     /// The best read of about `bytes`, as chosen earlier or else now.
     fn fastest(&self, bytes: Bytes, work: impl Fn(u32) -> Work) -> Result<Batch> {
         let chosen = &self.bench.context.platform.read_variants;
-        if let Some(variant) = chosen.get(bytes) {
+        if let Some(variant) = chosen.get(bytes.0) {
             return self.batch(work(variant));
         }
         let variants = self.ceiling.variants;
@@ -170,7 +159,7 @@ impl GpuStopwatch {
         let best = Ceiling::fastest_of(variants, |variant| {
             Ok(1.0 / self.time(&[&batches[variant as usize]])?[0])
         })?;
-        chosen.set(bytes, best);
+        chosen.set(bytes.0, best);
         Ok(batches.swap_remove(best as usize))
     }
 
@@ -205,7 +194,7 @@ impl GpuStopwatch {
     fn span(&self, work: Work, group: usize) -> Span {
         let ring = &self.bench.ring;
         match work {
-            Work::Peak { .. } => ring.groups(0, ring.groups),
+            Work::Peak { .. } => ring.whole(),
             Work::Kernel { index } | Work::Ceiling { index, .. } => {
                 let expected = self.bench.contestants[index].operands.workload.bytes_expected();
                 ring.stretch(group, index, (expected.0 as usize).next_multiple_of(64))
@@ -234,10 +223,7 @@ impl GpuStopwatch {
                         true if launch == 0 => 0,
                         true => 1 + (group + lap) % (OPERAND_SETS - 1),
                     };
-                    let operands = set
-                        .checked_sub(1)
-                        .map_or(&contestant.operands, |set| &self.other_operands[index][set]);
-                    contestant.copies[group].call(operands)?;
+                    contestant.copies[group].call(contestant.operand_set(set))?;
                 }
                 Work::Ceiling { variant, .. } | Work::Peak { variant } => {
                     self.ceiling.read(&self.span(work, group), variant)?
@@ -249,11 +235,7 @@ impl GpuStopwatch {
 
     fn refresh(&self) -> Result<()> {
         let seed = fastrand::u64(..);
-        for (contestant, others) in self.bench.contestants.iter().zip(&self.other_operands) {
-            for (set, operands) in (0..).zip([&contestant.operands].into_iter().chain(others)) {
-                operands.refresh(seed ^ set)?;
-            }
-        }
+        self.bench.contestants.iter().try_for_each(|contestant| contestant.refresh(seed))?;
         self.gpu.synchronize()
     }
 
@@ -292,9 +274,9 @@ impl GpuStopwatch {
     fn time_once(&self, batches: &[&Batch]) -> Result<Vec<f64>> {
         let mut events = Vec::new();
         for batch in batches {
-            if let Some(buffer) = &self.eviction {
+            if let Some(padding) = self.bench.ring.padding() {
                 // The last variant has plain loads.
-                self.ceiling.read(buffer.span(), self.ceiling.variants - 1)?;
+                self.ceiling.read(&padding, self.ceiling.variants - 1)?;
             }
             let start = Event::record(&self.gpu)?;
             self.enqueue(batch)?;
@@ -318,9 +300,12 @@ impl Stopwatch for GpuStopwatch {
         self.uncaptured.clone()
     }
 
-    fn slice(&mut self, duration: Duration, rows: usize) -> Result<Samples> {
+    fn slice(&mut self, Slice { duration, rows, .. }: Slice) -> Result<Samples> {
         let empty = vec![Vec::new(); self.bench.contestants.len()];
-        let mut samples = Samples { times: empty.clone(), ceilings: empty, ..Samples::default() };
+        let calls_a_row =
+            (0..empty.len()).map(|index| self.launches(Work::Kernel { index })).collect();
+        let mut samples =
+            Samples { times: empty.clone(), ceilings: empty, peaks: Vec::new(), calls_a_row };
         let mut order: Vec<&Batch> = self.batches.iter().collect();
         let (throttling, started) = (self.gpu.throttling(), Instant::now());
         for _ in (0..).take_while(|&row| row < rows || started.elapsed() < duration) {
@@ -345,16 +330,18 @@ impl Stopwatch for GpuStopwatch {
         Ok(samples)
     }
 
-    fn time_launches(&self) -> Result<Samples> {
+    fn time_launches(&self) -> Result<Vec<f64>> {
         let mut order: Vec<usize> = (0..self.bench.contestants.len()).collect();
-        let mut launches = vec![Vec::new(); order.len()];
-        for _ in 0..LAUNCH_ROWS {
+        let (mut sums, mut rows, started) = (vec![0.0; order.len()], 0, Instant::now());
+        while rows < MIN_LAUNCH_ROWS || (rows < MAX_LAUNCH_ROWS && started.elapsed() < LAUNCH_TIME)
+        {
             fastrand::shuffle(&mut order);
             for &index in &order {
-                launches[index].push(self.launch_cost(index)?);
+                sums[index] += self.launch_cost(index)?;
             }
+            rows += 1;
         }
-        Ok(Samples { launches, ..Samples::default() })
+        Ok(sums.iter().map(|sum| sum / f64::from(rows)).collect())
     }
 
     fn finish(self: Box<Self>) -> Result<Ending> {
@@ -369,7 +356,7 @@ impl Stopwatch for GpuStopwatch {
             (false, true) => "plain launches (capture failed)",
             (false, false) => "plain launches (--no-graphs)",
         };
-        let source = format!("device events, {method}, {}", platform.cache.name());
+        let source = format!("device events, {method}, {}", self.bench.ring.label(platform.cache));
         Ok(Ending { source, gpu_state: self.state })
     }
 }

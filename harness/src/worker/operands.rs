@@ -1,13 +1,13 @@
 //! A kernel's inputs, outputs and scratch, and the judging of what it leaves in them.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::device::Buffer;
 use super::workload::Workload;
-use crate::operation::{BufferSpec, Call, Input, POISON};
+use crate::operation::{BufferSpec, Input, POISON};
 use crate::schema::Status;
 
 pub struct Operands {
@@ -15,8 +15,8 @@ pub struct Operands {
     pub inputs: Vec<Buffer>,
     outputs: Vec<Buffer>,
     scratch: Vec<Buffer>,
-    /// Of those three.
-    addresses: [Vec<*mut u8>; 3],
+    /// These are the addresses of the inputs, the outputs and the scratch.
+    pub addresses: [Vec<*mut u8>; 3],
     scalars: RefCell<Vec<f32>>,
     input: Cell<Input>,
     is_protected: Cell<bool>,
@@ -84,10 +84,8 @@ impl Operands {
         self.outputs.iter().chain(unkept).try_for_each(|buffer| cover(buffer, POISON))
     }
 
-    /// Lends `job` the arguments of `call` with these operands added.
-    pub fn complete<T>(&self, call: Call, job: impl FnOnce(&Call) -> T) -> T {
-        let [inputs, outputs, scratch] = &self.addresses;
-        job(&Call { inputs, outputs, scratch, scalars: &self.scalars.borrow(), ..call })
+    pub fn scalars(&self) -> Ref<'_, Vec<f32>> {
+        self.scalars.borrow()
     }
 
     /// Judges the results as they are. `occasion` ends a complaint.

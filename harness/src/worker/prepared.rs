@@ -42,15 +42,26 @@ impl Prepared {
 
     /// Calls the kernel, and gives the time until it returned.
     pub fn call(&self, operands: &Operands) -> Result<Duration> {
-        assert!(Rc::ptr_eq(&self.workload, &operands.workload));
-        let kernel = &self.workload.kernel;
-        let call = arguments(&self.workload, &self.addresses, self.state);
-        let run = |call: &Call| {
-            // SAFETY: every buffer was made for this workload and is alive. Freeing a GPU's memory
-            // waits for the work that was launched on it.
-            kernel.during(Phase::Run, || unsafe { kernel.functions.run(call) })
-        };
-        match operands.complete(call, run) {
+        Self::call_all(&[(self, operands)])
+    }
+
+    /// Makes one call for each copy and its operands, which are all of one workload.
+    pub fn call_all(batch: &[(&Self, &Operands)]) -> Result<Duration> {
+        let workload = &batch[0].0.workload;
+        let scalars = Vec::from_iter(batch.iter().map(|(_, operands)| operands.scalars()));
+        let mut calls = Vec::new();
+        for ((copy, operands), scalars) in batch.iter().zip(&scalars) {
+            assert!(
+                [&copy.workload, &operands.workload].iter().all(|own| Rc::ptr_eq(own, workload))
+            );
+            let [inputs, outputs, scratch] = &operands.addresses;
+            let cold = arguments(workload, &copy.addresses, copy.state);
+            calls.push(Call { inputs, outputs, scratch, scalars, ..cold });
+        }
+        let kernel = &workload.kernel;
+        // SAFETY: every buffer was made for this workload and is alive. Freeing a GPU's memory
+        // waits for the work that was launched on it.
+        match kernel.during(Phase::Run, || unsafe { kernel.functions.run(&calls) }) {
             (0, elapsed) => Ok(elapsed),
             (code, _) => Err(kernel.refusal(Phase::Run, code)),
         }

@@ -34,7 +34,7 @@ pub struct Platform {
     pub rotation: Bytes,
 }
 
-/// The fastest variant of a GPU's read kernel, by the bytes that it reads.
+/// The fastest form of the read kernel: by the bytes read on a GPU, and by the threads on a CPU.
 ///
 /// Trying them all takes longer than timing a case does. So each worker starts with what the
 /// earlier ones chose, and hands back what it adds.
@@ -42,12 +42,12 @@ pub struct Platform {
 pub struct ReadVariants(Mutex<BTreeMap<u64, u32>>);
 
 impl ReadVariants {
-    pub fn get(&self, bytes: Bytes) -> Option<u32> {
-        self.entries().get(&bytes.0).copied()
+    pub fn get(&self, key: u64) -> Option<u32> {
+        self.entries().get(&key).copied()
     }
 
-    pub fn set(&self, bytes: Bytes, variant: u32) {
-        self.entries().insert(bytes.0, variant);
+    pub fn set(&self, key: u64, variant: u32) {
+        self.entries().insert(key, variant);
     }
 
     pub fn adopt(&self, other: Self) {
@@ -74,7 +74,16 @@ pub struct GpuRuntime {
 }
 
 /// The error of a runtime that works, on a machine with no GPU for it.
-pub const NO_GPU: &str = "HIP finds no GPU";
+#[derive(Debug)]
+pub struct NoGpu;
+
+impl fmt::Display for NoGpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("HIP finds no GPU")
+    }
+}
+
+impl std::error::Error for NoGpu {}
 
 /// Keys of [`GpuInfo::software`]. The second holds the GPU's true target, where the runtime has
 /// been told to give another.
@@ -152,15 +161,28 @@ pub enum Request {
         /// On a GPU: replay graphs where they can be captured.
         graphs: bool,
     },
-    /// Calls every kernel once a row, in random order, for this long and at least this many rows.
-    Slice {
-        duration: Duration,
-        rows: usize,
-    },
+    Slice(Slice),
     /// On a GPU, takes the host's time for plain launches of every kernel.
     Launches,
     /// Checks the outputs again.
     End,
+}
+
+/// Times every kernel once a row, in random order, for this long and at least this many rows.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Slice {
+    pub duration: Duration,
+    pub rows: usize,
+    /// On a CPU, this many calls are timed together.
+    pub batch: usize,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Begun {
+    pub uncaptured: Vec<SubjectId>,
+    pub read_variants: ReadVariants,
+    /// The batch that its kernels need.
+    pub batch: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -168,17 +190,17 @@ pub enum Reply {
     Done,
     Gpu(GpuInfo),
     Checked(CheckedCase),
-    Begun {
-        uncaptured: Vec<SubjectId>,
-        read_variants: ReadVariants,
-    },
+    Begun(Begun),
     Slice(Samples),
+    /// Each kernel's mean nanoseconds for a launch, on the host.
+    Launches(Vec<f64>),
     Ended {
         source: String,
         gpu_state: Option<GpuState>,
         left_running: LeftRunning,
     },
     Fault(Fault),
+    NoGpu,
     /// The harness or the machine is to blame, not a kernel.
     Error(String),
 }
@@ -203,8 +225,8 @@ pub struct Samples {
     /// Bytes a second.
     pub ceilings: Vec<Vec<f64>>,
     pub peaks: Vec<f64>,
-    /// On a GPU: the host's nanoseconds a launch, one for each row.
-    pub launches: Vec<Vec<f64>>,
+    /// How many calls each of a kernel's times stands for.
+    pub calls_a_row: Vec<usize>,
 }
 
 /// A kernel's own failure, or its refusal of a shape.

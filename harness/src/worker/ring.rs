@@ -1,7 +1,8 @@
 //! Copies of the cold buffers, laid out so that every call finds its own out of cache.
 //!
 //! The ring is a run of equal groups, each with one copy of every kernel's cold buffers. Calls
-//! walk it in order, so a copy comes round again only after all the rest has been read.
+//! walk it in order, so a copy comes round again only after all the rest has been read. Where the copies
+//! are too few to outgrow the cache, padding follows them, and is read before each lap.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -11,15 +12,18 @@ use anyhow::Result;
 
 use super::context::Context;
 use super::device::{Device, Memory, Span};
-use super::protocol::SubjectId;
+use super::protocol::{Platform, SubjectId};
 use super::workload::Workload;
 use crate::schema::{CacheMode, Shape};
 
-/// Only toy shapes reach these, and they cannot be made cold.
+/// A kernel is set up once for each copy, so their number has a limit.
 const MAX_CPU_GROUPS: usize = 1 << 16;
 const MAX_GPU_GROUPS: usize = 1 << 11;
 /// A GPU's cache lines and widest loads need this much.
 const ALIGNMENT: usize = 256;
+/// Twice Strix Halo's memory-side cache. Streaming loads push nothing out of such a cache, so on an
+/// AMD GPU even a large ring has padding, of this size or a quarter of the rotation.
+const LEAST_AMD_PADDING: usize = 64 << 20;
 /// Keeps one kernel's prefetches past its end out of the next kernel's weights.
 const MAX_GAP: usize = 8192;
 
@@ -27,6 +31,10 @@ pub struct Ring {
     memory: Rc<dyn Memory>,
     pub group_bytes: usize,
     pub groups: usize,
+    /// The copies alone would stay in cache.
+    pub is_small: bool,
+    /// This many more groups follow, which no kernel is given.
+    padding_groups: usize,
     /// For each workload, where its cold buffers lie in a group.
     places: Vec<Vec<Range<usize>>>,
 }
@@ -34,6 +42,20 @@ pub struct Ring {
 impl Ring {
     pub fn groups(&self, first: usize, count: usize) -> Span {
         Span::new(&self.memory, first * self.group_bytes, count * self.group_bytes)
+    }
+
+    /// Reading this pushes every copy out of cache.
+    pub fn padding(&self) -> Option<Span> {
+        (self.padding_groups > 0).then(|| self.groups(self.groups, self.padding_groups))
+    }
+
+    pub fn whole(&self) -> Span {
+        self.groups(0, self.groups + self.padding_groups)
+    }
+
+    /// Says where a call finds its cold buffers, as a time's source has it.
+    pub fn label(&self, cache: CacheMode) -> String {
+        format!("{}{}", cache.name(), if self.is_small { " (flushed)" } else { "" })
     }
 
     /// One workload's cold buffers in one group.
@@ -75,8 +97,9 @@ impl Arena {
             return Ok(Rc::clone(ring));
         }
         let (places, group_bytes) = lay_out(workloads, context.platform.rotation.0 as usize);
-        let groups = group_count(context, workloads, group_bytes);
-        let length = groups * group_bytes;
+        let (groups, is_small) = count_groups(context, workloads, group_bytes);
+        let padding_groups = padding_bytes(&context.platform, is_small).div_ceil(group_bytes);
+        let length = (groups + padding_groups) * group_bytes;
         let old = self.last.take().map(|(_, _, ring)| Rc::clone(&ring.memory));
         let memory = match old.filter(|memory| memory.length() >= length) {
             Some(memory) => memory,
@@ -92,11 +115,11 @@ impl Arena {
                 workload.write_cold(index, &Span::new(&memory, place.start, place.len()))?;
             }
         }
-        memory.repeat_start(group_bytes, groups)?;
+        memory.repeat_start(group_bytes, groups + padding_groups)?;
         let mut cold = workloads.iter().flat_map(|load| &load.buffers.cold);
         memory.set_read_only(!cold.any(|buffer| buffer.is_in_place));
         context.device.finish()?;
-        let ring = Rc::new(Ring { memory, group_bytes, groups, places });
+        let ring = Rc::new(Ring { memory, group_bytes, groups, is_small, padding_groups, places });
         self.last = Some((shape, subjects, Rc::clone(&ring)));
         Ok(ring)
     }
@@ -128,15 +151,32 @@ fn lay_out(workloads: &[Rc<Workload>], rotation: usize) -> (Vec<Vec<Range<usize>
     (places, end.max(1).next_multiple_of(ALIGNMENT))
 }
 
-fn group_count(context: &Context, workloads: &[Rc<Workload>], group_bytes: usize) -> usize {
+/// Also says whether that many groups are too few to push each other out of cache.
+fn count_groups(
+    context: &Context,
+    workloads: &[Rc<Workload>],
+    group_bytes: usize,
+) -> (usize, bool) {
     let rotation = context.platform.rotation.0 as usize;
     let Some(smallest) = workloads.iter().filter_map(|load| load.largest_cold()).min() else {
-        return 1;
+        return (1, false);
     };
-    match (context.platform.cache, &context.device) {
-        (CacheMode::Hot, _) => 1,
-        (CacheMode::Cold, Device::Cpu) => rotation.div_ceil(group_bytes).min(MAX_CPU_GROUPS),
+    let (wanted, most) = match (context.platform.cache, &context.device) {
+        (CacheMode::Hot, _) => (1, 1),
+        (CacheMode::Cold, Device::Cpu) => (rotation.div_ceil(group_bytes), MAX_CPU_GROUPS),
         // A replay walks one kernel's copies alone, so those must outgrow the cache by themselves.
-        (CacheMode::Cold, Device::Gpu(_)) => rotation.div_ceil(smallest).min(MAX_GPU_GROUPS),
+        (CacheMode::Cold, Device::Gpu(_)) => (rotation.div_ceil(smallest), MAX_GPU_GROUPS),
+    };
+    (wanted.min(most), wanted > most)
+}
+
+fn padding_bytes(platform: &Platform, is_small: bool) -> usize {
+    let rotation = platform.rotation.0 as usize;
+    // NVIDIA's cards have no memory-side cache, and on an H100 the read adds 0.35 us to every launch.
+    let is_amd = platform.gpu.as_ref().is_some_and(|runtime| !runtime.is_nvidia);
+    match platform.cache {
+        CacheMode::Cold if is_small => rotation,
+        CacheMode::Cold if is_amd => LEAST_AMD_PADDING.max(rotation / 4),
+        _ => 0,
     }
 }

@@ -11,7 +11,7 @@ use rustix::process::{self, Resource, Rlimit, Signal};
 
 use super::device::{Device, Gpu};
 use super::heartbeat::Heartbeat;
-use super::protocol::{Fault, Reply, Request};
+use super::protocol::{Fault, NoGpu, Reply, Request};
 use super::server::Server;
 
 /// The hidden subcommand that starts a worker.
@@ -25,6 +25,7 @@ pub fn serve() -> Result<()> {
             Ok(reply) => reply,
             Err(error) => match error.downcast::<Fault>() {
                 Ok(fault) => Reply::Fault(fault),
+                Err(other) if other.is::<NoGpu>() => Reply::NoGpu,
                 Err(other) => Reply::Error(format!("{other:#}")),
             },
         };

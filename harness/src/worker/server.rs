@@ -14,7 +14,7 @@ use super::device::Device;
 use super::gpu_stopwatch::GpuStopwatch;
 use super::heartbeat::Heartbeat;
 use super::kernel::Kernel;
-use super::protocol::{Platform, Reply, Request, SubjectId};
+use super::protocol::{Begun, Platform, Reply, Request, SubjectId};
 use super::ring::Arena;
 use super::workload::Workloads;
 use crate::schema::Shape;
@@ -25,8 +25,6 @@ pub struct Server {
     workloads: Workloads,
     arena: Arena,
     stopwatch: Option<Box<dyn Stopwatch>>,
-    /// The CPU ceiling's best variant, by thread count.
-    read_variants: HashMap<u32, u32>,
 }
 
 impl Server {
@@ -42,7 +40,6 @@ impl Server {
             workloads: Workloads::default(),
             arena: Arena::default(),
             stopwatch: None,
-            read_variants: HashMap::new(),
         })
     }
 
@@ -66,17 +63,16 @@ impl Server {
             Request::Begin { subjects, shape, threads, graphs } => {
                 self.stopwatch = None;
                 let bench = self.bench(&subjects, shape, threads)?;
-                let stopwatch = self.stopwatch_for(bench, threads, graphs)?;
-                let uncaptured = self.stopwatch.insert(stopwatch).uncaptured();
+                let stopwatch = self.stopwatch.insert(self.stopwatch_for(bench, graphs)?);
+                let (uncaptured, batch) = (stopwatch.uncaptured(), stopwatch.batch());
                 let read_variants = self.context.platform.read_variants.clone();
-                Ok(Reply::Begun { uncaptured, read_variants })
+                Ok(Reply::Begun(Begun { uncaptured, read_variants, batch }))
             }
-            Request::Slice { duration, rows } => {
-                let stopwatch = self.stopwatch.as_mut().context("not begun")?;
-                stopwatch.slice(duration, rows).map(Reply::Slice)
+            Request::Slice(slice) => {
+                self.stopwatch.as_mut().context("not begun")?.slice(slice).map(Reply::Slice)
             }
             Request::Launches => {
-                self.stopwatch.as_ref().context("not begun")?.time_launches().map(Reply::Slice)
+                self.stopwatch.as_ref().context("not begun")?.time_launches().map(Reply::Launches)
             }
             Request::End => {
                 let Ending { source, gpu_state } =
@@ -93,20 +89,10 @@ impl Server {
         }
     }
 
-    fn stopwatch_for(
-        &mut self,
-        bench: Bench,
-        threads: u32,
-        graphs: bool,
-    ) -> Result<Box<dyn Stopwatch>> {
+    fn stopwatch_for(&self, bench: Bench, graphs: bool) -> Result<Box<dyn Stopwatch>> {
         let ceiling = Ceiling::load(&self.context)?;
         Ok(match &self.context.device {
-            Device::Cpu => {
-                let watch =
-                    CpuStopwatch::new(bench, ceiling, self.read_variants.get(&threads).copied())?;
-                self.read_variants.insert(threads, watch.variant);
-                Box::new(watch)
-            }
+            Device::Cpu => Box::new(CpuStopwatch::new(bench, ceiling)?),
             Device::Gpu(gpu) => Box::new(GpuStopwatch::new(bench, ceiling, gpu, graphs)?),
         })
     }

@@ -211,7 +211,7 @@ mod tests {
         (
             diff.kernels[0].verdict,
             diff.kernels[0].reasons.clone(),
-            Outcome::of_captures(&diff, true).exit(),
+            Outcome::of_captures(&diff, true).conclude().exit(),
         )
     }
 
@@ -253,14 +253,16 @@ mod tests {
         let diff = compare(&of(&[named("a"), named("b")]), &of(&[named("a"), named("c")]));
         let verdicts: Vec<_> = diff.kernels.iter().map(|kernel| kernel.verdict).collect();
         assert_eq!(verdicts, [Verdict::Same, Verdict::Missing, Verdict::New]);
-        assert_eq!(Outcome::of_captures(&diff, false).exit(), Exit::Regression);
+        assert_eq!(Outcome::of_captures(&diff, false).conclude().exit(), Exit::Regression);
         assert_eq!(
-            Outcome::of_captures(&compare(&of(&[named("a")]), &of(&[named("c")])), false).exit(),
+            Outcome::of_captures(&compare(&of(&[named("a")]), &of(&[named("c")])), false)
+                .conclude()
+                .exit(),
             Exit::CouldNotRun
         );
         let with_copy = of(&[named("a"), named("__amd_rocclr_copyBuffer")]);
         assert_eq!(
-            Outcome::of_captures(&compare(&with_copy, &of(&[named("a")])), true).exit(),
+            Outcome::of_captures(&compare(&with_copy, &of(&[named("a")])), true).conclude().exit(),
             Exit::Pass
         );
     }
@@ -277,7 +279,9 @@ mod tests {
             ..of(&[kernel(micros, None)])
         };
         assert_eq!(
-            Outcome::of_captures(&compare(&on("gfx942", 10.0), &on("gfx1151", 99.0)), false).exit(),
+            Outcome::of_captures(&compare(&on("gfx942", 10.0), &on("gfx1151", 99.0)), false)
+                .conclude()
+                .exit(),
             Exit::CouldNotRun
         );
     }

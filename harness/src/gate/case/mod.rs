@@ -2,7 +2,7 @@
 
 use super::bytes::{self, Count};
 use super::finding::{self, Finding};
-use super::time::Judgement;
+use super::timing::Decision;
 use crate::schema::isa::IsaChanges;
 use crate::schema::{
     Acceptance, Case, ComparedCase, Limits, Method, Nanos, Reason, Statistic, Status,
@@ -45,7 +45,7 @@ pub struct Evidence<'a> {
     pub new: Option<&'a Case>,
     pub method: Method,
     pub limits: Limits,
-    pub time: Option<&'a Judgement>,
+    pub time: Option<&'a Decision>,
     /// What is known of the kernel from how it was built and found.
     pub findings: &'a [Finding],
     /// Its code or data differ from the base's, as far as this machine can tell.
@@ -58,7 +58,7 @@ pub struct Evidence<'a> {
 
 impl Evidence<'_> {
     /// `None` for a case that is gone and never worked.
-    pub fn judge(&self) -> Option<ComparedCase> {
+    pub fn conclude(&self) -> Option<ComparedCase> {
         let case = match (self.new, self.base.case()) {
             (Some(new), _) => new.clone(),
             (None, Some(base))
@@ -77,6 +77,10 @@ impl Evidence<'_> {
             change: None,
             statistic: Statistic::Median,
             slowdown_bound: None,
+            pairs: None,
+            stall_period: None,
+            needs_more_time: false,
+            lead_shortfall: None,
             unchecked: false,
             bytes_change: None,
             token_change_ns: None,
@@ -101,8 +105,10 @@ impl Evidence<'_> {
         }
         findings.extend_from_slice(self.findings);
         if self.findings.iter().any(|finding| finding.is(Verdict::Inconclusive)) {
-            judged.slowdown_bound = None;
+            (judged.slowdown_bound, judged.needs_more_time) = (None, false);
         }
+        let of_leads = self.findings.iter().filter(|finding| finding.reason == Some(Reason::Lead));
+        judged.lead_shortfall = of_leads.filter_map(|finding| finding.size).reduce(f64::max);
         judged.explanation = findings.iter().flat_map(|finding| finding.notes.clone()).collect();
         self.accept(&mut findings, &mut judged);
         judged.verdict = finding::verdict(&findings);
@@ -177,6 +183,9 @@ impl Evidence<'_> {
         };
         (judged.change, judged.statistic) = (time.change, time.statistic);
         judged.slowdown_bound = time.slowdown_bound;
+        judged.pairs = time.coverage.map(|coverage| coverage.pairs);
+        judged.stall_period = time.coverage.map(|coverage| coverage.stall_period());
+        judged.needs_more_time = time.verdict == Verdict::Inconclusive || !time.doubts.is_empty();
         let mut findings = vec![Finding {
             notes: time.notes.clone(),
             ..Finding::new(Reason::Time, time.verdict, judged.size_of(Reason::Time))
@@ -230,6 +239,7 @@ impl Evidence<'_> {
     fn compare_isa(&self) -> Finding {
         let IsaChanges { regressions, violations, changes, unchecked } = self.isa;
         let is_no_slower = matches!(self.base, Base::Rebuilt(_))
+            && !self.findings.iter().any(|finding| finding.is(Verdict::Inconclusive))
             && self
                 .time
                 .is_some_and(|time| matches!(time.verdict, Verdict::Same | Verdict::Faster));

@@ -19,9 +19,9 @@ fn case(status: Status, bytes: Option<(u64, &str, f64)>) -> Case {
     Case { bytes_read: bytes.map(read), ..Case::unmeasured(id, Backend::Cpu, status, None) }
 }
 
-fn time(verdict: Verdict, estimate: f64) -> Option<&'static Judgement> {
+fn time(verdict: Verdict, estimate: f64) -> Option<&'static Decision> {
     let change = Some(Change { estimate, low: estimate, high: estimate });
-    Some(Box::leak(Box::new(Judgement::new(verdict, change, Some(0.02)))))
+    Some(Box::leak(Box::new(Decision { detectable: Some(0.02), ..Decision::new(verdict, change) })))
 }
 
 fn evidence<'a>(base: Option<&'a Case>, new: Option<&'a Case>) -> Evidence<'a> {
@@ -40,7 +40,7 @@ fn evidence<'a>(base: Option<&'a Case>, new: Option<&'a Case>) -> Evidence<'a> {
 }
 
 fn verdict(evidence: Evidence) -> Option<Verdict> {
-    evidence.judge().and_then(|judged| judged.verdict)
+    evidence.conclude().and_then(|judged| judged.verdict)
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn only_timing_on_the_target_excuses_a_spill() {
     let (ok, skipped) = (case(Ok, None), case(Skipped, None));
     assert_eq!(verdict(Evidence { isa, ..evidence(Some(&ok), Some(&ok)) }), Some(Verdict::Same));
     let untimed = Evidence { isa, time: None, ..evidence(Some(&skipped), Some(&skipped)) };
-    assert_eq!(untimed.judge().unwrap().reasons, [Reason::Isa]);
+    assert_eq!(untimed.conclude().unwrap().reasons, [Reason::Isa]);
 }
 
 #[test]
@@ -138,8 +138,9 @@ fn an_acceptance_of_bytes_does_not_settle_the_time() {
 #[test]
 fn a_base_that_could_not_be_had_is_no_absent_base() {
     let ok = case(Ok, None);
-    let judged =
-        Evidence { base: Base::Unobtainable("why"), ..evidence(None, Some(&ok)) }.judge().unwrap();
+    let judged = Evidence { base: Base::Unobtainable("why"), ..evidence(None, Some(&ok)) }
+        .conclude()
+        .unwrap();
     assert_eq!(judged.verdict, Some(Verdict::Inconclusive));
     assert!(judged.could_hide(Fraction(5.0)));
 }
@@ -148,8 +149,9 @@ fn a_base_that_could_not_be_had_is_no_absent_base() {
 fn times_taken_in_different_ways_are_not_compared() {
     let [graphs, plain] = ["graph replay", "plain launches"]
         .map(|source| Case { time_source: Some(source.into()), ..case(Ok, None) });
-    let judged =
-        Evidence { base: Base::Recorded(&graphs), ..evidence(None, Some(&plain)) }.judge().unwrap();
+    let judged = Evidence { base: Base::Recorded(&graphs), ..evidence(None, Some(&plain)) }
+        .conclude()
+        .unwrap();
     assert_eq!(judged.verdict, Some(Verdict::Inconclusive));
     assert!(judged.explanation[0].contains("graph replay, and now plain launches"));
 }

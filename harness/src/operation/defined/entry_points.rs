@@ -2,10 +2,10 @@
 
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::args::{self, Args, Layout};
-use crate::operation::common::CommonFunctions;
+use crate::operation::common::{CommonFunctions, time_calls};
 use crate::operation::contract::{Call, EntryPoints, Slot};
 use crate::os::library::SharedLibrary;
 use crate::schema::Shape;
@@ -84,12 +84,10 @@ impl EntryPoints for KernelFunctions {
         }
     }
 
-    unsafe fn run(&self, call: &Call) -> (c_int, Duration) {
-        let args = self.layout.args(call);
-        let started = Instant::now();
+    unsafe fn run(&self, calls: &[Call]) -> (c_int, Duration) {
+        let args = Vec::from_iter(calls.iter().map(|call| self.layout.args(call)));
         // SAFETY: the caller vouches for the buffers.
-        let code = unsafe { (self.run)(&args) };
-        (code, started.elapsed())
+        unsafe { time_calls(self.run, &args) }
     }
 
     fn common(&self) -> &CommonFunctions {

@@ -2,11 +2,11 @@
 
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::abi::{HK_ABI_VERSION, hk_gemv_args};
 use super::problem::{ROW_SCALES, WEIGHTS};
-use crate::operation::common::CommonFunctions;
+use crate::operation::common::{CommonFunctions, time_calls};
 use crate::operation::contract::{Call, EntryPoints, Runtime, Slot};
 use crate::os::library::SharedLibrary;
 use crate::schema::Shape;
@@ -94,12 +94,9 @@ impl EntryPoints for GemvFunctions {
         }
     }
 
-    unsafe fn run(&self, call: &Call) -> (c_int, Duration) {
-        let args = args(call);
-        let started = Instant::now();
+    unsafe fn run(&self, calls: &[Call]) -> (c_int, Duration) {
         // SAFETY: the caller vouches for the buffers.
-        let code = unsafe { (self.gemv)(&args) };
-        (code, started.elapsed())
+        unsafe { time_calls(self.gemv, &Vec::from_iter(calls.iter().map(args))) }
     }
 
     fn common(&self) -> &CommonFunctions {

@@ -11,7 +11,9 @@ use crate::render::headline::{Headline, Scope, Tone};
 use crate::render::parts::{percent, signed_percent};
 use crate::render::table::or_dash;
 use crate::render::{sides, verdict};
-use crate::schema::{Change, Clue, ComparedCase, Comparison, Exit, Method, NextStep, Verdict};
+use crate::schema::{
+    Change, Clue, ComparedCase, Comparison, Conclusion, Method, NextStep, Verdict,
+};
 
 #[derive(Template)]
 #[template(config = "assets/askama.toml", path = "comparison.html")]
@@ -38,16 +40,16 @@ struct Row {
     next: Vec<NextStep>,
 }
 
-pub fn comparison(comparison: &Comparison, exit: Exit) -> Result<String> {
+pub fn comparison(comparison: &Comparison, conclusion: Conclusion) -> Result<String> {
     let record = &comparison.record;
     let sizes = record.cases.iter().filter_map(|case| {
         Some(case.change?.estimate.ln_1p().abs().max(case.limits.time.0.ln_1p()))
     });
     let reach = 1.3 * sizes.fold(0.04, f64::max);
-    let title = verdict::outcome(comparison, exit);
-    let tone = match exit {
-        Exit::Pass if title.split([':', ' ']).next() == Some("PASS") => Tone::Good,
-        Exit::Pass | Exit::Inconclusive => Tone::Warn,
+    let title = verdict::outcome(comparison, conclusion);
+    let tone = match conclusion {
+        Conclusion::Pass => Tone::Good,
+        Conclusion::Unsettled | Conclusion::NotChecked | Conclusion::TooUnsure => Tone::Warn,
         _ => Tone::Bad,
     };
     let cases = worst_first(&record.cases);

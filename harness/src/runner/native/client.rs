@@ -22,7 +22,9 @@ use crate::os::processes;
 use crate::schema::Status;
 use crate::worker;
 use crate::worker::heartbeat::{Beat, Heartbeat, Phase};
-use crate::worker::protocol::{Fault, GpuInfo, GpuRuntime, Platform, Reply, Request, SubjectId};
+use crate::worker::protocol::{
+    Fault, GpuInfo, GpuRuntime, NoGpu, Platform, Reply, Request, SubjectId,
+};
 
 const POLL: Duration = Duration::from_millis(250);
 /// For the harness's own work in the worker, such as making weights or starting a GPU.
@@ -107,6 +109,7 @@ impl Worker {
         }
         match serde_json::from_slice(&answer).context("the worker's answer is garbled")? {
             Reply::Fault(fault) => Err(fault.into()),
+            Reply::NoGpu => Err(NoGpu.into()),
             Reply::Error(message) => Err(anyhow!(message)),
             reply => Ok(reply),
         }

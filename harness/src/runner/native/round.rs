@@ -19,7 +19,7 @@ use crate::runner::contract::{BRIEF_SLICE, Contest, Registry, Round, Timing};
 use crate::schema::{CaseId, GpuState};
 use crate::stats::median;
 use crate::worker::protocol::{
-    Fault, Platform, ReadVariants, Reply, Request, Samples, SubjectId, Threading,
+    Begun, Fault, Platform, Reply, Request, Samples, Slice, SubjectId, Threading,
 };
 
 const MIN_ROWS: usize = 5;
@@ -46,6 +46,8 @@ pub struct NativeRound<'a> {
     running: Option<Process>,
     /// The present contest is of two sides, each alone.
     is_isolated: bool,
+    /// In the present contest, this many calls are timed together.
+    batch: usize,
 }
 
 impl Round for NativeRound<'_> {
@@ -88,7 +90,14 @@ pub fn teams(
 
 impl<'a> NativeRound<'a> {
     pub fn new(platform: &'a Platform, libraries: &'a Registry<KernelLibrary>) -> Self {
-        Self { platform, libraries, workers: HashMap::new(), running: None, is_isolated: false }
+        Self {
+            platform,
+            libraries,
+            workers: HashMap::new(),
+            running: None,
+            is_isolated: false,
+            batch: 1,
+        }
     }
 
     fn take_turns(
@@ -101,13 +110,21 @@ impl<'a> NativeRound<'a> {
         let duration =
             time_slice * teams.iter().map(|(_, members)| members.len() as u32).sum::<u32>();
         let mut timing = Timing::default();
-        if self.is_isolated && self.platform.gpu.is_none() {
-            self.begin_at_once(teams, case)?;
+        let begun = if self.is_isolated && self.platform.gpu.is_none() {
+            self.begin_at_once(teams, case)?
         } else {
-            for team in teams {
-                for member in self.begin(team, case, true)? {
-                    timing.members.entry(member).or_default().is_uncaptured = true;
-                }
+            teams.iter().map(|team| self.begin(team, case, true)).collect::<Result<_>>()?
+        };
+        // Batches of different sizes would spread the clock's own cost differently.
+        self.batch = begun.iter().map(|begun| begun.batch).min().unwrap_or(1);
+        for Begun { uncaptured, read_variants, .. } in begun {
+            for member in uncaptured {
+                timing.members.entry(member).or_default().is_uncaptured = true;
+            }
+            // Where the ceiling is what is asked for, each process of a CPU chooses afresh, so that
+            // one unlucky choice does not last.
+            if is_pair || self.platform.gpu.is_some() {
+                self.platform.read_variants.adopt(read_variants);
             }
         }
         // Sides timed in different ways could not be compared.
@@ -146,10 +163,10 @@ impl<'a> NativeRound<'a> {
         for team in teams {
             // Only for a pair: on an H200, plain launches add 0.17 us to those of every later graph.
             if is_pair
-                && let Reply::Slice(samples) = self.switch_to(team)?.ask(&Request::Launches)?
+                && let Reply::Launches(means) = self.switch_to(team)?.ask(&Request::Launches)?
             {
-                for (&member, launches) in team.1.iter().zip(samples.launches) {
-                    timing.members.entry(member).or_default().launches = launches;
+                for (&member, mean) in team.1.iter().zip(means) {
+                    timing.members.entry(member).or_default().launch = Some(mean);
                 }
             }
             if let Reply::Ended { source, gpu_state, left_running } =
@@ -192,16 +209,13 @@ impl<'a> NativeRound<'a> {
         Ok(())
     }
 
-    /// Gives the members that could not be captured in a graph.
-    fn begin(&mut self, team: &Team, case: &CaseId, graphs: bool) -> Result<Vec<SubjectId>> {
+    fn begin(&mut self, team: &Team, case: &CaseId, graphs: bool) -> Result<Begun> {
         let libraries = self.libraries;
-        let (uncaptured, chosen) = set_up(self.switch_to(team)?, libraries, &team.1, case, graphs)?;
-        self.platform.read_variants.adopt(chosen);
-        Ok(uncaptured)
+        set_up(self.switch_to(team)?, libraries, &team.1, case, graphs)
     }
 
     /// Setting up takes longer than timing does, and two sides can each use a core for it.
-    fn begin_at_once(&mut self, teams: &[Team], case: &CaseId) -> Result<()> {
+    fn begin_at_once(&mut self, teams: &[Team], case: &CaseId) -> Result<Vec<Begun>> {
         for team in teams {
             self.switch_to(team)?;
         }
@@ -212,13 +226,15 @@ impl<'a> NativeRound<'a> {
             self.workers.iter_mut().filter_map(with_members).collect();
         let begun = parallel::map(workers, |(worker, members)| {
             worker.signal(Signal::CONT);
-            set_up(worker, self.libraries, members, case, true).map(|_| worker.signal(Signal::STOP))
+            set_up(worker, self.libraries, members, case, true)
+                .inspect(|_| worker.signal(Signal::STOP))
         });
         begun.into_iter().collect()
     }
 
     fn slice(&mut self, team: &Team, duration: Duration, rows: usize) -> Result<Samples> {
-        match self.switch_to(team)?.ask(&Request::Slice { duration, rows })? {
+        let request = Request::Slice(Slice { duration, rows, batch: self.batch });
+        match self.switch_to(team)?.ask(&request)? {
             Reply::Slice(samples) => Ok(samples),
             other => bail!("the worker answered a slice with {other:?}"),
         }
@@ -257,7 +273,7 @@ fn set_up(
     members: &[SubjectId],
     case: &CaseId,
     graphs: bool,
-) -> Result<(Vec<SubjectId>, ReadVariants)> {
+) -> Result<Begun> {
     // The order of loading decides where code lies, which must not favour one side.
     let mut shuffled = members.to_vec();
     fastrand::shuffle(&mut shuffled);
@@ -266,7 +282,7 @@ fn set_up(
     }
     let (subjects, CaseId { shape, threads, .. }) = (members.to_vec(), case);
     match worker.ask(&Request::Begin { subjects, shape: *shape, threads: *threads, graphs })? {
-        Reply::Begun { uncaptured, read_variants } => Ok((uncaptured, read_variants)),
+        Reply::Begun(begun) => Ok(begun),
         other => bail!("the worker began with {other:?}"),
     }
 }
@@ -284,6 +300,7 @@ fn add(timing: &mut Timing, (_, members): &Team, samples: Samples, is_turn: bool
         } else {
             readings.times.extend(times);
         }
+        readings.calls += times.len() * samples.calls_a_row[index];
         readings.ceilings.extend(&samples.ceilings[index]);
     }
     timing.peaks.extend(samples.peaks);

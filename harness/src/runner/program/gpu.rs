@@ -11,12 +11,7 @@ use crate::runner::contract::{Checked, Unnamed};
 use crate::runner::native::NativeRunner;
 use crate::schema::{Backend, BytesRead, Case, CaseId, Measured, Missing, Nanos, Status};
 
-const PREFIX: &str = "gpu/";
-
-/// For cases of records, which do not say where their names came from.
-pub fn is_named_as_kernel(id: &CaseId) -> bool {
-    id.name.as_ref().is_some_and(|name| name.starts_with(PREFIX))
-}
+const PREFIX: &str = CaseId::GPU_PREFIX;
 
 #[derive(Clone)]
 pub struct GpuProfiling {

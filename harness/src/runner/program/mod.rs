@@ -7,6 +7,6 @@ mod pipe;
 mod runner;
 mod turns;
 
-pub use gpu::{GpuProfiling, is_named_as_kernel};
+pub use gpu::GpuProfiling;
 pub use launch::Program;
 pub use runner::ProgramRunner;

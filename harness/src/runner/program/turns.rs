@@ -49,7 +49,7 @@ pub struct Turns<'a> {
 impl Round for Turns<'_> {
     fn time(
         &mut self,
-        Contest { members, case, base, .. }: Contest,
+        Contest { members, case, base, time_slice, .. }: Contest,
     ) -> Result<Result<Timing, Fault>> {
         let is_traced = members
             .iter()
@@ -61,7 +61,8 @@ impl Round for Turns<'_> {
         };
         let index = self.done.iter().position(serves).unwrap_or(self.done.len());
         if index == self.done.len() {
-            self.done.push(self.take_turns(members, case, is_traced)?);
+            let length = LEAST_ROUND.max(time_slice * members.len() as u32);
+            self.done.push(self.take_turns(members, case, is_traced, length)?);
         }
         let timing = self.done[index].timing(members, case, base);
         // The base gets another try, which must not find these runs again.
@@ -93,7 +94,9 @@ impl Runs {
             }
             if times.len() == members.len() {
                 for (member, time) in times {
-                    timing.members.entry(member).or_default().times.push(time);
+                    let readings = timing.members.entry(member).or_default();
+                    readings.times.push(time);
+                    readings.calls += 1;
                 }
             }
         }
@@ -117,12 +120,18 @@ impl<'a> Turns<'a> {
         Self { programs, done: Vec::new() }
     }
 
-    fn take_turns(&self, members: &[SubjectId], case: &CaseId, is_traced: bool) -> Result<Runs> {
+    fn take_turns(
+        &self,
+        members: &[SubjectId],
+        case: &CaseId,
+        is_traced: bool,
+        length: Duration,
+    ) -> Result<Runs> {
         let mut results: BTreeMap<SubjectId, Vec<Results>> = BTreeMap::new();
         let mut order = members.to_vec();
         fastrand::shuffle(&mut order);
         let start = Instant::now();
-        while results.is_empty() || start.elapsed() < LEAST_ROUND {
+        while results.is_empty() || start.elapsed() < length {
             for &member in &order {
                 results.entry(member).or_default().push(self.run(member, case, is_traced)?);
             }

@@ -1,26 +1,24 @@
 //! Two built revisions, checked, timed and judged.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 
 use super::base::Remake;
-use super::clues;
-use super::leads;
+use super::case_plan::{self, CasePlan};
 use super::plan::Plan;
-use super::provenance;
-use crate::gate::case::Evidence;
+use super::{checks, clues, leads, provenance};
+use crate::gate::case::{Base, Evidence};
 use crate::gate::finding::Finding;
-use crate::gate::time::Judgement;
 use crate::isa::check::{Patch, Side};
 use crate::schema::isa::IsaChanges;
-use crate::schema::{Acceptance, CaseId, ComparedCase, Method, Record};
+use crate::schema::{Acceptance, Case, ComparedCase, Record};
 use crate::session::machine::host::Host;
 use crate::session::notes;
-use crate::session::revision::building;
 use crate::session::revision::built::Revision;
-use crate::session::revision::oracle;
 use crate::session::revision::variant::Variant;
+use crate::session::revision::{building, oracle};
+use crate::session::timing::rounds::{self, Answers};
 
 pub fn compare(
     host: &Host,
@@ -31,25 +29,71 @@ pub fn compare(
     remake: Remake,
 ) -> Result<Record<ComparedCase>> {
     oracle::use_base_oracle(host, old, new, accepted)?;
-    plan.check(old, new, &host.options.require, remake)?;
-    let answers = plan.time(old, new)?;
-    let mut record = new.record(host, None);
+    checks::run(plan, old, new, &host.options.require, remake)?;
+    let (old, new) = (&*old, &*new);
+    let planned = case_plan::settle(plan, old, new);
+    let answers = time(plan, new, &planned)?;
+    let leads = leads::compare(plan, old, new)?;
+
+    let mut record = new.record(host, None, new.measured(&answers.sampler));
     record.gpu_state.clone_from(&answers.sampler.gpu_state);
     record.notes = notes::collect_warnings(&record, &answers.sampler.groups);
-    record.notes.extend(notes::report_constant_figures(&answers.judgements));
-    record.notes.extend(notes::report_drift(&record, plan, old, new));
     record.notes.extend(notes::report_fallbacks(plan, old));
-    let of_leads = leads::against_base(plan, old, new, &mut record)?;
+    leads.of_patch.add_to(&mut record);
     let mut kernels = BTreeMap::new();
     for variant in &new.variants {
-        kernels.insert(
-            variant.kernel.name.as_str(),
-            KernelEvidence::gather(host, plan, old, new, variant)?,
-        );
+        let evidence = KernelEvidence::gather(host, plan, old, new, variant)?;
+        kernels.insert(variant.kernel.name.as_str(), evidence);
     }
-    let mut cases = verdicts(plan, old, new, &answers.judgements, &kernels, &of_leads, accepted);
+    let (mut cases, removed) = (Vec::new(), KernelEvidence::default());
+    for case in &planned {
+        let kernel = kernels.get(case.id.kernel.as_str()).unwrap_or(&removed);
+        let of_leads = leads.findings(case.id);
+        cases.extend(conclude(case, record.case(case.id), &answers, kernel, of_leads, accepted));
+    }
     clues::add(host, old, new, &mut cases)?;
-    Ok(record.with_cases(cases))
+    let mut record = record.with_cases(cases);
+    record.notes.extend(notes::report_drift(&record, plan, old));
+    Ok(record)
+}
+
+/// Times every case that passed its check, until it is settled or the budget ends.
+pub fn time(plan: &Plan, new: &Revision, planned: &[CasePlan]) -> Result<Answers> {
+    let questions = Vec::from_iter(planned.iter().filter_map(CasePlan::question));
+    let shards = new.suite.selection.shard.map_or(1, |shard| shard.count as usize);
+    rounds::answer(&questions, plan.options, shards)
+}
+
+/// Folds all that is known of one case into its verdict. `new` is the case as it was measured.
+pub fn conclude(
+    case: &CasePlan,
+    new: Option<&Case>,
+    Answers { decisions, sampler }: &Answers,
+    kernel: &KernelEvidence,
+    of_leads: Vec<Finding>,
+    accepted: &[Acceptance],
+) -> Option<ComparedCase> {
+    let mut findings = [&kernel.findings[..], &case.findings, &of_leads].concat();
+    if let Some(group) = case.subjects[1].and_then(|subject| sampler.group(subject.id, case.id)) {
+        findings.extend(group.findings());
+    }
+    let base = match case.base {
+        Base::Rebuilt(checked) => Base::Rebuilt(&sampler.measured(case.subjects[0], checked)),
+        other => other,
+    };
+    let evidence = Evidence {
+        base,
+        new,
+        method: case.method,
+        limits: case.limits,
+        time: decisions.get(case.id),
+        findings: &findings,
+        has_changed: kernel.has_changed,
+        stored: case.stored.clone(),
+        isa: &kernel.isa,
+        accepted,
+    };
+    evidence.conclude()
 }
 
 /// What is known of a kernel without running it.
@@ -95,40 +139,4 @@ impl KernelEvidence {
 
 fn side<'a>(revision: &'a Revision, variant: &'a Variant) -> Side<'a> {
     Side { source: revision.source(variant), build: variant.library(), info: variant.info() }
-}
-
-/// Every case of either revision.
-pub fn verdicts(
-    plan: &Plan,
-    old: &Revision,
-    new: &Revision,
-    times: &BTreeMap<CaseId, Judgement>,
-    kernels: &BTreeMap<&str, KernelEvidence>,
-    of_cases: &[(CaseId, Finding)],
-    accepted: &[Acceptance],
-) -> Vec<ComparedCase> {
-    let (mut seen, unchanged) = (BTreeSet::new(), KernelEvidence::default());
-    let mut cases = Vec::new();
-    for id in new.cases().chain(old.cases()).map(|case| &case.id).filter(|id| seen.insert(*id)) {
-        let kernel = kernels.get(id.kernel.as_str()).unwrap_or(&unchanged);
-        let mut findings = kernel.findings.clone();
-        findings.extend(plan.other_toolchain(new, id));
-        findings
-            .extend(of_cases.iter().filter(|(of, _)| of == id).map(|(_, finding)| finding.clone()));
-        findings.extend(provenance::check_oracle(plan.base(old, id), new, id));
-        let evidence = Evidence {
-            findings: &findings,
-            has_changed: kernel.has_changed,
-            base: plan.base(old, id),
-            new: new.case(id),
-            method: plan.kernel(&id.kernel).map_or(Method::Paired, |kernel| kernel.method),
-            limits: plan.limits(old, id),
-            time: times.get(id),
-            stored: plan.stored_figures(old, id),
-            isa: &kernel.isa,
-            accepted,
-        };
-        cases.extend(evidence.judge());
-    }
-    cases
 }

@@ -1,6 +1,8 @@
 //! The comparison of two revisions. `flow` has its steps in order.
 
 mod base;
+mod case_plan;
+mod checks;
 mod clues;
 pub mod flow;
 pub mod leads;

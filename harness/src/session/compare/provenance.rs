@@ -74,6 +74,12 @@ pub fn check_oracle(base: Base, new: &Revision, id: &CaseId) -> Option<Finding> 
     is_unchecked.then(|| Finding::doubt("its operation has no reference and the base was not run, so its answers are not checked; compare without --stored"))
 }
 
+/// Under `--stored`, another compiler's gain could hide the patch's loss.
+pub fn check_toolchain(recorded: &BuildInfo, new: &Variant, id: &CaseId) -> Option<Finding> {
+    let (then, now) = (&recorded.toolchain, &new.info()?.toolchain);
+    (then != now && new.case(id)?.is_ok()).then(|| Finding::doubt(format!("its record was built with {then}, and the patch with {now}; record again, or compare without --stored")))
+}
+
 /// A file that differs between the sides, under a path in the working tree that the base names.
 fn changed_file_in_checkout(cache: &Cache, old: Source, new: Source) -> Result<Option<PathBuf>> {
     let (before, after) = (cache.listing(old.suite)?, cache.listing(new.suite)?);

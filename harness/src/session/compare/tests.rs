@@ -1,10 +1,10 @@
 //! The planner and the loop, on the fake runner.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::flow;
+use super::{case_plan, checks, flow};
+use crate::build::Source;
 use crate::history::{Baseline, Baselines};
 use crate::runner::fake::{FakeRunner, Script};
 use crate::schema::{BuildInfo, ComparedCase, Method, Status, Verdict};
@@ -66,12 +66,16 @@ impl Trial {
 
     fn cases(&mut self) -> Vec<ComparedCase> {
         let plan = Plan::new(&self.old, &self.new, &self.baselines, &self.options);
-        plan.check(&mut self.old, &mut self.new, &[], &|source| {
-            Ok(Variant::new(source, State::Unbuilt))
-        })
-        .unwrap();
-        let times = plan.time(&mut self.old, &mut self.new).unwrap().judgements;
-        flow::verdicts(&plan, &self.old, &self.new, &times, &BTreeMap::new(), &[], &[])
+        let remake = |source: Source| Ok(Variant::new(source, State::Unbuilt));
+        checks::run(&plan, &mut self.old, &mut self.new, &[], &remake).unwrap();
+        let planned = case_plan::settle(&plan, &self.old, &self.new);
+        let answers = flow::time(&plan, &self.new, &planned).unwrap();
+        let measured = self.new.measured(&answers.sampler);
+        let conclude = |case: &case_plan::CasePlan| {
+            let new = measured.iter().find(|new| new.id == *case.id);
+            flow::conclude(case, new, &answers, &Default::default(), Vec::new(), &[])
+        };
+        planned.iter().filter_map(conclude).collect()
     }
 
     fn case(&mut self) -> ComparedCase {
@@ -99,10 +103,10 @@ fn erratic() -> Script {
 #[test]
 fn a_case_gets_only_the_processes_that_its_answer_needs() {
     for (micros, verdict, processes) in [
-        (100.0, Verdict::Same, 4),
-        (110.0, Verdict::Regressed, 8),
-        (90.0, Verdict::Faster, 8),
-        (900.0, Verdict::Regressed, 4),
+        (100.0, Verdict::Same, 4 + 2),
+        (110.0, Verdict::Regressed, 8 + 2),
+        (90.0, Verdict::Faster, 8 + 2),
+        (900.0, Verdict::Regressed, 4 + 2),
     ] {
         let mut trial = Trial::edit(steady(100.0), steady(micros));
         let case = trial.case();
@@ -114,11 +118,11 @@ fn a_case_gets_only_the_processes_that_its_answer_needs() {
 
 #[test]
 fn an_open_case_stops_at_the_most_processes_or_at_the_budget() {
-    for (budget, processes) in [(None, 41), (Some(Duration::from_millis(400)), 5)] {
+    for (budget, processes) in [(None, 40..=52), (Some(Duration::from_millis(400)), 4..=12)] {
         let mut trial = Trial::edit(steady(100.0), erratic());
         trial.options.budget = budget;
         assert_eq!(trial.case().verdict, Some(Verdict::Inconclusive));
-        assert_eq!(trial.work()[1].1, processes);
+        assert!(processes.contains(&trial.work()[1].1), "{:?}", trial.work());
     }
 }
 
@@ -128,7 +132,7 @@ fn a_settled_case_does_not_wait_for_an_open_one() {
     let mut trial = Trial::of(old, vec![("a", "2", steady(100.0)), ("b", "2", erratic())]);
     let processes =
         Vec::from_iter(trial.cases().iter().map(|case| case.case.process_times_ns.len()));
-    assert!(processes[0] == 4 && processes[1] > 30, "{processes:?}");
+    assert!(processes[0] == 6 && processes[1] > 30, "{processes:?}");
 }
 
 #[test]
@@ -194,14 +198,14 @@ fn a_far_slowdown_is_confirmed_past_the_budget() {
 }
 
 #[test]
-fn a_suspect_gets_its_confirming_processes_past_the_budget_and_no_more() {
+fn past_the_budget_a_case_that_looks_slower_gets_its_second_look_and_no_more() {
     for (later, verdict) in [(110.0, Verdict::Regressed), (100.9, Verdict::Inconclusive)] {
         let new =
             Script::new(move |call| Ok(if call.process < 5 { 110.0 } else { later } * MICROS));
         let mut trial = Trial::edit(steady(100.0), new);
         trial.options.budget = Some(Duration::from_millis(400));
         assert_eq!(trial.case().verdict, Some(verdict));
-        assert!((6..=8).contains(&trial.work()[1].1));
+        assert!((8..=12).contains(&trial.work()[1].1));
     }
 }
 
@@ -276,5 +280,33 @@ fn slow_calls_count_however_few_or_many_they_are() {
             "{slow} of {of}: {:?}",
             case.explanation
         );
+    }
+}
+
+#[test]
+fn a_slow_kernel_is_timed_until_stalls_are_excluded_or_for_eight_seconds() {
+    for (micros, pairs) in [(2_000.0, 300..400), (50_000.0, 80..130)] {
+        let case = Trial::edit(steady(micros), steady(micros)).case();
+        assert_eq!(case.verdict, Some(Verdict::Same));
+        assert!(pairs.contains(&case.pairs.unwrap()), "{:?}", case.pairs);
+        assert_eq!(case.stall_period, Some(case.pairs.unwrap() / 3));
+    }
+}
+
+#[test]
+fn one_isolated_process_that_agrees_by_chance_clears_nothing() {
+    let mut isolated = 0;
+    let new = Script::new(move |call| {
+        isolated += usize::from(call.is_isolated && call.index == 0);
+        Ok(if call.is_isolated && isolated > 1 { 190.0 } else { 100.0 } * MICROS)
+    });
+    assert_eq!(Trial::edit(steady(100.0), new).case().verdict, Some(Verdict::Regressed));
+}
+
+#[test]
+fn a_slower_launcher_regresses_only_where_the_device_waits_for_it() {
+    for (host, verdict) in [(15.0, Verdict::Same), (30.0, Verdict::Regressed)] {
+        let side = |host: f64| Script { launch: Some(host * MICROS), ..steady(20.0) };
+        assert_eq!(Trial::edit(side(4.0), side(host)).case().verdict, Some(verdict));
     }
 }

@@ -60,9 +60,11 @@ fn huge_page_mode() -> Option<String> {
     Some(modes.split_once('[')?.1.split_once(']')?.0.to_owned())
 }
 
-/// Bounded below for systems that hide their caches, and above to keep a run under 1 GB.
+/// It has a floor for systems that hide their caches. A vast cache gets only twice its size, which
+/// keeps a run's memory down.
 pub fn cpu_rotation() -> Bytes {
-    Bytes((CACHE_MULTIPLE * last_level_caches()).clamp(128 * MIB, 640 * MIB))
+    let caches = last_level_caches();
+    Bytes((CACHE_MULTIPLE * caches).clamp(128 * MIB, 640 * MIB).max(2 * caches))
 }
 
 pub fn gpu_rotation(gpu: &GpuInfo) -> Bytes {

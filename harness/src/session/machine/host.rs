@@ -18,7 +18,7 @@ use crate::runner::native::{self, Counting, NativeRunner};
 use crate::runner::program::{GpuProfiling, ProgramRunner};
 use crate::schema::{Backend, Calibration, Machine, Missing};
 use crate::session::options::HostOptions;
-use crate::worker::protocol::{GpuInfo, GpuRuntime, NO_GPU, Platform, ReadVariants};
+use crate::worker::protocol::{GpuInfo, GpuRuntime, NoGpu, Platform, ReadVariants};
 
 pub struct FoundGpu {
     pub runtime: GpuRuntime,
@@ -180,7 +180,7 @@ fn find_gpu(cache: &Cache, device: u32, broken: &mut Option<GpuInfo>) -> Result<
         let (mut info, first_work) = native::probe_gpu(&runtime).map_err(|error| {
             let cause = format!("{error:#}");
             // The driver makes this device only where it has a GPU.
-            if cause == NO_GPU && !Path::new("/dev/kfd").exists() {
+            if error.is::<NoGpu>() && !Path::new("/dev/kfd").exists() {
                 return Missing::new(cause, advice);
             }
             *broken = Some(GpuInfo::default());

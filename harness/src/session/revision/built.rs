@@ -6,14 +6,10 @@ use jiff::Timestamp;
 use super::variant::{State, Variant};
 use crate::build::Source;
 use crate::os::parallel;
-use crate::runner::Fault;
 use crate::schema::{Backend, BuildInfo, Case, CaseId, Commit, FORMAT, Record, Status};
 use crate::session::machine::host::Host;
-use crate::session::timing::group::Group;
+use crate::session::timing::sampler::Sampler;
 use crate::suite::Suite;
-
-/// The one skip that is the user's own wish.
-pub const UNCHANGED: &str = "unchanged, so not run under --changed-only";
 
 /// A command's output is not what its kernel.toml describes.
 #[derive(Debug)]
@@ -61,12 +57,11 @@ impl Revision {
     }
 
     pub fn require_no_skip(&self, required: &[Backend]) -> Result<()> {
-        for case in self.cases() {
+        let wanted =
+            self.variants.iter().filter(|variant| !matches!(variant.state, State::PassedOver(_)));
+        for case in wanted.flat_map(|variant| &variant.cases) {
             let why = case.detail.as_deref().unwrap_or_default();
-            if case.status == Status::Skipped
-                && required.contains(&case.backend)
-                && why != UNCHANGED
-            {
+            if case.status == Status::Skipped && required.contains(&case.backend) {
                 bail!("--require {}: {} cannot run: {why}", case.backend.name(), case.id.kernel);
             }
         }
@@ -108,31 +103,15 @@ impl Revision {
         self.variants.iter().flat_map(|variant| &variant.cases)
     }
 
-    /// Writes what the groups measured into the cases that they timed.
-    pub fn take_times(&mut self, groups: &[Group]) {
-        for variant in &mut self.variants {
-            let Some(subject) = variant.subject().map(|subject| subject.id) else { continue };
-            for group in groups.iter().filter(|group| group.has_had(subject)) {
-                let id = CaseId { kernel: variant.kernel.name.clone(), ..group.case.clone() };
-                if let Some(case) = variant.cases.iter_mut().find(|case| case.id == id) {
-                    group.fill(subject, case);
-                }
-            }
-        }
+    /// Its cases, with what the sampler has measured of them.
+    pub fn measured(&self, sampler: &Sampler) -> Vec<Case> {
+        let cases = self.variants.iter().flat_map(|variant| {
+            variant.cases.iter().map(|case| sampler.measured(variant.subject(), case))
+        });
+        cases.collect()
     }
 
-    /// Marks the case of whichever kernel faulted while it was timed at the size of `place`.
-    pub fn take_fault(&mut self, place: &CaseId, fault: &Fault) {
-        for variant in &mut self.variants {
-            if variant.subject().is_some_and(|subject| subject.id == fault.subject) {
-                let id = CaseId { kernel: variant.kernel.name.clone(), ..place.clone() };
-                let cases = variant.cases.iter_mut().filter(|case| case.id == id);
-                cases.for_each(|case| case.set_status(fault.status, &fault.detail));
-            }
-        }
-    }
-
-    pub fn record(&self, host: &Host, commit: Option<Commit>) -> Record {
+    pub fn record(&self, host: &Host, commit: Option<Commit>, cases: Vec<Case>) -> Record {
         let built =
             self.variants.iter().filter_map(|v| Some((v.kernel.name.clone(), v.info()?.clone())));
         Record {
@@ -143,7 +122,7 @@ impl Revision {
             machine: host.machine.clone(),
             cache: host.options.cache,
             builds: built.collect(),
-            cases: self.cases().cloned().collect(),
+            cases,
             per_token: Vec::new(),
             token_budget: Vec::new(),
             leads: Vec::new(),

@@ -8,7 +8,7 @@ use crate::build::{Build, CompileError, Source};
 use crate::gate::finding::Finding;
 use crate::operation::AS_THE_BASE_GIVES;
 use crate::reported::matching;
-use crate::runner::{Subject, Unnamed, program};
+use crate::runner::{Subject, Unnamed};
 use crate::schema::{Backend, BuildInfo, Case, CaseId, Status};
 use crate::suite::{Kernel, Selection};
 
@@ -46,6 +46,8 @@ pub enum State {
     Unbuildable(CompileError),
     /// Built, but not to be run here.
     Inspected(Built),
+    /// It could run, but is unchanged and the user asked for `--changed-only`.
+    PassedOver(Built),
     Ready(Built, Subject),
 }
 
@@ -81,9 +83,18 @@ impl Variant {
         }
     }
 
+    pub fn pass_over(&mut self) {
+        if let State::Ready(built, _) = &self.state {
+            self.state = State::PassedOver(built.clone());
+            self.set_aside(Status::Skipped, "unchanged, so not run under --changed-only");
+        }
+    }
+
     fn built(&self) -> Option<&Built> {
         match &self.state {
-            State::Inspected(built) | State::Ready(built, _) => Some(built),
+            State::Inspected(built) | State::PassedOver(built) | State::Ready(built, _) => {
+                Some(built)
+            }
             State::Unbuilt | State::Unavailable | State::Unbuildable(_) => None,
         }
     }
@@ -168,6 +179,14 @@ impl Variant {
         }
     }
 
+    /// Gives like results of a command the same name on both sides. A side that failed before it
+    /// named its results takes the other side's names.
+    pub fn match_names(&mut self, base: &mut Self) {
+        self.follow_names(&base.cases);
+        base.adopt_names(&self.cases);
+        self.adopt_names(&base.cases);
+    }
+
     /// Gives unnamed results the names that `known` has, so that like is held against like.
     pub fn adopt_names(&mut self, known: &[Case]) {
         for case in std::mem::take(&mut self.cases) {
@@ -176,9 +195,7 @@ impl Variant {
                     other.backend == Backend::Command && other.id.run() == case.id.run();
                 match self.unnamed.get(&case.id) {
                     Some(Unnamed::AllResults) => is_of_run,
-                    Some(Unnamed::GpuKernels) => {
-                        is_of_run && program::is_named_as_kernel(&other.id)
-                    }
+                    Some(Unnamed::GpuKernels) => is_of_run && other.id.is_gpu_function(),
                     None => false,
                 }
             };

@@ -3,36 +3,31 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::gate::mean::PairSums;
-use crate::gate::paired::{Launch, Sample};
+use crate::gate::finding::Finding;
 use crate::gate::rank::{self, CallTimes};
+use crate::gate::timing::{Launch, PairSums, Rule, Sample, Tests};
 use crate::runner::{Fault, Readings, Runner, Subject, SubjectId, Timing};
-use crate::schema::{Backend, Bound, BytesPerSecond, Case, CaseId, Nanos, Rate, Standing};
+use crate::schema::{Backend, Case, CaseId, Standing};
 use crate::stats::{median, paired_log_ratio};
 
-/// A process whose typical read is slower than this share of the quick ones was fighting for its
-/// cores, and shows nothing of the memory.
-const COLLAPSED_BELOW: f64 = 0.5;
-
 pub struct Group {
-    /// One member's case; the others' differ from it only in their kernel.
+    /// This is one member's case. The others' differ from it only in their kernel.
     pub case: CaseId,
     pub backend: Backend,
     pub runner: Arc<dyn Runner>,
-    /// One that faults drops out.
+    /// A member that faults drops out.
     pub members: Vec<SubjectId>,
-    /// Present where the members are a base and a patch.
+    /// It is present where the members are a base and a patch.
     pub pair: Option<Pair>,
     pub timings: Vec<Timing>,
-    reads_memory: bool,
-    faults: Vec<Fault>,
-    standings: BTreeMap<SubjectId, Standing>,
+    pub(super) reads_memory: bool,
+    pub(super) faults: Vec<Fault>,
+    pub(super) standings: BTreeMap<SubjectId, Standing>,
 }
 
 pub struct Pair {
     pub base: SubjectId,
     pub new: SubjectId,
-    /// One for each timing.
     pub samples: Vec<Sample>,
     /// How often the base has faulted beside the patch, and then not again.
     pub base_transient_faults: usize,
@@ -65,9 +60,9 @@ impl Group {
         }
     }
 
-    pub fn add(&mut self, timing: Timing, is_isolated: bool) {
+    pub fn add(&mut self, timing: Timing) {
         if let Some(pair) = &mut self.pair {
-            pair.samples.extend(sample(&timing, pair.base, pair.new, is_isolated));
+            pair.samples.extend(sample(&timing, pair.base, pair.new));
         }
         self.timings.push(timing);
     }
@@ -75,10 +70,6 @@ impl Group {
     pub fn drop_out(&mut self, fault: Fault) {
         self.members.retain(|&member| member != fault.subject);
         self.faults.push(fault);
-    }
-
-    pub fn is_whole(&self) -> bool {
-        self.faults.is_empty()
     }
 
     /// What ended its timing, if anything did.
@@ -105,99 +96,76 @@ impl Group {
         }
     }
 
+    /// Tests the pair's samples, once there are enough of them.
+    pub fn test(&self, rule: Rule) -> Option<Tests> {
+        let pair = self.pair.as_ref()?;
+        Tests::run(rule, &pair.samples, pair.clash.is_none())
+    }
+
+    pub fn may_share(&self) -> bool {
+        self.pair.as_ref().is_some_and(|pair| pair.clash.is_none())
+            && self.runner.can_share(&self.members)
+    }
+
+    /// Counts the processes that the typical ratio rests on, and the isolated ones beside them.
+    pub fn count_processes(&self, tests: Option<&Tests>) -> (usize, Option<usize>) {
+        if self.pair.is_none() {
+            return (self.timings.len(), None);
+        }
+        let isolated = self.timings.iter().filter(|timing| timing.is_isolated).count();
+        if self.may_share() && tests.is_none_or(|tests| !tests.is_isolated) {
+            (self.timings.len() - isolated, Some(isolated))
+        } else {
+            (isolated, None)
+        }
+    }
+
     /// Forgets the figures of shared processes, where those were found to mislead.
-    pub fn keep_only_apart(&mut self) {
-        if let Some(pair) = &self.pair {
-            let mut samples = pair.samples.iter();
-            self.timings.retain(|_| samples.next().is_some_and(|sample| sample.is_isolated));
-        }
+    pub fn keep_only_isolated(&mut self) {
+        self.timings.retain(|timing| timing.is_isolated);
     }
 
-    /// Writes all rounds into `member`'s case.
-    pub fn fill(&self, member: SubjectId, case: &mut Case) {
-        if let Some(fault) = self.faults.iter().find(|fault| fault.subject == member) {
-            return case.set_status(fault.status, &fault.detail);
+    /// What the way in which a pair had to be timed says of its verdict.
+    pub fn findings(&self) -> Vec<Finding> {
+        let Some(pair) = &self.pair else { return Vec::new() };
+        let mut findings = Vec::new();
+        if let Some(fault) = &pair.clash {
+            let side = if fault.subject == pair.base { "the base" } else { "the patch" };
+            findings.push(Finding::remark(format!(
+                "judged apart, since {side} fails only beside the other side: {fault}"
+            )));
         }
-        let Some(last) = self.timings.last() else { return };
-        let by_process = |values: fn(&Readings) -> &[f64]| -> Vec<Nanos> {
-            self.readings(member)
-                .filter_map(|readings| Nanos::new(median(values(readings))?))
-                .collect()
-        };
-        case.process_times_ns = by_process(|readings| &readings.times);
-        case.time_ns = Nanos::median(&case.process_times_ns);
-        case.launch_ns = Nanos::median(&by_process(|readings| &readings.launches));
-        case.time_source = last.source.clone().or(case.time_source.take());
-        case.rate =
-            case.time_ns.zip(case.rate.take()).map(|(time, rate)| Rate::of(time, rate.unit));
-        case.bytes_per_second =
-            case.bytes_expected.zip(case.time_ns).and_then(|(bytes, time)| bytes.per(time));
-        case.operations_per_second = case
-            .work
-            .operation_count
-            .zip(case.time_ns)
-            .map(|(count, time)| count * 1e9 / time.get());
-        case.standing = self.standings.get(&member).copied();
-        if let Some(readings) =
-            self.readings(member).find(|readings| !readings.left_running.is_empty())
-        {
-            case.left_running = readings.left_running.clone();
+        if let Some(fault) = &pair.base_failure {
+            let why = format!("the base passed its check, and then failed every time: {fault}");
+            findings.push(Finding::doubt(why));
         }
-        if self.reads_memory {
-            self.fill_ceiling(member, case);
+        let is_uncaptured = |member| self.readings(member).any(|readings| readings.is_uncaptured);
+        if is_uncaptured(pair.new) && !is_uncaptured(pair.base) {
+            findings.push(Finding::doubt("unlike the base, it cannot be captured in a graph, and plain launches can hide a slower kernel"));
         }
+        findings
     }
 
-    /// The least rate at which a process's reads still show the memory.
-    fn least_ceiling(&self, member: SubjectId) -> Option<f64> {
-        let mut rates: Vec<f64> =
-            self.readings(member).flat_map(|readings| readings.ceilings.clone()).collect();
-        rates.sort_by(f64::total_cmp);
-        Some(COLLAPSED_BELOW * rates.get(rates.len() * 9 / 10)?)
-    }
-
-    pub fn has_collapsed_ceiling(&self) -> bool {
-        self.reads_memory
-            && self.members.iter().any(|&member| {
-                let least = self.least_ceiling(member);
-                self.readings(member).any(|readings| median(&readings.ceilings) < least)
-            })
-    }
-
-    fn fill_ceiling(&self, member: SubjectId, case: &mut Case) {
-        let Some(least) = self.least_ceiling(member) else { return };
-        let (mut ceilings, mut shares) = (Vec::new(), Vec::new());
-        // The share is taken within a process, since the ceiling wanders from one to the next.
-        for readings in self.readings(member) {
-            if let Some((time, ceiling)) = median(&readings.times).zip(median(&readings.ceilings))
-                && ceiling >= least
-            {
-                ceilings.push(ceiling);
-                shares
-                    .extend(case.bytes_expected.map(|bytes| bytes.0 as f64 * 1e9 / time / ceiling));
-            }
-        }
-        let peaks: Vec<f64> =
-            self.timings.iter().filter_map(|timing| median(&timing.peaks)).collect();
-        case.ceiling_bytes_per_second = median(&ceilings).and_then(BytesPerSecond::new);
-        case.ceiling_share =
-            median(&shares).filter(|_| case.work.bound.is_none_or(|bound| bound == Bound::Memory));
-        case.peak_bytes_per_second = median(&peaks).and_then(BytesPerSecond::new);
+    /// Whether a pair of commands gave the very same figure in every run.
+    pub fn is_constant(&self) -> bool {
+        let readings = self.timings.iter().flat_map(|timing| timing.members.values());
+        let mut figures = readings.flat_map(|readings| &readings.times);
+        self.backend == Backend::Command
+            && self.pair.is_some()
+            && figures.next().is_some_and(|first| figures.all(|figure| figure == first))
     }
 }
 
-fn sample(timing: &Timing, base: SubjectId, new: SubjectId, is_isolated: bool) -> Option<Sample> {
+fn sample(timing: &Timing, base: SubjectId, new: SubjectId) -> Option<Sample> {
     let (base, new) = (timing.members.get(&base)?, timing.members.get(&new)?);
     let log_ratio = paired_log_ratio(&base.times, &new.times)?;
-    let pair_time = median(&base.times)? + median(&new.times)?;
-    let launch = |side: &Readings| {
-        Some(Launch { host: median(&side.launches)?, device: median(&side.times)? })
-    };
+    let launch =
+        |side: &Readings| Some(Launch { host: side.launch?, device: median(&side.times)? });
     Some(Sample {
         log_ratio,
-        busy: base.times.len() as f64 * pair_time / timing.elapsed.as_nanos().max(1) as f64,
-        sums: PairSums::of(base.means(), new.means(), log_ratio),
+        sums: PairSums::new(base.means(), new.means(), base.calls.min(new.calls), log_ratio),
+        elapsed: timing.elapsed,
         launches: launch(base).zip(launch(new)).map(Into::into),
-        is_isolated,
+        is_isolated: timing.is_isolated,
     })
 }

@@ -6,54 +6,58 @@ use anyhow::Result;
 
 use super::group::Group;
 use super::sampler::{Order, Sampler, TIME_SLICE};
-use crate::gate::paired;
-use crate::gate::time::MIN_PROCESSES;
+use crate::gate::timing::{Guard, MIN_ISOLATED, Rule, Tests, looks};
 use crate::runner::{Fault, Subject};
-use crate::schema::Case;
-use crate::stats::Ratio;
+use crate::schema::{Case, Fraction};
 
-/// One subject's time at a case, as a multiple of another's.
+/// Asks for one subject's time at a case, as a multiple of another's.
 #[derive(Clone, Copy)]
 pub struct PairRequest<'a> {
     pub case: &'a Case,
     pub numerator: &'a Subject,
     pub denominator: &'a Subject,
+    /// The case's limit on time, which says how far the guards may differ from the typical ratio.
+    pub limit: Fraction,
 }
 
 pub enum Timed {
-    Ratio(Ratio),
+    Tested(Box<Tests>),
     Faulted(Fault),
     /// The two gave no times that can be divided.
     Nothing,
 }
 
 pub fn time(requests: &[PairRequest], processes: usize) -> Result<Vec<Timed>> {
-    let processes = processes.max(MIN_PROCESSES);
+    let wanted = processes.max(looks::FIRST);
     let mut sampler = Sampler::default();
-    for PairRequest { case, numerator, denominator } in requests {
+    for PairRequest { case, numerator, denominator, .. } in requests {
         sampler.add_group(case, numerator, Some(denominator.id));
     }
-    // The sides may turn out to share state, and then need as many again apart.
-    for _ in 0..=2 * processes {
+    let test = |group: &Group, index: usize| {
+        group.test(Rule { limit: requests[index].limit, cases: requests.len() })
+    };
+    loop {
         let mut orders = Vec::new();
         for (index, group) in sampler.groups.iter().enumerate() {
-            if let Some(pair) = group.pair.as_ref().filter(|_| group.fault().is_none())
-                && let Some(isolated) =
-                    paired::next_of_fixed(&pair.samples, pair.clash.is_none(), processes)
-            {
-                orders.push(Order { group: index, time_slice: TIME_SLICE, isolated });
-            }
+            let tests = test(group, index);
+            let objects = tests.is_some_and(|tests| tests.isolated_guard() == Guard::Objects);
+            let isolated = match group.count_processes(tests.as_ref()) {
+                _ if group.fault().is_some() => continue,
+                (processes, isolated) if processes < wanted => isolated.is_none(),
+                (_, Some(..MIN_ISOLATED)) => true,
+                (_, Some(..looks::FIRST)) if objects => true,
+                _ => continue,
+            };
+            orders.push(Order { group: index, time_slice: TIME_SLICE, isolated });
+        }
+        if orders.is_empty() {
+            break;
         }
         sampler.round(orders)?;
     }
-    Ok(sampler.groups.iter().map(outcome).collect())
-}
-
-fn outcome(group: &Group) -> Timed {
-    if let Some(fault) = group.fault() {
-        return Timed::Faulted(fault.clone());
-    }
-    let pair = group.pair.as_ref();
-    let ratio = pair.and_then(|pair| paired::ratio(&pair.samples, pair.clash.is_none()));
-    ratio.map_or(Timed::Nothing, Timed::Ratio)
+    let outcome = |(index, group): (usize, &Group)| match group.fault() {
+        Some(fault) => Timed::Faulted(fault.clone()),
+        None => test(group, index).map_or(Timed::Nothing, |tests| Timed::Tested(Box::new(tests))),
+    };
+    Ok(sampler.groups.iter().enumerate().map(outcome).collect())
 }

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::group::Group;
 use crate::progress;
-use crate::runner::{Contest, Fault, Round, Subject, SubjectId};
+use crate::runner::{Contest, Fault, Round, Subject, SubjectId, Timing};
 use crate::schema::{Backend, Case, CaseId, GpuState};
 
 /// Each kernel's time in each process, where the number of processes is fixed.
@@ -21,9 +21,9 @@ const FAULTS_TO_CLASH: usize = 3;
 #[derive(Default)]
 pub struct Sampler {
     pub groups: Vec<Group>,
-    /// The worst seen.
+    /// This is the worst state that was seen.
     pub gpu_state: Option<GpuState>,
-    /// On all rounds so far.
+    /// The time that all rounds have taken so far.
     pub spent: Duration,
     /// The group of each contest.
     contests: BTreeMap<(Backend, CaseId), usize>,
@@ -57,6 +57,20 @@ impl Sampler {
         }
     }
 
+    /// The group that timed `subject` at this case, if any did.
+    pub fn group(&self, subject: SubjectId, id: &CaseId) -> Option<&Group> {
+        let is_at = |case: &CaseId| {
+            (case.shape, case.threads, &case.name) == (id.shape, id.threads, &id.name)
+        };
+        self.groups.iter().find(|group| is_at(&group.case) && group.has_had(subject))
+    }
+
+    /// Gives a case as it was `checked`, with all that was measured of it.
+    pub fn measured(&self, subject: Option<&Subject>, checked: &Case) -> Case {
+        let timed = subject.and_then(|one| Some((self.group(one.id, &checked.id)?, one.id)));
+        timed.map_or_else(|| checked.clone(), |(group, member)| group.measured(member, checked))
+    }
+
     pub fn time_contests(&mut self, time_slice: Duration) -> Result<()> {
         self.round(
             self.contests
@@ -68,10 +82,8 @@ impl Sampler {
 
     pub fn round(&mut self, mut orders: Vec<Order>) -> Result<()> {
         for order in &mut orders {
-            let Group { pair, runner, members, .. } = &self.groups[order.group];
-            order.isolated = pair.as_ref().is_some_and(|pair| {
-                order.isolated || pair.clash.is_some() || !runner.can_share(members)
-            });
+            let group = &self.groups[order.group];
+            order.isolated = group.pair.is_some() && (order.isolated || !group.may_share());
         }
         // A worker keeps its weights while the shape stays, and its copies while the members do.
         // A side that is alone keeps its worker for as long as it is not left waiting.
@@ -184,7 +196,7 @@ impl Sampler {
                 if self.gpu_state.as_ref().is_none_or(|worst| worst.throttled_by.is_none()) {
                     self.gpu_state = timing.gpu_state.take().or(self.gpu_state.take());
                 }
-                group.add(timing, isolated);
+                group.add(Timing { is_isolated: isolated, ..timing });
                 Ok(None)
             }
             Err(fault) => {

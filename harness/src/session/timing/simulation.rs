@@ -5,7 +5,7 @@
 use fastrand::Rng;
 
 use super::rounds::{self, Against, Question};
-use crate::gate::time::Judgement;
+use crate::gate::timing::Decision;
 use crate::runner::fake::{FakeRunner, Noise, Script};
 use crate::schema::{Backend, Case, CaseId, Fraction, Status, Verdict};
 use crate::session::CompareOptions;
@@ -106,7 +106,7 @@ impl Patch {
 }
 
 /// Compares one case of a suite of `cases`, with the default options.
-fn compare(rng: &mut Rng, machine: Machine, cases: usize, patch: Patch) -> Judgement {
+fn compare(rng: &mut Rng, machine: Machine, cases: usize, patch: Patch) -> Decision {
     let runner = FakeRunner::with_noise(rng.u64(..), (machine.noise)(rng.fork()));
     let base = runner.add(Script::steady(patch.call));
     let new = runner.add(patch.script(machine.bias, rng.fork()));
@@ -115,11 +115,11 @@ fn compare(rng: &mut Rng, machine: Machine, cases: usize, patch: Patch) -> Judge
     let against = Some(Against::Subject(&base, Fraction(0.02)));
     let question = Question { case, subject: &new, against };
     let mut answers = rounds::answer(&[question], &CompareOptions::default(), cases).unwrap();
-    answers.judgements.remove(&case.id).unwrap()
+    answers.decisions.remove(&case.id).unwrap()
 }
 
 /// Whether `--rule-out 10%` would exit with 0.
-fn passes(result: &Judgement) -> bool {
+fn passes(result: &Decision) -> bool {
     result.verdict != Verdict::Regressed && result.slowdown_bound.is_some_and(|bound| bound < 0.1)
 }
 
@@ -169,7 +169,7 @@ fn the_interval_at_the_stop_covers_the_truth() {
 }
 
 #[test]
-fn stalls_in_slow_kernels_pass_the_gate() {
+fn stalls_that_raise_the_mean_by_30_percent_pass_at_most_once_in_20() {
     let mut most = 0;
     for machine in [QUIET, BUSY] {
         for millis in [0.2, 2.0, 20.0] {
@@ -187,5 +187,5 @@ fn stalls_in_slow_kernels_pass_the_gate() {
             }
         }
     }
-    assert!(most > 30, "the simulation no longer shows the fault");
+    assert!(most <= 3, "{most} of 60 passed");
 }

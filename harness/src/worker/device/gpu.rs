@@ -11,7 +11,7 @@ use super::hip::{self, Api, Handle, hip, text};
 use super::nvml::Nvml;
 use super::sysfs::{AmdGpu, Throttling};
 use crate::schema::GpuState;
-use crate::worker::protocol::{GpuInfo, GpuRuntime, NO_GPU};
+use crate::worker::protocol::{GpuInfo, GpuRuntime, NoGpu};
 
 pub struct Gpu {
     pub(super) api: Api,
@@ -33,7 +33,7 @@ impl Gpu {
         let mut count: c_int = 0;
         // SAFETY: the pointer is to a live local.
         let code = unsafe { (gpu.api.hipGetDeviceCount)(&mut count) };
-        ensure!(code != hip::NO_DEVICE && (code != hip::SUCCESS || count > 0), NO_GPU);
+        ensure!(code != hip::NO_DEVICE && (code != hip::SUCCESS || count > 0), NoGpu);
         gpu.api.expect_success("hipGetDeviceCount", code)?;
         ensure!(
             i64::from(runtime.device) < i64::from(count),
