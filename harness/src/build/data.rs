@@ -29,7 +29,7 @@ impl DataFiles {
             if found.is_empty() {
                 found = matching(&listing, &listing.prefix, pattern)?;
             }
-            // The past cannot be mended.
+            // Only the working tree is held to this, since a past commit cannot be corrected.
             ensure!(
                 !found.is_empty() || suite.root != suite.checkout,
                 "{} names no file that git tracks; name it from the kernel's folder, and commit it",
@@ -37,11 +37,7 @@ impl DataFiles {
             );
             files.extend(found);
         }
-        let up: PathBuf = listing.prefix.components().map(|_| Component::ParentDir).collect();
-        let from_root = |file: &PathBuf| {
-            file.strip_prefix(&listing.prefix).map_or_else(|_| up.join(file), Path::to_owned)
-        };
-        Ok(Self { files: files.into_iter().map(from_root).collect() })
+        Ok(Self { files: files.into_iter().map(|file| from_root(&listing.prefix, file)).collect() })
     }
 
     /// What the compiler read shows in the library, where a changed comment does not.
@@ -134,6 +130,12 @@ fn matching<'a>(listing: &'a Listing, start: &Path, pattern: &str) -> Result<Vec
         .iter()
         .filter(|file| file.ancestors().any(|path| glob.matches_path(path)))
         .collect())
+}
+
+/// Names a file of the repository from the suite's root, which lies at `prefix`.
+pub fn from_root(prefix: &Path, file: &Path) -> PathBuf {
+    let up: PathBuf = prefix.components().map(|_| Component::ParentDir).collect();
+    file.strip_prefix(prefix).map_or_else(|_| up.join(file), Path::to_owned)
 }
 
 /// Without `.`, and without `..` where it undoes a name.

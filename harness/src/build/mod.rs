@@ -1,5 +1,6 @@
 //! Builds kernels at run time, into a cache keyed by everything that affects the result.
 
+mod alignment;
 mod builtin;
 mod copy;
 pub mod data;

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
-use super::{inputs, rocm, too_old};
+use super::{alignment, inputs, rocm, too_old};
 use crate::cache::{Cache, assets, hash};
 use crate::os::env::{self, find_program};
 use crate::os::{child, cpuinfo};
@@ -238,6 +238,9 @@ impl Toolchain {
         if !self.version.contains("clang") {
             // Else g++ merges the inline statics of two builds that share a process.
             host_flags.push("-fno-gnu-unique".to_owned());
+        }
+        if self.target == CompileTarget::Host {
+            host_flags.extend(alignment::FLAGS.map(str::to_owned));
         }
         if is_nvcc {
             command.args(["-x", "cu", "-Xcompiler"]).arg(host_flags.join(","));

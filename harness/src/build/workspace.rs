@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use super::copy::TreeCopy;
 use super::data::Counted;
 use super::step::{self, Refusal};
-use super::{CompileError, Toolchain, redirect};
+use super::{CompileError, Toolchain, alignment, redirect};
 use crate::cache::snapshot::Snapshot;
 use crate::cache::{Cache, CacheDir, hash};
 use crate::os::child;
@@ -70,7 +70,8 @@ impl Workspace {
         let sources_hash = snapshot.hash(|path| counted.holds(path));
         let hip = hip.filter(|_| kernel.builds_with_hip());
         let compiler = hip.map(Toolchain::fingerprint);
-        let recipe = format!("{steps:?} {env:?} {checkout:?} {} {compiler:?}", tools(steps, env));
+        let (tools, assets) = (tools(steps, env), cache.assets());
+        let recipe = format!("{steps:?} {env:?} {checkout:?} {tools} {compiler:?} {assets:?}");
         let side = suite.side.filter(|_| kernel.config.incremental && !suite.is_committed_only);
         let place = cache.dir(CacheDir::Commands).display().to_string();
         let unwritable = || format!("cannot write in the cache {place}");
@@ -109,7 +110,7 @@ impl Workspace {
             hip: of_hip.collect(),
         };
         let Some(manifest) = unbuilt else { return Ok(workspace) };
-        let built = steps.iter().try_for_each(|step| workspace.run_step(step));
+        let built = steps.iter().try_for_each(|step| workspace.run_step(cache, step));
         let has_ended = built.as_ref().err().is_none_or(|error| error.is::<CompileError>());
         if side.is_some() && has_ended {
             workspace.copy.keep(manifest, built.is_ok()).with_context(unwritable)?;
@@ -166,10 +167,16 @@ impl Workspace {
         words::PLACES.into_iter().zip(values).chain(of_hip).collect()
     }
 
-    fn run_step(&self, step: &Words) -> Result<()> {
+    fn run_step(&self, cache: &Cache, step: &Words) -> Result<()> {
         let mut command = self.command(step, &[]);
+        let line = child::shell_line(&command);
+        let aligning = alignment::variables(cache.assets(), |name| {
+            let own = command.get_envs().find(|(own, _)| *own == name);
+            own.map_or_else(|| std::env::var_os(name), |(_, value)| value.map(Into::into))
+        });
+        command.envs(aligning);
         let Some(Refusal { printed, cause }) = step::run(&mut command)? else { return Ok(()) };
-        let (line, advice) = (child::shell_line(&command), step.shell_advice());
+        let advice = step.shell_advice();
         Err(CompileError(format!("{line}\n{printed}error: {cause}{advice}")).into())
     }
 }

@@ -1,6 +1,7 @@
-//! The C++ that the binary carries, so that it needs nothing from a checkout.
+//! The C++ and the scripts that the binary carries, so that it needs nothing from a checkout.
 
 pub const INCLUDE: &str = "include";
+pub const ALIGN: &str = "align";
 pub const NVIDIA_INCLUDE: &str = "nvidia/include";
 pub const NVIDIA_ADAPTER: &str = "nvidia/adapter.cpp";
 pub const CPU_READ: &str = "ceiling/cpu_read.cpp";
@@ -12,6 +13,9 @@ macro_rules! embed {
 
 /// Each file's path under `assets/`, and its text.
 pub const FILES: &[(&str, &str)] = &embed![
+    "align/cc1",
+    "align/cc1plus",
+    "align/rustc",
     "include/harness_kernel.h",
     "ceiling/cpu_read.cpp",
     "ceiling/gpu_read.hip",

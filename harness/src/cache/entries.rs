@@ -4,6 +4,7 @@
 
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -96,7 +97,10 @@ impl Cache {
             for (path, text) in assets::FILES {
                 let file = scratch.path().join(path);
                 fs::create_dir_all(file.parent().unwrap_or(scratch.path()))?;
-                fs::write(file, text)?;
+                fs::write(&file, text)?;
+                if text.starts_with("#!") {
+                    fs::set_permissions(file, fs::Permissions::from_mode(0o755))?;
+                }
             }
             cache.publish(&scratch, &cache.assets, holds_assets)?;
         }

@@ -12,7 +12,7 @@ use crate::{jobs, render};
 
 /// Find the commit that made a kernel slower, hungrier or wrong; the checkout is left alone
 ///
-/// Exits with 0 when it names a commit, and with 2 when BAD is no worse than GOOD.
+/// Exits with 0 when it names a commit, and with 2 when BAD is no worse than GOOD or no commit is confirmed.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  harness bisect v1.2..main -k cpu-t2")]
 pub struct Args {

@@ -8,10 +8,10 @@ use super::shared;
 use crate::build::rocm;
 use crate::gate::outcome::{Outcome, Strictness};
 use crate::jobs::compare::{self, Lineage};
-use crate::render;
 use crate::schema::{Comparison, Exit, Fraction, ShardLabel, Sharded};
 use crate::session::{CompareOptions, Host, HostOptions};
 use crate::suite::Selection;
+use crate::{jobs, render};
 
 /// Gate the working tree, edits included, against its merge base with REV; or one commit against another
 #[derive(clap::Args)]
@@ -61,7 +61,13 @@ pub struct VerdictOptions {
 
 pub fn run(args: &Args) -> Result<Exit> {
     args.verdict.telling_of_failure(|| {
-        let lineage = Lineage::find(&shared::suite_root()?, &args.revision, &args.selection)?;
+        let root = shared::suite_root()?;
+        let lineage = Lineage::find(&root, &args.revision, &args.selection)?;
+        let shard = if lineage.is_of_working_tree() {
+            jobs::shard::label(&root, &args.selection)?
+        } else {
+            args.selection.shard_label()
+        };
         let options = CompareOptions { rule_out: args.verdict.rule_out, ..args.options.clone() };
         // One profiler cannot count under two ROCms, and one side's count is of no use.
         let mut variables = options.base_env.iter().chain(&options.new_env);
@@ -70,7 +76,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         let host = Host::open(&HostOptions { no_counters, ..args.host.clone() })?;
         let comparison = compare::compare(&host, &lineage, &options)?;
         drop(host);
-        args.verdict.report(&comparison, args.selection.shard_label(), 1)
+        args.verdict.report(&comparison, shard, 1)
     })
 }
 

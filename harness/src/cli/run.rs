@@ -30,8 +30,9 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Exit> {
     let suite = load_shard(&args.selection)?;
+    let shard = jobs::shard::label(&suite.root, &args.selection)?;
     let record = jobs::run::working_tree(&Host::open(&args.host)?, suite, args.processes)?;
-    report_with(&record, args.selection.shard_label(), &args.json, &args.exports)
+    report_with(&record, shard, &args.json, &args.exports)
 }
 
 /// One shard may well be empty, but not all of them.

@@ -7,11 +7,11 @@ use crate::schema::{Case, CaseId, Change, Fraction, Record, Verdict};
 use crate::stats::{Estimate, MIN_STD_DEV, sum_of_squares, t_quantile};
 
 /// For a machine that has not recorded the same code often enough to show its own noise.
-pub const ASSUMED_NOISE: f64 = 0.25;
+const ASSUMED_NOISE: f64 = 0.25;
 const RUNS_TO_KNOW_NOISE: usize = 3;
 const NOISE_ALPHA: f64 = 0.005;
 /// A run drifts at least as much as its own processes differ.
-pub const PROCESS_SPREADS: f64 = 3.0;
+const PROCESS_SPREADS: f64 = 3.0;
 /// As a log ratio. It keeps the limit finite, whatever a file holds.
 const WIDEST: f64 = 20.0;
 /// Under a limit widened by more than this, `same` would mean nothing.
@@ -21,7 +21,7 @@ const INTERVAL_ALPHA: f64 = 0.025;
 /// How far apart two runs of the same code may be on one machine, as a log ratio. Each case has
 /// its own: a noisy one says nothing of a steady one.
 #[derive(Default)]
-pub struct RunNoise<'a>(BTreeMap<&'a CaseId, f64>);
+pub struct RunNoise<'a>(BTreeMap<&'a CaseId, (f64, usize)>);
 
 impl<'a> RunNoise<'a> {
     pub fn of(records: impl Iterator<Item = &'a Record>) -> Self {
@@ -44,10 +44,7 @@ impl<'a> RunNoise<'a> {
             let df: usize = by_code.values().map(|times| times.len() - 1).sum();
             if df + 1 >= RUNS_TO_KNOW_NOISE {
                 let squares: f64 = by_code.values().map(|times| sum_of_squares(times)).sum();
-                let spread = (2.0 * squares / df as f64).sqrt();
-                // Student's t on so few records would soon allow more than knowing nothing does.
-                let most = ASSUMED_NOISE.ln_1p().max(PROCESS_SPREADS * spread);
-                known.insert(id, (spread * t_quantile(df, NOISE_ALPHA)).min(most));
+                known.insert(id, ((2.0 * squares / df as f64).sqrt(), df));
             }
         }
         Self(known)
@@ -60,9 +57,21 @@ impl<'a> RunNoise<'a> {
     /// What a limit is widened by for comparing a new run with `recorded`.
     pub fn allowance(&self, recorded: &Case) -> f64 {
         let within = estimate(recorded).map_or(0.0, |e| e.std_dev());
-        let between = self.0.get(&recorded.id).copied().unwrap_or(ASSUMED_NOISE.ln_1p());
-        between.max(PROCESS_SPREADS * within).min(WIDEST).exp_m1()
+        allowance_between_runs(self.0.get(&recorded.id).copied(), within, 1)
     }
+}
+
+/// The fraction by which two runs of one code may differ. `known` is the standard deviation of such
+/// log ratios and its degrees of freedom, `within` is that of one run's processes, and `cases`
+/// share the false alarms.
+pub fn allowance_between_runs(known: Option<(f64, usize)>, within: f64, cases: usize) -> f64 {
+    let assumed = ASSUMED_NOISE.ln_1p();
+    let between = known.map_or(assumed, |(std_dev, df)| {
+        // Student's t on few records would soon allow more than knowing nothing does.
+        let most = assumed.max(PROCESS_SPREADS * std_dev);
+        (std_dev * t_quantile(df, NOISE_ALPHA / cases as f64)).min(most)
+    });
+    between.max(PROCESS_SPREADS * within).min(WIDEST).exp_m1()
 }
 
 /// A time limit, and the noise between runs that it is widened by.

@@ -125,6 +125,7 @@ impl Shared {
                     paired.push(PointPair {
                         commit: self.word(&pair.commit),
                         code: self.word(&pair.code),
+                        statistic: pair.statistic,
                         log: pair.ratio.ln(),
                         error: pair.error,
                         processes: pair.processes,
@@ -139,7 +140,6 @@ impl Shared {
                 time,
                 time_source: self.word(case.time_source.as_deref().unwrap_or_default()),
                 spread: spread(&case.process_times_ns) as f32,
-                processes: case.process_times_ns.len() as u32,
                 bytes: case.bytes_read.map(|BytesRead { value, source, noise }| PointBytes {
                     value,
                     source: self.word(&source),

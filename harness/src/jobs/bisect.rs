@@ -10,11 +10,13 @@ use crate::build::Source;
 use crate::git::Repo;
 use crate::history::Baselines;
 use crate::progress;
-use crate::schema::{BisectStep, Bisection, ComparedCase, FORMAT, Reason, StepResult, Verdict};
+use crate::schema::{
+    BisectStep, Bisection, ComparedCase, FORMAT, Reason, Statistic, StepResult, Verdict,
+};
 use crate::session::{self, CompareOptions, Host, PastSuite, Plan, Revision, Variant};
 use crate::suite::{Selection, Side};
 
-/// By kernel.
+/// Each kernel's code hash, by its name.
 type Codes = BTreeMap<String, Option<String>>;
 
 struct Search<'a> {
@@ -27,6 +29,13 @@ struct Search<'a> {
     /// Each code already judged, so that a commit that changes nothing measured is not timed.
     known: Vec<(Codes, StepResult)>,
     steps: Vec<BisectStep>,
+}
+
+struct Found {
+    last_good: Oid,
+    culprit: Oid,
+    /// These come just before the culprit, and could not be judged.
+    untested: Vec<Oid>,
 }
 
 pub fn bisect(
@@ -62,6 +71,7 @@ pub fn bisect(
         format: FORMAT,
         case: None,
         culprit: None,
+        unconfirmed: None,
         untested: Vec::new(),
         steps: Vec::new(),
     };
@@ -70,9 +80,15 @@ pub fn bisect(
         let name = glob::Pattern::escape(&worst.case.id.to_string());
         let narrowed = Selection { kernels: vec![name.parse()?], ..selection.clone() };
         search.narrow_to(worst, &narrowed);
-        let (culprit, untested) = search.first_bad(&commits, &narrowed, worst)?;
-        outcome.untested = untested.into_iter().map(|id| repo.commit(id)).collect::<Result<_>>()?;
-        outcome.culprit = Some(repo.commit(culprit)?);
+        let found = search.first_bad(good, &commits, &narrowed, worst)?;
+        let suspect = Some(repo.commit(found.culprit)?);
+        if search.confirm(&found, &narrowed)? {
+            outcome.culprit = suspect;
+        } else {
+            outcome.unconfirmed = suspect;
+        }
+        outcome.untested =
+            found.untested.iter().map(|&id| repo.commit(id)).collect::<Result<_>>()?;
         outcome.case = Some(worst.clone());
     }
     outcome.steps = search.steps;
@@ -108,20 +124,23 @@ impl Search<'_> {
         }
     }
 
-    /// The last of `line` is bad, and what comes before its first is good. Also gives the commits
-    /// just before the culprit that could not be judged.
+    /// The last of `line` is bad, and `last_good` comes before its first.
     fn first_bad(
         &mut self,
+        mut last_good: Oid,
         line: &[Oid],
         selection: &Selection,
         sought: &ComparedCase,
-    ) -> Result<(Oid, Vec<Oid>)> {
+    ) -> Result<Found> {
         let mut open = line.to_vec();
         let mut skipped = Vec::new();
         while open.len() > 1 {
             let middle = (open.len() - 1) / 2;
             match self.test(open[middle], selection, Some(sought))?.0 {
-                StepResult::Good => drop(open.drain(..=middle)),
+                StepResult::Good => {
+                    last_good = open[middle];
+                    open.drain(..=middle);
+                }
                 StepResult::Bad => open.truncate(middle + 1),
                 StepResult::Skipped => skipped.push(open.remove(middle)),
             }
@@ -132,10 +151,52 @@ impl Search<'_> {
             && self.test(branch[branch.len() - 1], selection, Some(sought))?.0 == StepResult::Bad
             && self.test(fork, selection, Some(sought))?.0 == StepResult::Good
         {
-            return self.first_bad(&branch, selection, sought);
+            return self.first_bad(fork, &branch, selection, sought);
         }
         let before = line.iter().rev().skip_while(|&&id| id != culprit).skip(1);
-        Ok((culprit, before.take_while(|id| skipped.contains(id)).copied().collect()))
+        let untested = before.take_while(|id| skipped.contains(id)).copied().collect();
+        Ok(Found { last_good, culprit, untested })
+    }
+
+    fn build(
+        &self,
+        commit: Oid,
+        selection: &Selection,
+        side: Side,
+    ) -> Result<(PastSuite, Revision)> {
+        let mut past =
+            PastSuite::export_or_lend(self.host, self.repo, commit, self.root, selection)?;
+        past.suite.side = Some(side);
+        past.build(self.host, self.repo).map(|built| (past, built))
+    }
+
+    fn compare(
+        &self,
+        past: &PastSuite,
+        mut old: Revision,
+        mut new: Revision,
+    ) -> Result<Vec<ComparedCase>> {
+        let baselines = Baselines::default();
+        let plan = Plan::new(&old, &new, &baselines, &self.options);
+        let remake = |source: Source| past.remake(self.host, self.repo, source);
+        Ok(session::compare(self.host, &plan, &mut old, &mut new, &[], &remake)?.cases)
+    }
+
+    /// Compares the culprit with the last commit before it that could be judged. One noisy step
+    /// can send the search the wrong way, and a sum of small changes has no culprit at all.
+    fn confirm(&mut self, found: &Found, selection: &Selection) -> Result<bool> {
+        let (past, old) = self.build(found.last_good, selection, Side::Base)?;
+        let (_past, new) = self.build(found.culprit, selection, Side::New)?;
+        let (result, detail) = classify(&self.compare(&past, old, new)?, None);
+        let detail = format!("against {:.9}, {detail}", found.last_good);
+        self.add_step(found.culprit, result, detail).map(|()| result == StepResult::Bad)
+    }
+
+    fn add_step(&mut self, commit: Oid, result: StepResult, detail: String) -> Result<()> {
+        let step = BisectStep { commit: self.repo.commit(commit)?, result, detail };
+        progress::say(&crate::render::bisect::step(&step));
+        self.steps.push(step);
+        Ok(())
     }
 
     /// `sought` is the regression between the two ends, once that is known.
@@ -145,10 +206,7 @@ impl Search<'_> {
         selection: &Selection,
         sought: Option<&ComparedCase>,
     ) -> Result<(StepResult, Vec<ComparedCase>)> {
-        let mut past =
-            PastSuite::export_or_lend(self.host, self.repo, commit, self.root, selection)?;
-        past.suite.side = Some(Side::New);
-        let mut built = past.build(self.host, self.repo)?;
+        let (_past, built) = self.build(commit, selection, Side::New)?;
         let mut cases = Vec::new();
         let (result, detail) = if built.variants.is_empty() {
             (StepResult::Skipped, "it lacks the case".to_owned())
@@ -159,26 +217,23 @@ impl Search<'_> {
         {
             (*result, "same code as a commit already judged".to_owned())
         } else {
-            let (baselines, mut good) = (Baselines::default(), self.good.clone());
-            let plan = Plan::new(&good, &built, &baselines, &self.options);
-            let remake = |source: Source| self.good_past.remake(self.host, self.repo, source);
-            let compared = session::compare(self.host, &plan, &mut good, &mut built, &[], &remake);
+            let compared = self.compare(&self.good_past, self.good.clone(), built.clone());
             let (result, detail) = match compared {
                 Err(error) if error.is::<session::UnreadableOutput>() => {
                     (StepResult::Skipped, "its output cannot be read".to_owned())
                 }
                 compared => {
-                    cases = compared?.cases;
+                    cases = compared?;
                     classify(&cases, sought)
                 }
             };
-            self.known.push((codes(&built), result));
+            // Another commit with the same code may be timed in a quieter minute.
+            if result != StepResult::Skipped {
+                self.known.push((codes(&built), result));
+            }
             (result, detail)
         };
-        let step = BisectStep { commit: self.repo.commit(commit)?, result, detail };
-        progress::say(&crate::render::bisect::step(&step));
-        self.steps.push(step);
-        Ok((result, cases))
+        self.add_step(commit, result, detail).map(|()| (result, cases))
     }
 }
 
@@ -215,16 +270,29 @@ fn classify(cases: &[ComparedCase], sought: Option<&ComparedCase>) -> (StepResul
         {
             StepResult::Skipped
         }
-        Some(_) if case.verdict == Some(Verdict::Inconclusive) && case.change.is_none() => {
-            StepResult::Skipped
-        }
-        Some(sought) => {
-            let has_half = |&reason: &Reason| match (case.size_of(reason), sought.size_of(reason)) {
-                (Some(part), Some(whole)) => part > whole / 2.0,
-                _ => case.reasons.contains(&reason),
-            };
-            if sought.reasons.iter().any(has_half) { StepResult::Bad } else { StepResult::Good }
-        }
+        Some(sought) => weigh(case, sought),
     };
     (result, detail)
+}
+
+/// An unsettled time counts only where its whole interval lies on one side of the half.
+fn weigh(case: &ComparedCase, sought: &ComparedCase) -> StepResult {
+    let is_unsettled = case.verdict == Some(Verdict::Inconclusive);
+    let has_half = |&reason: &Reason| match (case.size_of(reason), sought.size_of(reason)) {
+        (_, Some(whole)) if is_unsettled && reason == Reason::Time => {
+            let change = case.change.filter(|_| sought.statistic == Statistic::Median)?;
+            let half = whole / 2.0;
+            (change.low > half || change.high < half).then_some(change.low > half)
+        }
+        (Some(part), Some(whole)) => Some(part > whole / 2.0),
+        _ => (!is_unsettled).then(|| case.reasons.contains(&reason)),
+    };
+    let answers = Vec::from_iter(sought.reasons.iter().map(has_half));
+    if answers.contains(&Some(true)) {
+        StepResult::Bad
+    } else if answers.contains(&None) {
+        StepResult::Skipped
+    } else {
+        StepResult::Good
+    }
 }

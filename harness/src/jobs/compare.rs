@@ -53,6 +53,10 @@ impl Lineage {
         Ok(Self { repo, root: root.to_owned(), selection: selection.clone(), name, tip, base, new })
     }
 
+    pub fn is_of_working_tree(&self) -> bool {
+        matches!(self.new, NewSide::WorkingTree)
+    }
+
     /// Under `--stored`, a comparison with no baseline would gate nothing.
     fn baselines(&self, host: &Host, options: &CompareOptions) -> Result<Baselines> {
         let Self { repo, name, tip, base, .. } = self;

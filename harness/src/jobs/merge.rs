@@ -106,6 +106,7 @@ impl Written {
 
 /// Also gives the number of machines that ran cases.
 fn join<C: AsRef<Case>>(parts: Vec<Part<C>>) -> Result<(Record<C>, usize)> {
+    require_one_tree(&parts)?;
     let mut by_index = BTreeMap::new();
     for part in parts {
         let label = (part.label.as_ref()).with_context(|| {
@@ -168,6 +169,30 @@ fn join<C: AsRef<Case>>(parts: Vec<Part<C>>) -> Result<(Record<C>, usize)> {
         whole.machine.name = Vec::from_iter(machines.keys().cloned()).join(" and ");
     }
     Ok((whole, machines.len()))
+}
+
+/// A shard that was run before an edit says nothing of the tree after it.
+fn require_one_tree<C>(parts: &[Part<C>]) -> Result<()> {
+    let builds = parts.iter().flat_map(|part| part.record.builds.values());
+    let read: BTreeSet<&PathBuf> = builds.flat_map(|build| &build.files).collect();
+    let labelled =
+        || parts.iter().filter_map(|part| Some((&part.file, &part.label.as_ref()?.edits)));
+    for (one, edits) in labelled() {
+        for (path, edit) in
+            edits.iter().filter(|(path, edit)| !edit.is_stray || read.contains(path))
+        {
+            let hash = Some(&edit.hash);
+            if let Some((other, _)) =
+                labelled().find(|(_, all)| all.get(path).map(|e| &e.hash) != hash)
+            {
+                let path = path.display();
+                bail!(
+                    "{one} and {other} are not of one tree: {path} differs; run every shard again"
+                );
+            }
+        }
+    }
+    Ok(())
 }
 
 /// What all shards must agree on.

@@ -16,5 +16,6 @@ pub mod profile;
 pub mod record;
 pub mod report;
 pub mod run;
+pub mod shard;
 pub mod sweep;
 pub mod toolchains;

@@ -18,6 +18,14 @@ pub fn step(step: &BisectStep) -> String {
 }
 
 pub fn bisection(found: &Bisection) -> String {
+    if let (Some(case), Some(suspect)) = (&found.case, &found.unconfirmed) {
+        return format!(
+            "{}\nno commit is to blame: the search ended at {}, which is not surely worse than the \
+             commit before it\nsmall changes may add up, or noise misled the search; raise --budget\n",
+            finding(case),
+            named(suspect)
+        );
+    }
     let (Some(case), Some(culprit)) = (&found.case, &found.culprit) else {
         return "BAD is no worse than GOOD, so there is no commit to find\n".to_owned();
     };

@@ -48,6 +48,8 @@ pub struct Contest<'a> {
     pub isolated: bool,
     /// A fault of this member discards only the run that it struck, so a flaky base is still compared.
     pub base: Option<SubjectId>,
+    /// The read ceiling is wanted too.
+    pub with_ceiling: bool,
 }
 
 /// One build of one kernel, with the runner that knows it.

@@ -10,6 +10,9 @@ pub struct Bisection {
     /// The worst case between the two ends, which the search went by. Null when none is worse.
     pub case: Option<ComparedCase>,
     pub culprit: Option<Commit>,
+    /// The commit where the search ended, if that is not surely worse than the one before it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unconfirmed: Option<Commit>,
     /// Commits just before the culprit that could not be judged, and may be to blame instead.
     pub untested: Vec<Commit>,
     pub steps: Vec<BisectStep>,

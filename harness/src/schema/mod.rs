@@ -45,7 +45,7 @@ pub use run::{
     TokenTime,
 };
 pub use shape::Shape;
-pub use shard::{Shard, ShardLabel, Sharded};
+pub use shard::{Edit, Shard, ShardLabel, Sharded};
 pub use sweep::{Sweep, SweepEntry};
 pub use token::{TokenBudget, TokenPart};
 pub use units::{Bytes, BytesPerSecond, Fraction, Nanos, signed_percent};

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::timeline::{Timeline, Track};
-use super::{CaseId, Commit, Reason};
+use super::{CaseId, Commit, Reason, Statistic};
 
 pub struct Report {
     pub project: String,
@@ -105,6 +105,14 @@ pub struct PairedStep {
     pub changes: usize,
     /// The sources stayed the same.
     pub is_rebuild: bool,
+    pub statistic: Statistic,
+}
+
+impl PairedStep {
+    /// Whether the two tell of the same commits, and of sizes within `limit` of each other.
+    pub fn is_like(&self, other: &Self, limit: f64) -> bool {
+        self.positions == other.positions && (self.log - other.log).abs() < limit
+    }
 }
 
 /// How well pairs saw one case in the period.
@@ -125,21 +133,12 @@ pub struct Sight {
 #[derive(Clone, Debug)]
 pub struct Level {
     pub points: Range<usize>,
-    /// The mean logarithm.
+    /// The typical logarithm.
     pub mean: f64,
     /// The standard deviation of one record about it.
     pub noise: f64,
-    pub onset: Onset,
-}
-
-/// How a level follows the one before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Onset {
-    /// There is none, or it was timed by another source.
-    Fresh,
-    Step,
-    /// A slope fits the two better than a step does.
-    Slope,
+    /// No level comes before it, or that one was timed by another source.
+    pub is_fresh: bool,
 }
 
 pub struct Drift {
@@ -200,6 +199,9 @@ pub struct Step {
     #[serde(skip)]
     pub case: Option<CaseId>,
     pub measure: Reason,
+    /// What a change in time is of, where that is not the median.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub statistic: Option<Statistic>,
     /// 0.05 is 5% more; null for `isa`.
     pub change: Option<f64>,
     /// The standard error of a change in time that pairs measured; null for any other.

@@ -1,6 +1,8 @@
 //! A part of a suite, for one runner of several.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -31,6 +33,18 @@ pub struct ShardLabel {
     pub part: Shard,
     /// The options that chose what was shared out.
     pub selection: String,
+    /// The working tree's edits, from the suite's root.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub edits: BTreeMap<PathBuf, Edit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edit {
+    /// It is null for a file that is deleted.
+    pub hash: Option<String>,
+    /// The file is untracked and outside every kernel's own files, as a log or a result may be. It
+    /// counts only if a build has read it.
+    pub is_stray: bool,
 }
 
 impl Shard {

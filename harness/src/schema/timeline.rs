@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::{
     Acceptance, BuildInfo, Bytes, CacheMode, Case, Commit, Limits, Machine, Nanos, Record,
+    Statistic,
 };
 
 /// A commit of the first-parent line. Its index there, oldest first, is its position.
@@ -49,7 +50,6 @@ pub struct Point {
     pub time_source: Arc<str>,
     /// The spread of the logarithms of its processes' times.
     pub spread: f32,
-    pub processes: u32,
     pub bytes: Option<PointBytes>,
     pub build: Option<Arc<BuildInfo>>,
     pub paired: Box<[PointPair]>,
@@ -60,6 +60,7 @@ pub struct Point {
 pub struct PointPair {
     pub commit: Arc<str>,
     pub code: Arc<str>,
+    pub statistic: Statistic,
     /// Of the ratio, with its standard error.
     pub log: f64,
     pub error: f64,
@@ -107,6 +108,19 @@ pub struct Timeline {
 impl Point {
     pub fn log_time(&self) -> f64 {
         self.time.get().ln()
+    }
+
+    /// One ratio for each pair. A record leaves out a statistic that agreed with the median, so the
+    /// median stands for it there.
+    pub fn ratios(&self, statistic: Statistic) -> impl Iterator<Item = &PointPair> {
+        let medians = self.paired.iter().filter(|pair| pair.statistic == Statistic::Median);
+        medians.map(move |median| {
+            let is_own = |pair: &&PointPair| {
+                (pair.statistic, &pair.commit, &pair.code)
+                    == (statistic, &median.commit, &median.code)
+            };
+            self.paired.iter().find(is_own).unwrap_or(median)
+        })
     }
 
     pub fn code(&self) -> Option<&str> {

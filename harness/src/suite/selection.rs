@@ -57,7 +57,11 @@ impl Selection {
         let sizes = self.sizes.iter().map(|sizes| format!("--size {sizes}"));
         let options: Vec<String> =
             kernels.chain(shapes).chain(models).chain(threads).chain(sizes).collect();
-        Some(ShardLabel { part: self.shard?, selection: options.join(" ") })
+        Some(ShardLabel {
+            part: self.shard?,
+            selection: options.join(" "),
+            edits: Default::default(),
+        })
     }
 
     pub fn overrides_shapes(&self) -> bool {

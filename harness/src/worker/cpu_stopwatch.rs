@@ -156,7 +156,7 @@ impl Stopwatch for CpuStopwatch {
         self.batch
     }
 
-    fn slice(&mut self, Slice { duration, rows, batch }: Slice) -> Result<Samples> {
+    fn slice(&mut self, Slice { duration, rows, batch, with_ceiling }: Slice) -> Result<Samples> {
         self.batch = batch;
         let sets = batch.min(OPERAND_SETS);
         self.bench.contestants.iter_mut().try_for_each(|one| one.add_operand_sets(sets))?;
@@ -181,7 +181,7 @@ impl Stopwatch for CpuStopwatch {
                     contestant.operands.verify(STALE)?;
                 }
             }
-            if in_ceiling * KERNEL_TIME_PARTS < in_kernels {
+            if with_ceiling && in_ceiling * KERNEL_TIME_PARTS < in_kernels {
                 let span = self.next_span()?;
                 let (rate, elapsed) = self.read(&span, self.variant)?;
                 in_ceiling += elapsed;

@@ -175,6 +175,8 @@ pub struct Slice {
     pub rows: usize,
     /// On a CPU, this many calls are timed together.
     pub batch: usize,
+    /// On a CPU, the read kernel takes turns too.
+    pub with_ceiling: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

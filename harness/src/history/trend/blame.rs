@@ -9,7 +9,7 @@ use super::steps::{
 };
 use crate::schema::report::{Cause, Effect, Event, Link, Step, TrackTrend};
 use crate::schema::timeline::{LineCommit, Timeline, Track};
-use crate::schema::{Acceptance, BuildInfo, CaseId, Verdict};
+use crate::schema::{Acceptance, BuildInfo, CaseId, Statistic, Verdict};
 use crate::suite::KERNEL_FILE;
 
 /// Worst first.
@@ -120,6 +120,12 @@ fn attribute(line: &[LineCommit], index: usize, track: &Track, mut found: FoundS
             name,
             case,
             measure: found.measure,
+            statistic: match found.basis {
+                Basis::Paired { statistic, .. } if statistic != Statistic::Median => {
+                    Some(statistic)
+                }
+                _ => None,
+            },
             change: found.finding.size,
             error: match found.basis {
                 Basis::Paired { error, .. } => Some(error),

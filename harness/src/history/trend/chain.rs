@@ -2,6 +2,7 @@
 
 use super::graph::{Graph, Line, Version};
 use super::network::Network;
+use crate::schema::Statistic;
 use crate::schema::report::{Link, PairedTime};
 use crate::schema::timeline::{Series, Track};
 use crate::stats::Estimate;
@@ -21,6 +22,7 @@ pub struct Hop {
 }
 
 pub struct Chain {
+    pub statistic: Statistic,
     pub versions: Vec<Version>,
     pub hops: Vec<Hop>,
     /// For each point: its code, and the version that stands for it.
@@ -31,8 +33,8 @@ pub struct Chain {
 }
 
 impl Chain {
-    pub fn of(line: &Line, track: &Track, series: &Series) -> Self {
-        let graph = Graph::of(line, track, series);
+    pub fn new(line: &Line, track: &Track, series: &Series, statistic: Statistic) -> Self {
+        let graph = Graph::new(line, track, series, statistic);
         let points = &series.points;
         let (mut versions, mut start): (Vec<Version>, usize) = Default::default();
         for of_commit in points.chunk_by(|a, b| track.position_of(a) == track.position_of(b)) {
@@ -72,7 +74,7 @@ impl Chain {
             let mut at_commit = (0..end).rev().take_while(|&at| versions[at].position == position);
             places.push((node, at_commit.find(|&at| versions[at].node == node).unwrap_or(end - 1)));
         }
-        Self { versions, hops, places, network, is_paired: graph.is_paired }
+        Self { statistic, versions, hops, places, network, is_paired: graph.is_paired }
     }
 
     pub fn version_of(&self, point: usize) -> usize {

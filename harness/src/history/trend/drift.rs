@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use super::chain::Chain;
 use super::moves::PLACEMENT;
-use crate::schema::report::{Drift, Level, Onset};
+use super::recorded::{RECORDS, Recorded};
+use crate::schema::report::Drift;
 use crate::schema::timeline::{Point, Series, Track};
 use crate::stats::median;
 
-/// Each end of an unpaired drift is the median of up to this many records.
-const RECORDS: usize = 3;
 const ERRORS: f64 = 4.0;
 
 /// Without a pin, from as far back as pairs reach. `None` where they do not join the two ends.
@@ -35,31 +34,24 @@ pub fn paired(series: &Series, chain: &Chain, pin: Option<usize>) -> Option<Drif
     })
 }
 
-/// From recorded times. `None` where the last record is itself the one that stands for the pin.
+/// From recorded times. Gives `None` where the last record is itself the one that stands for the pin.
 pub fn unpaired(
     track: &Track,
     series: &Series,
-    levels: &[Level],
-    plain_step: f64,
+    recorded: &Recorded,
     pin: Option<usize>,
 ) -> Option<Drift> {
-    let points = &series.points;
-    let comparable = levels.iter().rfind(|level| level.onset == Onset::Fresh)?.points.start;
+    let (points, levels) = (&series.points, &recorded.levels);
+    let comparable = levels.iter().rfind(|level| level.is_fresh)?.points.start;
     let up_to_pin = |pin: usize| points.partition_point(|point| track.position_of(point) <= pin);
     let pinned = pin.map_or(0, up_to_pin).saturating_sub(1).max(comparable);
     let last = points.len() - 1;
-    let (level, last_level) =
-        (levels.iter().find(|level| level.points.contains(&pinned))?, levels.last()?);
-    if pinned == last {
-        return None;
-    }
+    let level = levels.iter().find(|level| level.points.contains(&pinned))?;
     // Each end takes neighbours from its own level and its own half.
     let middle = (pinned + last).div_ceil(2);
     let then = pinned..(pinned + RECORDS).min(level.points.end).min(middle);
-    let now = (last + 1).saturating_sub(RECORDS).max(last_level.points.start).max(middle)..last + 1;
-    let error = level.noise * (1.0 / then.len() as f64 + 1.0 / now.len() as f64).sqrt();
-    let is_noise_known = points.len() - comparable >= 2 * RECORDS;
-    let noise = (ERRORS * error).max(if is_noise_known { 0.0 } else { plain_step });
+    let now =
+        (last + 1).saturating_sub(RECORDS).max(levels.last()?.points.start).max(middle)..last + 1;
     let typical =
         |range: Range<usize>| median(&Vec::from_iter(points[range].iter().map(Point::log_time)));
     let log = typical(now)? - typical(then)?;
@@ -67,7 +59,7 @@ pub fn unpaired(
         position: track.position_of(&points[pinned]),
         change: log.exp_m1(),
         error: None,
-        is_beyond_noise: log.abs() > noise.max(series.limits.time.0.ln_1p()),
+        is_beyond_noise: log.abs() > recorded.threshold,
         same_code: points[pinned].code() == points[last].code(),
     })
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::network::Edge;
 use super::pooling;
+use crate::schema::Statistic;
 use crate::schema::timeline::{LineCommit, Series, Track};
 use crate::stats::{Estimate, MIN_STD_DEV};
 
@@ -47,7 +48,12 @@ impl<'a> Line<'a> {
 }
 
 impl Graph {
-    pub fn of<'a>(line: &Line<'a>, track: &Track, series: &'a Series) -> Self {
+    pub fn new<'a>(
+        line: &Line<'a>,
+        track: &Track,
+        series: &'a Series,
+        statistic: Statistic,
+    ) -> Self {
         let mut graph = Self::default();
         let mut known: HashMap<&str, usize> = HashMap::new();
         let mut node = |code: &'a str| {
@@ -60,7 +66,7 @@ impl Graph {
             let own =
                 node(point.code().unwrap_or(&line.commits[track.position_of(point)].commit.id));
             let mut partners = Vec::new();
-            for pair in &point.paired {
+            for pair in point.ratios(statistic) {
                 let other = node(&pair.code);
                 paired.extend([own, other]);
                 if let Some(&position) = line.positions.get(&*pair.commit) {

@@ -1,13 +1,13 @@
 //! Reads a history: each case's steps and drift, and the period's steps with their causes.
 //!
-//! Paired ratios say what the code did. Recorded times say what the machine did.
+//! Paired ratios say what the code did. Recorded times say what the machine did. Each statistic
+//! is fitted apart, since ratios of medians and of means do not multiply.
 
 mod blame;
 mod blind_spots;
 mod chain;
 mod drift;
 mod graph;
-mod levels;
 mod moves;
 mod network;
 mod paired;
@@ -16,8 +16,6 @@ mod paired_simulation;
 mod pooling;
 mod recorded;
 mod shifts;
-#[cfg(test)]
-mod simulation;
 mod steps;
 
 pub use blame::events;
@@ -26,9 +24,9 @@ use chain::Chain;
 use graph::Line;
 use moves::Thresholds;
 use paired::Reading;
-use recorded::Recorded;
 
 use crate::os::parallel;
+use crate::schema::Statistic;
 use crate::schema::report::{Period, SeriesTrend, TrackTrend};
 use crate::schema::timeline::{Series, Timeline, Track};
 
@@ -38,7 +36,9 @@ pub fn analyse(timeline: &Timeline, period: Period, pin: Option<usize>) -> Vec<T
     let (mut chains, mut changes) = (Vec::new(), Vec::new());
     for track in &timeline.tracks {
         let first = first_column(track, period);
-        let of_track = parallel::map(&track.series, |series| Chain::of(&line, track, series));
+        let of_track = parallel::map(&track.series, |series| {
+            Chain::new(&line, track, series, Statistic::Median)
+        });
         for (series, chain) in track.series.iter().zip(&of_track) {
             let measured =
                 paired::hops_in_period(chain, series, first).filter_map(|hop| hop.change);
@@ -51,14 +51,24 @@ pub fn analyse(timeline: &Timeline, period: Period, pin: Option<usize>) -> Vec<T
 
     let mut trends = Vec::new();
     for (track, chains) in timeline.tracks.iter().zip(chains) {
-        let (first_column, noise) = (first_column(track, period), recorded::machine_noise(track));
+        let first_column = first_column(track, period);
         let of_series = |(series, chain): (&Series, Chain)| {
-            let Reading { points, steps, sight } =
-                paired::read(track, series, &chain, &thresholds, first_column);
-            let Recorded { levels, visible, plain_step } =
-                recorded::fit(track, series, &points, noise, all_series);
+            let read =
+                |chain: &Chain| paired::read(track, series, chain, &thresholds, first_column);
+            let Reading { points, mut steps, sight } = read(&chain);
+            for statistic in [Statistic::Mean, Statistic::Launch] {
+                let mut pairs = series.points.iter().flat_map(|point| &point.paired);
+                if pairs.any(|pair| pair.statistic == statistic) {
+                    let mut more = read(&Chain::new(&line, track, series, statistic)).steps;
+                    let limit = series.limits.time.0.ln_1p();
+                    more.retain(|step| !steps.iter().any(|known| known.is_like(step, limit)));
+                    steps.append(&mut more);
+                }
+            }
+            let recorded = recorded::fit(track, series, &points, all_series);
             let drift = drift::paired(series, &chain, pin)
-                .or_else(|| drift::unpaired(track, series, &levels, plain_step, pin));
+                .or_else(|| drift::unpaired(track, series, &recorded, pin));
+            let (levels, visible) = (recorded.levels, recorded.threshold.exp_m1());
             SeriesTrend { points, steps, sight, levels, visible, drift }
         };
         let series = parallel::map(track.series.iter().zip(chains), of_series);

@@ -102,5 +102,6 @@ fn step(chain: &Chain, times: &[PairedTime], found: &Move) -> PairedStep {
         now: newest.log,
         changes: found.hops.len(),
         is_rebuild: found.hops[0].is_rebuild,
+        statistic: chain.statistic,
     }
 }

@@ -49,6 +49,7 @@ impl Bench {
         PointPair {
             commit: name.clone(),
             code: name,
+            statistic: Default::default(),
             log: log.mean,
             error: log.std_error,
             processes,
@@ -88,7 +89,6 @@ fn events(seed: usize, errors: Errors, factor: impl Fn(usize) -> f64) -> Vec<Eve
             time: Nanos::new((truths[index] + spell + 0.02 * bench.normal()).exp()).unwrap(),
             time_source: "clock".into(),
             spread: 0.01,
-            processes: 10,
             bytes: None,
             build: Some(build.clone()),
             paired,

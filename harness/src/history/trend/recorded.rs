@@ -1,78 +1,65 @@
 //! Levels in the times as recorded, less the steps that pairs have found.
 //!
-//! What is left is the machine's doing, or that of code which no pair measured.
+//! What is left is the machine's doing, or that of code which no pair measured. A level ends where
+//! the medians of up to three records on each side differ by more than the noise between runs.
 
-use super::levels::{self, Fit, LogTime, Prior};
-use crate::gate::stored::{ASSUMED_NOISE, PROCESS_SPREADS};
+use std::ops::Range;
+
+use crate::gate::stored::allowance_between_runs;
 use crate::schema::report::{Level, Link, PointTrend};
-use crate::schema::timeline::{Point, Series, Track};
+use crate::schema::timeline::{Series, Track};
 use crate::stats::median;
 
-/// The machine's pooled noise gives way to a series' own as that grows.
-const MOST_POOLED_FREEDOM: usize = 8;
+/// Each side of a step is the median of up to this many records.
+pub const RECORDS: usize = 3;
+/// The median size of a normal variable is 1 / 1.4826 of its standard deviation.
+const MEDIAN_TO_STD_DEV: f64 = 1.4826;
+/// A median of differences is about a third as efficient as their root mean square.
+const REPEATS_A_DF: usize = 3;
 
-#[derive(Default)]
 pub struct Recorded {
     pub levels: Vec<Level>,
-    /// The smallest rise that one further unpaired record could show.
-    pub visible: f64,
-    pub plain_step: f64,
+    /// The smallest change between two runs that counts, as a logarithm.
+    pub threshold: f64,
 }
 
-/// From neighbouring records of the same code. The cases of one run drift together, so the
-/// freedom is counted in records.
-pub fn machine_noise(track: &Track) -> (f64, usize) {
-    let mut sizes = Vec::new();
-    let mut most_pairs = 0;
-    for series in &track.series {
-        let repeats =
-            series.points.windows(2).rev().filter(|pair| pair[0].code() == pair[1].code());
-        let known = sizes.len();
-        sizes.extend(repeats.take(100).map(|pair| (pair[1].log_time() - pair[0].log_time()).abs()));
-        most_pairs = most_pairs.max(sizes.len() - known);
+/// `all_series` share the report's false alarms.
+pub fn fit(track: &Track, series: &Series, trends: &[PointTrend], all_series: usize) -> Recorded {
+    let points = &series.points;
+    let logs = Vec::from_iter(points.iter().zip(trends).map(|(p, t)| p.log_time() - t.explained));
+    let software = |at: usize| &track.runs[points[at].run].machine.software;
+    let is_fresh = |at: usize| at == 0 || points[at].time_source != points[at - 1].time_source;
+    let has_cause = |at: usize| {
+        is_fresh(at) || trends[at].link != Link::Known || software(at) != software(at - 1)
+    };
+    let repeats = (0..logs.len()).filter(|&at| !has_cause(at));
+    let repeats = Vec::from_iter(repeats.map(|at| (logs[at] - logs[at - 1]).abs()));
+    let between = MEDIAN_TO_STD_DEV * median(&repeats).unwrap_or(0.0);
+    let within = median(&Vec::from_iter(points.iter().map(|point| point.spread.into())));
+    let known = (repeats.len() >= RECORDS).then_some((between, repeats.len() / REPEATS_A_DF));
+    let allowance = allowance_between_runs(known, within.unwrap_or(0.0), all_series);
+    let threshold = (series.limits.time.0 + allowance).ln_1p();
+
+    let typical = |range: Range<usize>| median(&logs[range]).unwrap_or(0.0);
+    let mut starts = vec![0];
+    for at in 1..logs.len() {
+        let before = starts[starts.len() - 1].max(at.saturating_sub(RECORDS))..at;
+        let end = (at + RECORDS).min(logs.len());
+        let after = at..(at + 1..end).find(|&later| has_cause(later)).unwrap_or(end);
+        // A step with no recorded cause must last, and lies where most of it happened.
+        let shift = (typical(after.clone()) - typical(before.clone())).abs();
+        let lasts = before.len().min(after.len()) == RECORDS
+            && (logs[at] - logs[at - 1]).abs() > shift / 2.0;
+        if is_fresh(at) || (shift > threshold && (has_cause(at) || lasts)) {
+            starts.push(at);
+        }
     }
-    (levels::noise_of_differences(&sizes).unwrap_or(0.0), most_pairs.min(MOST_POOLED_FREEDOM))
-}
-
-fn median_of(points: &[Point], value: impl Fn(&Point) -> f64) -> f64 {
-    median(&points.iter().map(value).collect::<Vec<f64>>()).unwrap_or(0.0)
-}
-
-pub fn fit(
-    track: &Track,
-    series: &Series,
-    trends: &[PointTrend],
-    (machine_noise, machine_freedom): (f64, usize),
-    all_series: usize,
-) -> Recorded {
-    let mut recorded = Recorded::default();
-    for points in series.points.chunk_by(|a, b| a.time_source == b.time_source) {
-        let offset = recorded.levels.last().map_or(0, |level| level.points.end);
-        let spread = median_of(points, |point| point.spread.into());
-        let error =
-            |point: &Point| f64::from(point.spread) / f64::from(point.processes.max(1)).sqrt();
-        recorded.plain_step = ASSUMED_NOISE.ln_1p().max(PROCESS_SPREADS * spread);
-        let prior = Prior {
-            least_noise: median_of(points, error),
-            machine_noise,
-            machine_freedom,
-            least_step: series.limits.time.0.ln_1p(),
-            plain_step: recorded.plain_step,
-            series: all_series,
-        };
-        let software = |point: &Point| &track.runs[point.run].machine.software;
-        let sample = |(index, point): (usize, &Point)| {
-            let (before, trend) = (&points[index.saturating_sub(1)], &trends[offset + index]);
-            let has_cause = trend.link != Link::Known || software(before) != software(point);
-            LogTime { log: point.log_time() - trend.explained, has_cause }
-        };
-        let samples: Vec<LogTime> = points.iter().enumerate().map(sample).collect();
-        let Fit { levels, visible } = levels::fit(&samples, prior);
-        recorded.levels.extend(levels.into_iter().map(|level| Level {
-            points: level.points.start + offset..level.points.end + offset,
-            ..level
-        }));
-        recorded.visible = visible.exp_m1();
-    }
-    recorded
+    let ends = starts[1..].iter().copied().chain([logs.len()]);
+    let level = |(&start, end): (&usize, usize)| Level {
+        points: start..end,
+        mean: typical(start..end),
+        noise: between / std::f64::consts::SQRT_2,
+        is_fresh: is_fresh(start),
+    };
+    Recorded { levels: starts.iter().zip(ends).map(level).collect(), threshold }
 }

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use crate::gate::bytes::{self, Count};
 use crate::gate::finding::Finding;
-use crate::schema::report::{Link, Onset, PairedStep, SeriesTrend};
+use crate::schema::report::{Link, PairedStep, SeriesTrend};
 use crate::schema::timeline::{Point, PointBytes, Series, Track};
-use crate::schema::{Backend, BuildInfo, Bytes, Nanos, Rate, Reason, Verdict};
+use crate::schema::{Backend, BuildInfo, Bytes, Nanos, Rate, Reason, Statistic, Verdict};
 use crate::stats::median;
 
 /// How many records on each side of a step unchanged kernels are held against.
@@ -44,6 +44,7 @@ pub enum Basis {
     Paired {
         error: f64,
         is_rebuild: bool,
+        statistic: Statistic,
     },
     /// Times from different minutes.
     Recorded {
@@ -87,19 +88,28 @@ pub fn find_paired_step<'a>(track: &Track, series: &'a Series, step: &PairedStep
         position: step.positions[end],
         ..Side::of(track, &series.points[step.points[end]])
     };
-    let token_change_ns =
-        Nanos::new(before.exp()).and_then(|time| series.latest.token_cost(time, step.log.exp_m1()));
+    let time = Nanos::new(before.exp()).filter(|_| step.statistic == Statistic::Median);
+    let token_change_ns = time.and_then(|time| series.latest.token_cost(time, step.log.exp_m1()));
+    let detail = match step.statistic {
+        Statistic::Median => figures(series, before, step.after).unwrap_or_default(),
+        Statistic::Mean => "in the mean of all calls".to_owned(),
+        Statistic::Launch => "with the host's time for a launch".to_owned(),
+    };
     FoundStep {
         token_change_ns,
         kernel: &series.latest.id.kernel,
         series: Some(series),
         measure: Reason::Time,
         finding: finding(Reason::Time, step.log.exp_m1()),
-        detail: figures(series, before, step.after).unwrap_or_default(),
+        detail,
         sides: [side(0), side(1)],
         is_undone: is_undone(before, step.after, step.now, series.limits.time.0),
         is_gradual: step.changes > 1,
-        basis: Basis::Paired { error: step.error, is_rebuild: step.is_rebuild },
+        basis: Basis::Paired {
+            error: step.error,
+            is_rebuild: step.is_rebuild,
+            statistic: step.statistic,
+        },
     }
 }
 
@@ -113,13 +123,10 @@ pub fn find_recorded_steps<'a>(
     let step = |index: usize| -> Option<FoundStep<'a>> {
         let (old, new) = (&levels[index - 1], &levels[index]);
         let at = new.points.start;
-        if new.onset == Onset::Fresh || points[at].column < from {
+        if new.is_fresh || points[at].column < from {
             return None;
         }
-        let now = levels[index..].iter().take_while(|level| level.onset != Onset::Fresh).last()?;
-        let is_gradual = new.onset == Onset::Slope;
-        let [before, after] =
-            if is_gradual { [old.points.start, new.points.end - 1] } else { [at - 1, at] };
+        let now = levels[index..].iter().take_while(|level| !level.is_fresh).last()?;
         let first = &points[at.saturating_sub(CONTROL_RECORDS).max(old.points.start)];
         let last = &points[(at + CONTROL_RECORDS).min(new.points.end) - 1];
         let window = first.column..last.column + 1;
@@ -132,11 +139,11 @@ pub fn find_recorded_steps<'a>(
             measure: Reason::Time,
             finding: finding(Reason::Time, (new.mean - old.mean).exp_m1()),
             detail: format!("{means} on average"),
-            sides: [before, after].map(|point| Side::of(track, &points[point])),
+            sides: [at - 1, at].map(|point| Side::of(track, &points[point])),
             is_undone: is_undone(old.mean, new.mean, now.mean, series.limits.time.0),
-            is_gradual,
+            is_gradual: false,
             basis: Basis::Recorded {
-                link: trend.points[before + 1..=after].iter().map(|point| point.link).max()?,
+                link: trend.points[at].link,
                 unconfirmed: old.points.len().min(new.points.len()) == 1,
                 control: control(track, series.latest.backend, window, points[at].column),
             },

@@ -12,6 +12,7 @@ use half::f16;
 
 use crate::operation::contract::{Draw, Input, InputValues, POISON, Plain, Problem};
 use crate::os::mapping::Mapping;
+use crate::os::parallel;
 use crate::schema::Shape;
 use crate::suite::{OutputType, WeightKind};
 
@@ -19,6 +20,8 @@ const SEED: u64 = 158;
 const X_SCALE: f32 = 3.0 / 128.0;
 /// The whole answer to each new x would cost more than the call that is being timed.
 const FRESH_ROWS_CHECKED: usize = 4;
+/// Weights are drawn in parts of this many, on every core, since each fresh process draws them again.
+const PART: usize = 2 << 20;
 const MINUS: u8 = -1i8 as u8;
 
 /// The cold buffers, by index.
@@ -39,17 +42,19 @@ impl GemvProblem {
     pub fn new(shape: Shape, kind: WeightKind, output: OutputType, draw: Draw) -> Result<Self> {
         let mut weights = Mapping::new(shape.weights())?;
         let cells = &mut weights.bytes_mut()[..shape.weights()];
-        Rng::with_seed(SEED).fill(cells);
+        parallel::map(cells.chunks_mut(PART).enumerate(), |(index, part)| {
+            Rng::with_seed(SEED + ((index as u64) << 32)).fill(part)
+        });
         // Two rows of one sign give the largest sums there are. The edges stay random.
         let (rows, cols) = (shape.rows() as usize, shape.cols() as usize);
         if rows >= 4 {
             cells[rows / 2 * cols..][..cols].fill(0xff);
             cells[(rows / 2 - 1) * cols..][..cols].fill(0);
         }
-        match kind {
-            WeightKind::Ternary => make_ternary(cells, draw),
-            WeightKind::ThreeOfFour => make_three_of_four(cells, draw),
-        }
+        parallel::map(cells.chunks_mut(PART), |part| match kind {
+            WeightKind::Ternary => make_ternary(part, draw),
+            WeightKind::ThreeOfFour => make_three_of_four(part, draw),
+        });
         weights.set_read_only(true)?;
         let mut rng = Rng::with_seed(SEED + 1 + draw as u64);
         let mut row_scales = Mapping::new(4 * rows)?;

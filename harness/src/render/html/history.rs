@@ -8,7 +8,7 @@ use crate::render::charts::chart::{self, BAND, Drawing, Mark, Value};
 use crate::render::headline::{Tone, date};
 use crate::render::parts::{plural, signed_percent};
 use crate::render::table::or_dash;
-use crate::schema::report::{Effect, Event, Onset, SeriesTrend, Step};
+use crate::schema::report::{Effect, Event, SeriesTrend, Step};
 use crate::schema::timeline::Series;
 use crate::schema::{AcceptedKind, Bytes, Nanos};
 
@@ -162,7 +162,7 @@ fn time_figure(axis: &Axis, series: &Series, trend: &SeriesTrend) -> Result<Figu
             drawing.bands.push((slots, level.mean, level.noise));
         }
         let is_drawn = trend.points[first].paired.is_none() && column(first) > axis.columns.start;
-        if level.onset == Onset::Step && is_drawn {
+        if !level.is_fresh && is_drawn {
             drawing.marks.push(mark(first, level.mean > trend.levels[index - 1].mean));
         }
     }

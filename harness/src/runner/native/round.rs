@@ -48,15 +48,17 @@ pub struct NativeRound<'a> {
     is_isolated: bool,
     /// In the present contest, this many calls are timed together.
     batch: usize,
+    with_ceiling: bool,
 }
 
 impl Round for NativeRound<'_> {
     fn time(
         &mut self,
-        Contest { members, case, time_slice, isolated, base }: Contest,
+        Contest { members, case, time_slice, isolated, base, with_ceiling }: Contest,
     ) -> Result<Result<Timing, Fault>> {
         let teams = teams(self.libraries, members, isolated);
         self.is_isolated = isolated;
+        self.with_ceiling = with_ceiling;
         // Each process holds a ring, and one that has a single kernel is of no use to the others.
         self.workers.retain(|process, _| {
             matches!(process, Process::Shared(..)) || teams.iter().any(|team| team.0 == *process)
@@ -97,6 +99,7 @@ impl<'a> NativeRound<'a> {
             running: None,
             is_isolated: false,
             batch: 1,
+            with_ceiling: true,
         }
     }
 
@@ -233,7 +236,12 @@ impl<'a> NativeRound<'a> {
     }
 
     fn slice(&mut self, team: &Team, duration: Duration, rows: usize) -> Result<Samples> {
-        let request = Request::Slice(Slice { duration, rows, batch: self.batch });
+        let request = Request::Slice(Slice {
+            duration,
+            rows,
+            batch: self.batch,
+            with_ceiling: self.with_ceiling,
+        });
         match self.switch_to(team)?.ask(&request)? {
             Reply::Slice(samples) => Ok(samples),
             other => bail!("the worker answered a slice with {other:?}"),

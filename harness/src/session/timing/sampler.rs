@@ -191,6 +191,9 @@ impl Sampler {
             time_slice,
             isolated,
             base,
+            // No verdict rests on the ceiling, so a pair spends only one process of a kind on it.
+            with_ceiling: base.is_none()
+                || group.timings.iter().all(|one| one.is_isolated != isolated),
         })? {
             Ok(mut timing) => {
                 if self.gpu_state.as_ref().is_none_or(|worst| worst.throttled_by.is_none()) {

@@ -8,12 +8,12 @@ use crate::gate::timing::{Decision, Guard, MIN_ISOLATED, Side, Tests, looks};
 use crate::schema::{Fraction, Verdict};
 
 /// Each process has a bias of its own, so many short ones tell more than a few long ones.
-const FIRST_SLICE: Duration = Duration::from_millis(10);
+const FIRST_SLICE: Duration = Duration::from_millis(8);
 /// A case that is open after the first look is noisy, and longer slices then pay.
-const SLICE_A_PROCESS: Duration = Duration::from_micros(2500);
+const SLICE_A_PROCESS: Duration = Duration::from_millis(2);
 const LONGEST_SLICE: Duration = Duration::from_millis(60);
 /// Isolated sides alternate in turns of several calls, so they need longer for as many pairs.
-const ISOLATED_SLICE: Duration = Duration::from_millis(16);
+const ISOLATED_SLICE: Duration = Duration::from_millis(12);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Process {
