@@ -80,7 +80,8 @@ impl Workspace {
             key = hash::text(&format!("{side:?} {:?} {recipe}", kernel.config.inputs));
             entry = cache.claim(CacheDir::Commands, &key).with_context(unwritable)?;
         } else {
-            key = hash::text(&format!("{sources_hash} {recipe}"));
+            let linked = Vec::from_iter(snapshot.linked_places());
+            key = hash::text(&format!("{sources_hash} {linked:?} {recipe}"));
             entry = cache.entry(CacheDir::Commands, &key);
         }
         fs::create_dir_all(&entry).with_context(unwritable)?;

@@ -58,7 +58,8 @@ impl Finding {
     }
 }
 
-/// The worst of them. So an acceptance covers only its own finding, and no doubt beside it.
+/// The verdict is that of the worst finding. An acceptance changes only its own finding, so a doubt
+/// beside it still makes the case inconclusive.
 pub fn verdict(findings: &[Finding]) -> Option<Verdict> {
     findings.iter().filter_map(|finding| finding.verdict).min()
 }

@@ -26,7 +26,7 @@ fn checked(name: &str, acceptance: Acceptance) -> Result<Acceptance> {
     Ok(acceptance)
 }
 
-/// Those that the working tree at `root` brings.
+/// Reads the acceptances that the working tree at `root` brings.
 pub fn pending(repo: &Repo, base: Oid, root: &Path) -> Result<Vec<Acceptance>> {
     let mut names = Vec::new();
     for entry in std::fs::read_dir(root.join(folder())).into_iter().flatten() {
@@ -37,7 +37,7 @@ pub fn pending(repo: &Repo, base: Oid, root: &Path) -> Result<Vec<Acceptance>> {
     })
 }
 
-/// Those that the commit `new` brings.
+/// Reads the acceptances that the commit `new` brings.
 pub fn between(repo: &Repo, base: Oid, new: Oid) -> Result<Vec<Acceptance>> {
     let files = repo.files(new, &folder())?;
     unspent(repo, base, files.iter().map(|file| file.name.clone()).collect(), |index, path| {
@@ -45,7 +45,7 @@ pub fn between(repo: &Repo, base: Oid, new: Oid) -> Result<Vec<Acceptance>> {
     })
 }
 
-/// Once the base has one, under any name, it is spent. `read` takes a name's index and its path.
+/// An acceptance is spent once the base holds it, under any name. `read` takes a name's index and its path.
 fn unspent(
     repo: &Repo,
     base: Oid,

@@ -10,7 +10,7 @@ use crate::os::read;
 use crate::schema::{Commit, FORMAT, Record};
 
 pub const FOLDER: &str = "baselines";
-/// Under it, beside the machines' folders.
+/// This folder lies beside the machines' folders.
 pub const ACCEPTED: &str = "accepted";
 /// The largest suite there can be makes a record of about 5 MB.
 const MAX_BYTES: u64 = 64 << 20;

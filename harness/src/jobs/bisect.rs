@@ -296,3 +296,33 @@ fn weigh(case: &ComparedCase, sought: &ComparedCase) -> StepResult {
         StepResult::Good
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::history::file::tests::example;
+    use crate::schema::Change;
+
+    fn case(verdict: Verdict, [low, estimate, high]: [f64; 3]) -> ComparedCase {
+        let compared = crate::jobs::diff::cases(&example(), &example()).remove(0);
+        let (change, reasons) = (Some(Change { estimate, low, high }), vec![Reason::Time]);
+        ComparedCase { verdict: Some(verdict), change, reasons, ..compared }
+    }
+
+    #[test]
+    fn an_unsettled_step_counts_only_where_its_whole_interval_decides() {
+        let sought = case(Verdict::Regressed, [0.29, 0.3, 0.31]);
+        for (interval, result) in [
+            ([-0.5, 0.25, 1.0], StepResult::Skipped),
+            ([-0.2, 0.05, 0.2], StepResult::Skipped),
+            ([-0.02, 0.01, 0.04], StepResult::Good),
+            ([0.2, 0.3, 0.4], StepResult::Bad),
+        ] {
+            assert_eq!(
+                weigh(&case(Verdict::Inconclusive, interval), &sought),
+                result,
+                "{interval:?}"
+            );
+        }
+    }
+}

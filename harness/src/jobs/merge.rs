@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::build::data::plain;
 use crate::history;
 use crate::schema::{
     BaseInfo, Case, CaseId, Commit, Comparison, NewInfo, Record, Shard, ShardLabel, Sharded,
@@ -174,12 +175,13 @@ fn join<C: AsRef<Case>>(parts: Vec<Part<C>>) -> Result<(Record<C>, usize)> {
 /// A shard that was run before an edit says nothing of the tree after it.
 fn require_one_tree<C>(parts: &[Part<C>]) -> Result<()> {
     let builds = parts.iter().flat_map(|part| part.record.builds.values());
-    let read: BTreeSet<&PathBuf> = builds.flat_map(|build| &build.files).collect();
+    let read: BTreeSet<PathBuf> =
+        builds.flat_map(|build| &build.files).map(|file| plain(file)).collect();
     let labelled =
         || parts.iter().filter_map(|part| Some((&part.file, &part.label.as_ref()?.edits)));
     for (one, edits) in labelled() {
         for (path, edit) in
-            edits.iter().filter(|(path, edit)| !edit.is_stray || read.contains(path))
+            edits.iter().filter(|(path, edit)| !edit.is_stray || read.contains(*path))
         {
             let hash = Some(&edit.hash);
             if let Some((other, _)) =

@@ -57,8 +57,9 @@ pub fn may_be_same(old: &Identity, new: &Identity) -> bool {
     distance(old, new).is_some()
 }
 
-/// For each of `new`, its partner in `old`, nearest first. No result has two, and one that could
-/// as well be either of two different things has none.
+/// Finds each of `new` its partner in `old`, nearest first. No result has two partners, and one that
+/// could as well be either of two different things has none. For example, a row that has gained a
+/// setting at its default keeps its old row, unless another new row matches that one exactly.
 pub fn partners(
     old: &[&Identity],
     new: &[&Identity],

@@ -175,7 +175,7 @@ pub fn explain_stored_regressions(
     listed("besides this change, these differ from the record", differences)
 }
 
-/// The same for two result files.
+/// Says what differs between two result files, besides the code.
 pub fn explain_diff(old: &Record, new: &Record) -> Option<String> {
     let differences: BTreeSet<String> =
         (new.builds.iter()).flat_map(|(kernel, build)| since(old, new, kernel, build)).collect();

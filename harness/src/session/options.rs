@@ -30,7 +30,7 @@ pub struct HostOptions {
     #[arg(long)]
     pub clean: bool,
     /// Time GPU kernels by plain launches, for a runtime whose graph replay is at fault
-    #[arg(long)]
+    #[arg(long, env = "HARNESS_NO_GRAPHS", value_parser = clap::builder::FalseyValueParser::new())]
     pub no_graphs: bool,
     /// Show each command as it is run, and what was read from its output
     #[arg(long)]

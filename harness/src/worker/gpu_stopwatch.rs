@@ -41,7 +41,7 @@ const WHEN_QUEUED: &str = " when launched many times in a row; does every launch
 
 static IS_WARM: AtomicBool = AtomicBool::new(false);
 
-/// `index` is a contestant's.
+/// What a batch of launches does. Each `index` is that of a contestant.
 #[derive(Clone, Copy, PartialEq)]
 enum Work {
     Kernel {
@@ -202,6 +202,14 @@ impl GpuStopwatch {
         }
     }
 
+    /// The bytes that one launch stands for. A small case's read can be shorter than that, since
+    /// its inputs are not in the ring. They come from cache, and would add nothing to the read's time.
+    fn bytes(&self, work: Work) -> usize {
+        let read = self.span(work, 0).length();
+        let Work::Ceiling { index, .. } = work else { return read };
+        read.max(self.bench.contestants[index].operands.workload.bytes_expected().0 as usize)
+    }
+
     fn launches(&self, work: Work) -> usize {
         let lap = if matches!(work, Work::Peak { .. }) { 1 } else { self.bench.ring.groups };
         ENOUGH_LAUNCHES
@@ -315,7 +323,7 @@ impl Stopwatch for GpuStopwatch {
             let queue: Vec<&Batch> =
                 self.batches.last().into_iter().chain(order.iter().copied()).collect();
             for (batch, nanos) in queue.iter().zip(self.time(&queue)?).skip(1) {
-                let rate = self.span(batch.work, 0).length() as f64 * 1e9 / nanos;
+                let rate = self.bytes(batch.work) as f64 * 1e9 / nanos;
                 match batch.work {
                     Work::Kernel { index } => samples.times[index].push(nanos),
                     Work::Ceiling { index, .. } => samples.ceilings[index].push(rate),

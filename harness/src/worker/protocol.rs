@@ -20,7 +20,7 @@ pub struct SubjectId(pub usize);
 /// A device, and how to measure on it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Platform {
-    /// The CPU when absent.
+    /// The device is the CPU where this is absent.
     pub gpu: Option<GpuRuntime>,
     /// Such as `gfx1151`.
     pub gpu_arch: Option<String>,

@@ -32,7 +32,7 @@ fn it_names_the_commit_past_those_that_do_not_build_or_change_nothing() {
     let outcome = blames(&project, "bisect good..main -k toy", &culprit);
     assert_eq!(outcome.json["untested"], Value::Array(Vec::new()));
     let steps = outcome.json["steps"].as_array().unwrap();
-    assert_eq!(steps.iter().filter(|step| step["detail"].to_string().contains("time")).count(), 1);
+    assert_eq!(steps.iter().filter(|step| step["detail"].to_string().contains("time")).count(), 2);
 }
 
 #[test]
@@ -98,4 +98,27 @@ fn it_goes_by_the_worst_of_a_commands_results() {
         project.commit("Change the figures")
     });
     blames(&project, "bisect HEAD~3..HEAD", &commits[2]).says("/b regressed");
+}
+
+/// A history of one command, each of whose commits prints what its script does.
+fn figures(scripts: &[&str]) -> (Project, Vec<String>) {
+    let project = Project::empty();
+    project.write("harness.toml", "kernels = ['bench']\n");
+    let config = r"backend = 'command'
+run = 'sh bench.sh'
+pattern = '(?<time>\d+) (?<unit>us)'";
+    project.write("bench/kernel.toml", config);
+    let commit = |(index, script): (usize, &&str)| {
+        project.write("bench.sh", format!("{script} # {index}"));
+        project.commit("Edit the benchmark")
+    };
+    let commits = scripts.iter().enumerate().map(commit).collect();
+    (project, commits)
+}
+
+#[test]
+fn small_changes_that_add_up_have_no_culprit() {
+    let (project, _) = figures(&["echo 1000 us", "echo 1015 us", "echo 1030 us", "echo 1045 us"]);
+    let outcome = project.json("bisect HEAD~3..HEAD").exits(2).says("no commit is to blame");
+    assert!(outcome.json["culprit"].is_null() && outcome.json["unconfirmed"].is_object());
 }

@@ -83,3 +83,18 @@ fn a_full_disk_is_named_and_leaves_nothing_behind() {
     }
     fault_trial(&["full"], "6").omits("struck in 0");
 }
+
+#[test]
+fn a_large_file_gives_the_same_hash_in_every_checkout() {
+    let hash = |first_byte: u8| {
+        let project = Project::empty();
+        project.write("harness.toml", "kernels = ['bench']");
+        project.write("bench/kernel.toml", "backend = 'command'\nrun = 'true'");
+        project.write("model", [first_byte]);
+        let model = std::fs::File::options().write(true).open(project.root.join("model"));
+        model.unwrap().set_len(65 << 20).unwrap();
+        project.json("check").exits(0).json["builds"]["bench"]["inputs"].clone()
+    };
+    let first = hash(1);
+    assert!(first.is_string() && first == hash(1) && first != hash(2));
+}

@@ -115,7 +115,7 @@ fn a_spent_budget_is_inconclusive_and_fails_only_when_strict() {
 }
 
 #[test]
-fn a_regression_in_each_of_many_cases_is_still_exit_1() {
+fn removing_256_cases_is_still_exit_1() {
     let project = Project::new();
     let shapes: Vec<String> = (1..=256).map(|rows| format!("\"{rows}x8\"")).collect();
     project.write("harness.toml", SUITE.replace("\"64x256\"", &shapes.join(",")));
@@ -140,9 +140,10 @@ fn the_sides_take_turns_call_by_call_in_both_orders() {
     project.kernel("toy", &logging('n'));
     project.run("compare --no-counters").exits(0);
     let calls = std::fs::read_to_string(log).unwrap();
+    // Two of the six processes have each side alone, where a turn is many calls long.
     let switches = calls.matches("bn").count() + calls.matches("nb").count();
     assert!(
-        switches > calls.len() / 2 && calls.contains("bnnb") && calls.contains("nbbn"),
+        switches > calls.len() / 4 && calls.contains("bnnb") && calls.contains("nbbn"),
         "{calls}"
     );
 }

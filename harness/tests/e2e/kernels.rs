@@ -93,7 +93,7 @@ fn peers_are_exact_and_read_what_they_are_given() {
 fn tq2_matches_a_file_that_ggml_wrote() {
     let samples = checkout().join("../shared/samples/gguf");
     if !samples.is_dir() {
-        return println!("note: no GGUF file in ../shared/samples, so none was checked");
+        return crate::skip::skip_without_samples();
     }
     let project = Project::empty();
     let program = project.root.join("check");

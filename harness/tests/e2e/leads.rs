@@ -95,3 +95,18 @@ fn a_kernel_that_goes_wrong_only_while_a_lead_is_timed_is_wrong() {
     project.kernel("rival", &prelude);
     project.json("run --processes 1").exits(3).omits("PASS");
 }
+
+#[test]
+fn a_lost_lead_needs_its_own_acceptance_and_that_has_a_bound() {
+    let project = project();
+    project.kernel("rival", "");
+    project.run("accept toy --kind time --bound 900% --reason Other").exits(0);
+    project.run("accept toy --kind lead --bound 10% --reason Little").exits(0);
+    project
+        .run("compare main")
+        .exits(1)
+        .says("regressed (lead)")
+        .says("over the accepted lead bound");
+    project.run("accept '*' --reason 'The rival caught up'").exits(0).says("lead up to");
+    project.json("compare main").exits(0).finds("toy", "accepted");
+}

@@ -12,6 +12,7 @@ use crate::report::invented::History;
 /// Hides what differs from run to run, whatever the code does.
 fn steady(text: &str) -> String {
     let masks = [
+        (r"pairs: \d+ in the least certain pass, .* \d+", "pairs: [varies]"),
         (r"\d{8}T\d{6}Z[0-9a-f]{4}", "[run]"),
         (r"\d{4}-\d\d-\d\d(T[\d:]+Z)?", "[date]"),
         (r"\b\d\d? [A-Z][a-z]{2} \d{4}\b", "[date]"),
@@ -38,7 +39,8 @@ fn mask(value: &mut Value, keys: &[&str]) {
     }
 }
 
-const OF_MACHINE: [&str; 4] = ["cpu", "cores", "software", "process_times_ns"];
+const OF_MACHINE: [&str; 6] =
+    ["cpu", "cores", "software", "process_times_ns", "pairs", "stall_period"];
 
 fn shown(mut outcome: Outcome, varying: &[&str]) -> String {
     mask(&mut outcome.json, varying);

@@ -10,3 +10,12 @@ pub fn skip(wanted: &str) {
     // Written past the test runner's capture, which would hide it.
     std::io::stderr().write_all(message.as_bytes()).unwrap();
 }
+
+/// The same for want of other people's files, which a clone does not hold. This never fails.
+#[allow(dead_code)]
+pub fn skip_without_samples() {
+    let thread = std::thread::current();
+    let name = thread.name().unwrap_or("a test");
+    writeln!(std::io::stderr(), "SKIPPED {name}: needs the real files in ../shared/samples")
+        .unwrap();
+}

@@ -20,7 +20,7 @@ const LEAST_PREPARATION_NANOS: f64 = 20e6;
 pub enum Base<'a> {
     /// Built again here, to be timed in pairs with the new code.
     Rebuilt(&'a Case),
-    /// As a record has it.
+    /// The base is read from a record.
     Recorded(&'a Case),
     /// The very code that the new side has.
     SameCode(&'a Case),
@@ -52,7 +52,7 @@ pub struct Evidence<'a> {
     pub has_changed: bool,
     pub stored: Option<StoredFigures>,
     pub isa: &'a IsaChanges,
-    /// Those that the patch brings.
+    /// These are the acceptances that the patch brings.
     pub accepted: &'a [Acceptance],
 }
 

@@ -79,10 +79,12 @@ impl Coverage {
         self.excludes_stalls() || self.elapsed >= ENOUGH_TIME
     }
 
-    /// The further timing that would exclude stalls, if no more of them came.
+    /// The further timing that would exclude stalls, if no more of them came. It stops at
+    /// what is enough, and past that it is at most half as much again.
     pub fn time_needed(self) -> Duration {
         let growth = STALL_PERIOD * self.extra_stalls / self.pairs.max(1) as f64 - 1.0;
-        self.elapsed.mul_f64(growth.max(0.0)).min(ENOUGH_TIME)
+        let most = ENOUGH_TIME.checked_sub(self.elapsed).unwrap_or(ENOUGH_TIME / 2);
+        self.elapsed.mul_f64(growth.max(0.0)).min(most)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::schema::timeline::{LineCommit, Timeline, Track};
 use crate::schema::{Acceptance, BuildInfo, CaseId, Statistic, Verdict};
 use crate::suite::KERNEL_FILE;
 
-/// Worst first.
+/// Gives the events of the period, worst first.
 pub fn events(timeline: &Timeline, trends: &[TrackTrend]) -> Vec<Event> {
     let mut events = Vec::new();
     let mut told_isa = BTreeSet::new();
@@ -59,7 +59,7 @@ pub fn events(timeline: &Timeline, trends: &[TrackTrend]) -> Vec<Event> {
     events
 }
 
-/// An event of this one step.
+/// Makes an event of one step, and finds its cause.
 fn attribute(line: &[LineCommit], index: usize, track: &Track, mut found: FoundStep) -> Event {
     let [old, new] = found.sides.map(|side| &track.runs[side.run]);
     let [from, to] = found.sides.map(|side| side.position);
@@ -84,7 +84,7 @@ fn attribute(line: &[LineCommit], index: usize, track: &Track, mut found: FoundS
         Basis::Paired { is_rebuild: true, .. } => Cause::Toolchain,
         _ if suspects.is_empty() || (same_sources && toolchain.is_some()) => Cause::Toolchain,
         _ if found.is_gradual => Cause::Gradual,
-        // Times from different minutes convict nobody.
+        // The machine drifts between runs, so unpaired times never blame a commit.
         Basis::Recorded { .. } => Cause::Unclear,
         _ if toolchain.is_some() => Cause::Unclear,
         _ => Cause::Commit,

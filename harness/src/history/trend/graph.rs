@@ -9,12 +9,12 @@ use crate::schema::Statistic;
 use crate::schema::timeline::{LineCommit, Series, Track};
 use crate::stats::{Estimate, MIN_STD_DEV};
 
-/// The code that stands for a commit.
+/// One version of the code, and the commit that it stands for.
 #[derive(Clone, Copy)]
 pub struct Version {
     pub position: usize,
     pub node: usize,
-    /// Its own first record, or else the one that it was timed for.
+    /// This is the version's own first record, or else the record that it was the other side of.
     pub point: usize,
     /// False for a commit that was built only to be the other side of a pair.
     pub is_recorded: bool,
@@ -26,7 +26,7 @@ type Partner = (usize, usize);
 /// Code hashes as nodes, and pairs as edges.
 #[derive(Default)]
 pub struct Graph {
-    /// For each point.
+    /// Each point of the series has its node here.
     pub nodes: Vec<usize>,
     partners: Vec<Vec<Partner>>,
     pub edges: Vec<Edge>,
@@ -128,7 +128,7 @@ impl Graph {
     }
 }
 
-/// That of the trimmed mean which a record's ratio is.
+/// A record's ratio is a trimmed mean over its processes, and this gives its degrees of freedom.
 fn trimmed_df(processes: usize) -> usize {
     const MOST: usize = 100;
     Estimate::of(&[0.0; MOST][..processes.min(MOST)], 0.0).map_or(1, |mean| mean.df)

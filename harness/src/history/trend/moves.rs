@@ -15,19 +15,20 @@ const FALSE_STEPS: f64 = 0.03;
 const FALSE_CREEPS: f64 = 0.005;
 /// A period is taken to have at least this many changes, so that a short one is not lax.
 const LEAST_CHANGES: usize = 4;
-/// Further out, Student's tail would hide plain steps on behalf of errors that are never so wrong.
+/// With a smaller alpha, the heavy tail of Student's t would hide plain steps.
 const MIN_STEP_ALPHA: f64 = 1e-4;
 /// Noise does not reach a limit that is this many errors away, so such a change spends no budget.
 const SAFE_ERRORS: f64 = 4.5;
 const MAX_DF: usize = 30;
-/// A sum may lean on one anchor, or on errors that came out small by luck.
+/// A sum gets few degrees of freedom, since it may rest on one long pair or on errors that came out
+/// small by luck.
 const MAX_SUM_DF: usize = 8;
 /// A run is proposed for each of these: the stretch that gains most over this rate for each change.
 const RATES: [f64; 6] = [0.008, 0.005, 0.003, 0.001, 0.0003, 0.0];
 /// With fewer changes, a creep has no rate to hold a step against.
 const LEAST_TO_ABSORB: usize = 3;
 
-/// How many standard errors count, by freedom, given all the changes of the period.
+/// How many standard errors count, by degrees of freedom, given all the changes of the period.
 pub struct Thresholds {
     step: Vec<f64>,
     creep: Vec<f64>,
@@ -73,7 +74,7 @@ impl Move {
 /// A hop that pairs have measured.
 type Change = (Hop, Estimate);
 
-/// In order of their ends.
+/// Finds the steps and creeps, ordered by where they end.
 pub fn find(chain: &Chain, thresholds: &Thresholds, limit: f64) -> Vec<Move> {
     let search = Search { chain, thresholds, limit };
     let mut moves = Vec::new();
@@ -101,7 +102,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Of changes in order. An anchor across them knows the sum better than they do.
+    /// Sums changes that are in order. A pair that reaches across them all gives the sum a smaller error.
     fn sum(&self, changes: &[Change]) -> Estimate {
         let (from, to) = (changes[0].0.to - 1, changes[changes.len() - 1].0.to);
         let variance = |change: &Estimate| change.std_error.powi(2);
@@ -112,7 +113,7 @@ impl Search<'_> {
             .chain
             .between(from, to)
             .map_or(own, |(_, std_error)| std_error * std_error + (all - own));
-        // Welch and Satterthwaite's freedom.
+        // The degrees of freedom of a sum are Welch and Satterthwaite's.
         let parts = changes.iter().map(|(_, change)| variance(change).powi(2) / change.df as f64);
         Estimate {
             mean: changes.iter().map(|(_, change)| change.mean).sum(),
@@ -121,7 +122,7 @@ impl Search<'_> {
         }
     }
 
-    /// In order, as ranges of `small`.
+    /// Finds the creeps, in order, as ranges of `small`.
     fn creeps(&self, small: &[Change]) -> Vec<Range<usize>> {
         let mut found = Vec::new();
         let mut open = Vec::new();

@@ -14,7 +14,7 @@ pub struct Edge {
     pub to: usize,
     /// The level of `to` less that of `from`.
     pub difference: f64,
-    /// Above zero.
+    /// The standard error is above zero.
     pub error: f64,
 }
 

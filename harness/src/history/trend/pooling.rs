@@ -8,14 +8,14 @@ use crate::stats::{Estimate, sum_of_squares};
 const LEAST_PAIRS: usize = 5;
 const MAX_PRIOR_DF: usize = 24;
 
-/// Raises each pair's freedom, and the errors that came out small. None is lowered: it may be the
+/// Raises each pair's degrees of freedom, and the errors that came out small. None is lowered: it may be the
 /// one pair that was timed on a busy machine.
 pub fn moderate(pairs: &mut [Estimate]) {
     if pairs.len() < LEAST_PAIRS {
         return;
     }
     let count = pairs.len() as f64;
-    // The logarithm of a variance with freedom f is low by about 1/f, and varies by 2/f + 2/f².
+    // The logarithm of a variance with degrees of freedom f is low by about 1/f, and varies by 2/f + 2/f².
     let inverse = |pair: &Estimate| 1.0 / pair.df as f64;
     let logs: Vec<f64> =
         pairs.iter().map(|pair| 2.0 * pair.std_error.ln() + inverse(pair)).collect();

@@ -20,7 +20,7 @@ const SEED: u64 = 158;
 const X_SCALE: f32 = 3.0 / 128.0;
 /// The whole answer to each new x would cost more than the call that is being timed.
 const FRESH_ROWS_CHECKED: usize = 4;
-/// Weights are drawn in parts of this many, on every core, since each fresh process draws them again.
+/// Weights are drawn and summed in parts of this many, on every core, since each process does it again.
 const PART: usize = 2 << 20;
 const MINUS: u8 = -1i8 as u8;
 
@@ -100,7 +100,7 @@ impl GemvProblem {
     fn sums(&self, input: Input) -> Vec<(usize, i32)> {
         let x: Vec<i16> = self.activations(input).0.iter().map(|&x| (x as i8).into()).collect();
         let sum = |row: usize| (row, dot(&self.weights()[row * x.len()..][..x.len()], &x));
-        let rows = self.shape.rows() as usize;
+        let (rows, rows_a_part) = (self.shape.rows() as usize, PART.div_ceil(x.len()));
         let known = match input {
             Input::First => &self.sums[0],
             Input::Second => &self.sums[1],
@@ -110,7 +110,12 @@ impl GemvProblem {
                 return (0..FRESH_ROWS_CHECKED).map(|_| sum(rng.usize(..rows))).collect();
             }
         };
-        known.get_or_init(|| (0..rows).map(sum).collect()).clone()
+        let sum_part = |(index, part): (usize, &[u8])| {
+            let sums = part.chunks(x.len()).map(|row| dot(row, &x));
+            Vec::from_iter((index * rows_a_part..).zip(sums))
+        };
+        let parts = self.weights().chunks(rows_a_part * x.len()).enumerate();
+        known.get_or_init(|| parallel::map(parts, sum_part).concat()).clone()
     }
 
     fn wrong_row(&self, input: Input, outputs: &[Vec<u8>]) -> Option<String> {

@@ -19,7 +19,7 @@ pub struct KernelLibrary {
     pub spec: KernelSpec,
     pub environment: Environment,
     pub timeout: Duration,
-    /// As seen while it was checked.
+    /// The check found the kernel to use these threads.
     pub threading: Threading,
 }
 

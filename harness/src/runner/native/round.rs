@@ -72,6 +72,13 @@ impl Round for NativeRound<'_> {
     }
 }
 
+impl Drop for NativeRound<'_> {
+    /// The workers give their memory back at the same time, and not one after the other.
+    fn drop(&mut self) {
+        self.workers.values().for_each(|worker| worker.signal(Signal::KILL));
+    }
+}
+
 pub fn teams(
     libraries: &Registry<KernelLibrary>,
     members: &[SubjectId],

@@ -21,7 +21,7 @@ pub struct GpuProfiling {
 }
 
 impl GpuProfiling {
-    /// By case name.
+    /// The map is by the names of the cases.
     pub(super) fn times(&self, program: &Program, run: &CaseId) -> Measured<Vec<(String, Nanos)>> {
         trace(&ProgramProfiler::find(self.device, program.timeout)?, program, run)
     }

@@ -135,7 +135,7 @@ fn edited(
     Ok(in_words(files.iter().map(PathBuf::as_path).collect()))
 }
 
-/// `None` for no files.
+/// Names the first few files, and gives `None` where there are none.
 pub fn in_words(files: BTreeSet<&Path>) -> Option<String> {
     let mut names: Vec<String> =
         files.iter().take(MOST_FILES_NAMED).map(|file| file.display().to_string()).collect();

@@ -35,7 +35,7 @@ pub struct Host {
     /// When its turn came, and it began to look for the GPU.
     pub opened: Instant,
     pub programs: Arc<ProgramRunner>,
-    /// By backend.
+    /// There is a slot for each backend.
     toolchains: [OnceLock<Result<Toolchain, Missing>>; 3],
     natives: Mutex<BTreeMap<Backend, Arc<NativeRunner>>>,
     _lock: Option<MachineLock>,

@@ -38,7 +38,7 @@ impl Revision {
         Ok(Self { variants: built.into_iter().collect::<Result<_>>()?, suite })
     }
 
-    /// Its cases by name alone.
+    /// Lists the cases of a suite without building it.
     pub fn unbuilt(suite: Suite) -> Self {
         let variant = |kernel| Variant::new(Source { suite: &suite, kernel }, State::Unbuilt);
         Self { variants: suite.kernels.iter().map(variant).collect(), suite }

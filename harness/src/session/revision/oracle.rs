@@ -55,14 +55,14 @@ pub fn use_base_oracle(
     Ok(())
 }
 
-/// Has `variant` judged as `base` is, which is of the same suite.
+/// Verifies `variant` against the answers of `base`, which is another kernel of the same suite.
 pub fn use_oracle_of(host: &Host, base: Source, variant: &mut Variant) -> Result<()> {
     assign_oracle(host, base, &base.suite.root, variant, None)?;
     variant.verification.remedy.clear();
     Ok(())
 }
 
-/// `variant` is of the suite at `root`.
+/// Puts `variant`, whose suite is at `root`, under the operation of `base`.
 fn assign_oracle(
     host: &Host,
     base: Source,
@@ -72,7 +72,7 @@ fn assign_oracle(
 ) -> Result<()> {
     let State::Ready(built, subject) = &mut variant.state else { return Ok(()) };
     let (kernel, Some(build)) = (&variant.kernel, &built.library) else { return Ok(()) };
-    // A base whose reference does not build is broken by itself, and judges nothing.
+    // A base whose reference does not build cannot verify the patch.
     let (Ok(of_base), Ok(own)) =
         (spec::build(host, &base.suite.root, base.kernel)?, spec::build(host, root, kernel)?)
     else {
@@ -122,7 +122,8 @@ fn has_fixed_answers(spec: &OperationSpec) -> bool {
     !matches!(&spec.kind, OperationKind::Defined(defined) if !defined.has_reference)
 }
 
-/// The base's judge for a kernel that was built for `own`. `None` where it cannot be applied.
+/// Combines the base's rules with the buffers that the kernel was built for, which `own` has. It
+/// gives `None` where the two do not fit.
 fn combined(
     of_base: &OperationSpec,
     own: &OperationSpec,
@@ -150,7 +151,7 @@ fn combined(
     Some(OperationSpec { kind, cannot_handle })
 }
 
-/// Wherever their answers are kept.
+/// Whether two operations verify a kernel in the same way. Where each keeps its answers does not count.
 fn verify_alike(one: &OperationSpec, other: &OperationSpec) -> bool {
     let rules = |spec: &OperationSpec| match &spec.kind {
         OperationKind::Defined(defined) => {

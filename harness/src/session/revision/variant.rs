@@ -16,23 +16,23 @@ use crate::suite::{Kernel, Selection};
 pub struct Variant {
     pub kernel: Kernel,
     pub state: State,
-    /// Those of a variant that can run are `ok` until its check or its timing shows otherwise.
+    /// The cases of a variant that can run are `ok` until its check shows otherwise.
     pub cases: Vec<Case>,
     /// The cases that stand for a command's results while their names are not known.
     unnamed: BTreeMap<CaseId, Unnamed>,
     pub verification: Verification,
 }
 
-/// What follows for a patch's kernel from being judged by the base's operation.
+/// How a patch's kernel is verified, given that the base's operation has the last word.
 #[derive(Clone, Default)]
 pub struct Verification {
     /// The patch changes the reference, a tolerance, the inputs or what the kernel is spared.
     pub has_changed: bool,
-    /// Its answers are to be the base's own.
+    /// The operation has no reference, so the base must run first and give the right answers.
     pub needs_base_first: bool,
     /// The same code under the patch's own operation, which it must pass too once it is merged.
     pub own: Option<Subject>,
-    /// Follows a complaint that only the base's operation makes.
+    /// This advice is added to a complaint that only the base's operation makes.
     pub remedy: String,
     pub findings: Vec<Finding>,
 }
@@ -54,7 +54,7 @@ pub enum State {
 #[derive(Clone)]
 pub struct Built {
     pub info: BuildInfo,
-    /// A command has none.
+    /// A command has no library.
     pub library: Option<Build>,
 }
 

@@ -159,7 +159,7 @@ impl Sampler {
         Ok(())
     }
 
-    /// Whether both sides ran.
+    /// Gives whether both sides ran. A base that faults is tried again.
     fn time_isolated(&mut self, order: Order, round: &mut dyn Round) -> Result<bool> {
         for tries in 1..=BASE_TRIES {
             let Some(fault) = self.attempt(order, round)? else { return Ok(true) };
@@ -191,9 +191,8 @@ impl Sampler {
             time_slice,
             isolated,
             base,
-            // No verdict rests on the ceiling, so a pair spends only one process of a kind on it.
-            with_ceiling: base.is_none()
-                || group.timings.iter().all(|one| one.is_isolated != isolated),
+            // No verdict rests on the ceiling, so a pair spends only its first process on it.
+            with_ceiling: base.is_none() || group.timings.is_empty(),
         })? {
             Ok(mut timing) => {
                 if self.gpu_state.as_ref().is_none_or(|worst| worst.throttled_by.is_none()) {

@@ -1,6 +1,6 @@
 //! Fills a ring with copies of its first group, which is much of the cost of a fresh process.
 
-/// Beyond this, memory is the limit.
+/// More threads than this gain nothing, since memory is then the limit.
 #[cfg(target_arch = "x86_64")]
 const MOST_THREADS: usize = 4;
 

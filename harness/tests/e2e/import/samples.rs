@@ -63,7 +63,7 @@ fn answer(capture: &Value, subject: &str, metric: &str) -> Value {
 fn every_expected_value_is_reproduced() {
     let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/samples/profilers");
     let Ok(table) = std::fs::read_to_string(samples.join("EXPECTED.tsv")) else {
-        return crate::skip::skip("real captures in ../shared/samples");
+        return crate::skip::skip_without_samples();
     };
     let mut imports = HashMap::new();
     let mut checked = 0;

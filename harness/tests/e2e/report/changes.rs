@@ -272,3 +272,38 @@ fn machine_code_is_followed_where_there_is_no_gpu() {
     assert_eq!(table.matches("<s>90</s> <b>140</b>").count(), 1, "{table}");
     assert!(!table.contains("data-machine") && !table.contains("No kernel was built"));
 }
+
+#[test]
+fn medians_and_means_are_fitted_apart() {
+    let mut history = History::new();
+    let stalls = history.edit(0, 1.0, "Stall now and then");
+    history.record_with(|record| {
+        let pairs = record["cases"][0]["paired"].as_array_mut().unwrap();
+        pairs.push(pairs[0].clone());
+        (pairs[1]["statistic"], pairs[1]["ratio"]) = (json!("mean"), json!(2.0));
+    });
+    let slower = history.edit(0, 1.4, "Slow every call");
+    history.record();
+    let changes = history.changes();
+    let step = |commit: &str| {
+        let change = changes.iter().find(|change| suspects(change) == [commit]).unwrap();
+        let step = &change["steps"][0];
+        (step["statistic"].clone(), (100.0 * step["change"].as_f64().unwrap()).round())
+    };
+    assert_eq!([step(&stalls), step(&slower)], [(json!("mean"), 100.0), (json!(null), 40.0)]);
+}
+
+#[test]
+fn one_wild_record_is_no_step_and_neither_is_the_machines_own_noise() {
+    let mut history = History::new();
+    for load in [1.0, 1.6, 1.0, 1.0, 1.0] {
+        history.load = load;
+        history.quiet(1);
+    }
+    assert_eq!(kinds(&history), [""; 0]);
+    for load in [1.1, 0.9, 1.15, 1.0, 0.85, 1.1, 0.95].repeat(3) {
+        history.load = load;
+        history.quiet(1);
+    }
+    assert_eq!(kinds(&history), [""; 0]);
+}

@@ -73,3 +73,22 @@ fn an_empty_shard_passes_but_a_suite_that_checked_nothing_does_not() {
     project.run("merge ../1.json ../2.json").exits(2).says("NOTHING CHECKED");
     project.run("merge ../1.json ../run2.json").exits(2).says("one kind");
 }
+
+#[test]
+fn shards_of_different_working_trees_do_not_merge_but_stray_files_do_no_harm() {
+    let project = project();
+    project.write("include/extra.h", "");
+    project.kernel("toy", "#include \"../../include/extra.h\"");
+    let shard =
+        |index| project.run(&format!("run --processes 1 --shard {index}/2 --json {index}.json"));
+    shard(1);
+    project.write("1.log", "A log, which no build reads");
+    shard(2);
+    project.run("merge 1.json 2.json").exits(0);
+    for file in ["include/extra.h", "kernels/toy/gemv.cpp"] {
+        project.append(file, "// Edited\n");
+        shard(1);
+        project.run("merge 1.json 2.json").exits(2).says("not of one tree").says(&file[8..]);
+        shard(2);
+    }
+}

@@ -147,10 +147,9 @@ fn a_wall_time_includes_work_in_the_background() {
 #[test]
 fn what_is_unsettled_is_no_pass_and_rule_out_fails_it() {
     let project = command("run = 'cat data/figure'");
-    project.write("data/figure", "gpu/a: 130 us\n");
+    project.write("data/figure", "gpu/a: 101 us\n");
     project.run("compare --budget 0").exits(0).says("UNSETTLED").omits("PASS");
     project.run("compare --budget 0 --rule-out 10%").exits(4);
-    project.write("data/figure", "gpu/a: 101 us\n");
     project.run("compare --rule-out 10%").exits(0).says("PASS");
     slow_down(&project);
     project.run("compare --budget 0").exits(1);
