@@ -8,10 +8,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::gathered::Gathered;
 use super::hit_rate::{self, Values};
-use super::pass::{Pass, Tally, plain_name};
+use super::pass::{ByGrid, Pass, Tally, plain_name};
 use super::traffic::{self, Counters, DeviceFacts};
 use crate::schema::Nanos;
-use crate::schema::capture::{Capture, CapturedKernel, CounterTotal, TimeSource};
+use crate::schema::capture::{Capture, CapturedKernel, CounterTotal, GridTimes, TimeSource};
 
 /// Fewer channels than any GPU's L2 has are a sample, not a total.
 const LEAST_CHANNELS: usize = 16;
@@ -20,6 +20,7 @@ const LEAST_CHANNELS: usize = 16;
 struct Figures {
     dispatches: u64,
     durations: Vec<f64>,
+    by_grid: ByGrid,
     counters: Counters,
     /// For each side of a ratio.
     values: BTreeMap<String, Values>,
@@ -29,6 +30,9 @@ impl Figures {
     fn add(&mut self, mut other: Self) {
         self.dispatches += other.dispatches;
         pool(&mut self.durations, &mut other.durations);
+        for (grid, mut durations) in other.by_grid {
+            pool(self.by_grid.entry(grid).or_default(), &mut durations);
+        }
         self.take_values(other.values);
         for (name, count) in other.counters {
             let sum: &mut CounterTotal = self.counters.entry(name).or_default();
@@ -54,7 +58,7 @@ impl Figures {
     }
 }
 
-fn pool(into: &mut Vec<f64>, from: &mut Vec<f64>) {
+fn pool<T>(into: &mut Vec<T>, from: &mut Vec<T>) {
     if into.is_empty() {
         std::mem::swap(into, from);
     }
@@ -134,7 +138,7 @@ fn distinct_runs(mut passes: Vec<Pass>) -> Vec<Run> {
         for (name, figures) in new.kernels {
             let held: &mut Figures = run.kernels.entry(name).or_default();
             if figures.durations.len() > held.durations.len() {
-                held.durations = figures.durations;
+                (held.durations, held.by_grid) = (figures.durations, figures.by_grid);
             }
             held.dispatches = held.dispatches.max(figures.dispatches);
             held.take_counters(figures.counters);
@@ -152,8 +156,9 @@ impl From<Pass> for Run {
                 continue;
             }
             let counters = totals(&tally, &pass.counters.names);
-            let Tally { dispatches, durations, counts, .. } = tally;
-            let mut figures = Figures { dispatches, durations, counters, values: BTreeMap::new() };
+            let Tally { dispatches, durations, by_grid, counts, .. } = tally;
+            let mut figures =
+                Figures { dispatches, durations, by_grid, counters, values: BTreeMap::new() };
             for (count, counter) in counts.into_iter().zip(&pass.counters.names) {
                 if count.dispatches > 0 && !run.collected.counters.contains(counter) {
                     run.collected.counters.insert(counter.clone());
@@ -214,7 +219,7 @@ pub fn of_durations(name: String, source: TimeSource, durations: Vec<f64>) -> Ca
 }
 
 fn kernel(name: String, source: TimeSource, figures: Figures) -> CapturedKernel {
-    let Figures { dispatches, mut durations, counters, values } = figures;
+    let Figures { dispatches, mut durations, by_grid, counters, values } = figures;
     let (cache_hit_rate, cache_hit_source) =
         hit_rate::calculate(&counters, &values, dispatches).unzip();
     let mean = Nanos::new(durations.iter().sum::<f64>() / durations.len() as f64);
@@ -234,8 +239,18 @@ fn kernel(name: String, source: TimeSource, figures: Figures) -> CapturedKernel 
         cache_hit_rate,
         cache_hit_source,
         counters,
+        grids: (by_grid.into_iter())
+            .filter_map(|(grid, durations)| Some((grid, grid_times(durations)?)))
+            .collect(),
         ..CapturedKernel::default()
     }
+}
+
+fn grid_times(durations: Vec<f32>) -> Option<GridTimes> {
+    let mut durations = Vec::from_iter(durations.into_iter().map(f64::from));
+    let [low, median, high] = [0.25, 0.5, 0.75].map(|share| quantile(&mut durations, share));
+    let dispatches = durations.len() as u64;
+    Some(GridTimes { dispatches, median_ns: median?, quartiles_ns: [low?, high?] })
 }
 
 /// By selection, not sorting, which keeps the cost linear.

@@ -2,6 +2,7 @@
 //!
 //! Each reader in `formats` streams one file into [`Gathered`]; `merge` then joins the passes.
 
+pub mod activity;
 mod clock;
 mod formats;
 mod gathered;

@@ -1,9 +1,13 @@
 //! One profiled run's dispatches, tallied by kernel as they stream past.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::clock::Interval;
 use super::hit_rate::{self, Values};
+use crate::schema::capture::Grid;
+
+/// Durations again, in single precision to save memory.
+pub type ByGrid = BTreeMap<Grid, Vec<f32>>;
 
 /// Numbers distinct texts, so that rows are tallied without allocating.
 #[derive(Default)]
@@ -61,6 +65,7 @@ pub struct Count {
 pub struct Tally {
     pub dispatches: u64,
     pub durations: Vec<f64>,
+    pub by_grid: ByGrid,
     /// The earliest dispatch, by which the same run is known in another file.
     pub first: Option<Interval>,
     /// Indexed by the pass's counter ids.
@@ -68,10 +73,13 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn dispatch(&mut self, span: Option<Interval>) {
+    pub fn dispatch(&mut self, span: Option<Interval>, grid: Option<Grid>) {
         self.dispatches += 1;
         let Some(span) = span else { return };
         self.durations.push(span.nanos);
+        if let Some(grid) = grid {
+            self.by_grid.entry(grid).or_default().push(span.nanos as f32);
+        }
         if span.start.is_some() && self.first.is_none_or(|first| span.start < first.start) {
             self.first = Some(span);
         }

@@ -56,6 +56,7 @@ pub fn add(capture: &mut Capture, results: Vec<NamedResult>) {
             }
             Statement::Failed(why) => {
                 capture.add_gap(format!("{name} failed: {why}"));
+                capture.failures.insert(name, why.clone());
                 continue;
             }
         };

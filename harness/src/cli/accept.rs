@@ -13,7 +13,7 @@ use crate::suite::{Selection, Suite};
 /// Admit one regression or removal, in a file that is reviewed with the change
 ///
 /// The case is compared first, to find what regressed and to bound it a little above that.
-/// With --kind (and --bound for time, bytes or a lead), nothing is measured.
+/// With --kind (and --bound for time, a measure, bytes or a lead), nothing is measured.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  harness accept cpu-t2/6912x2560/t1 --reason 'Fixes an overflow'\n  \

@@ -3,6 +3,7 @@
 pub mod bytes;
 pub mod capture;
 pub mod case;
+pub mod exact;
 pub mod finding;
 pub mod outcome;
 pub mod rank;

@@ -53,8 +53,8 @@ impl Outcome {
 
     pub fn of_captures(diff: &CaptureDiff, strict: bool) -> Self {
         Self {
-            has_looked: diff.kernels.iter().any(|kernel| kernel.judged),
-            has_broken_kernel: false,
+            has_looked: !diff.failures.is_empty() || diff.kernels.iter().any(|one| one.judged),
+            has_broken_kernel: !diff.failures.is_empty(),
             has_unchecked: false,
             is_too_unsure: strict
                 && diff.kernels.iter().any(|kernel| kernel.verdict == Verdict::Inconclusive),

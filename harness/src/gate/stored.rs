@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::exact;
 use super::timing::{Decision, Rule, looks};
 use crate::schema::{Case, CaseId, Change, Fraction, Record, Verdict};
 use crate::stats::{Estimate, MIN_STD_DEV, sum_of_squares, t_quantile};
@@ -28,12 +29,11 @@ impl<'a> RunNoise<'a> {
         let mut repeats: BTreeMap<&CaseId, BTreeMap<_, Vec<f64>>> = BTreeMap::new();
         for record in records {
             for case in &record.cases {
-                if let (Some(build), Some(time)) =
-                    (record.builds.get(&case.id.kernel), case.time_ns)
+                if let (Some(build), Some(time)) = (record.builds.get(&case.id.kernel), case.cost())
                 {
                     let of_case = repeats.entry(&case.id).or_default();
                     of_case
-                        .entry((&build.code, &case.time_source))
+                        .entry((&build.code, case.cost_source()))
                         .or_default()
                         .push(time.get().ln());
                 }
@@ -56,6 +56,9 @@ impl<'a> RunNoise<'a> {
 
     /// What a limit is widened by for comparing a new run with `recorded`.
     pub fn allowance(&self, recorded: &Case) -> f64 {
+        if recorded.measure.as_ref().is_some_and(|measure| measure.exact) {
+            return 0.0;
+        }
         let within = estimate(recorded).map_or(0.0, |e| e.std_dev());
         allowance_between_runs(self.0.get(&recorded.id).copied(), within, 1)
     }
@@ -88,13 +91,16 @@ impl StoredLimit {
 }
 
 fn estimate(case: &Case) -> Option<Estimate> {
-    let logs: Vec<f64> = case.process_times_ns.iter().map(|time| time.get().ln()).collect();
+    let logs: Vec<f64> = case.process_costs().iter().map(|time| time.get().ln()).collect();
     Estimate::of(&logs, MIN_STD_DEV)
 }
 
 /// Gives `None` unless both sides have a time.
 pub fn decide(old: &Case, new: &Case, limit: StoredLimit) -> Option<Decision> {
-    let log = (new.time_ns?.get() / old.time_ns?.get()).ln();
+    if let Some(decision) = exact::decide(old, new, limit.own) {
+        return Some(decision);
+    }
+    let log = (new.cost()?.get() / old.cost()?.get()).ln();
     let half_width = |case: &Case| estimate(case).map_or(0.0, |e| e.half_width(INTERVAL_ALPHA));
     let (half_width, log_limit) =
         (half_width(old).hypot(half_width(new)), limit.widened().0.ln_1p());
@@ -122,7 +128,7 @@ pub fn decide(old: &Case, new: &Case, limit: StoredLimit) -> Option<Decision> {
 
 /// As `decide`, for a new side that is being timed. An early look convicts only a far slowdown.
 pub fn decide_at_look(old: &Case, new: &Case, limit: StoredLimit) -> Option<Decision> {
-    let (decision, processes) = (decide(old, new, limit)?, new.process_times_ns.len());
+    let (decision, processes) = (decide(old, new, limit)?, new.process_costs().len());
     let is_early = match decision.verdict {
         Verdict::Regressed => decision.change?.low < Rule::least_bound(processes),
         _ => processes < looks::FIRST,

@@ -13,9 +13,6 @@ use crate::schema::{BuildInfo, BytesRead, CacheMode, Case, CaseId, Nanos, Paired
 use crate::stats::Estimate;
 use crate::suite::Suite;
 
-/// No two codes differ by more, and no error is larger.
-const MOST_RATIO: f64 = 1e6;
-
 /// A record at a tenth of its size. Its points do not yet know their column.
 pub struct Digest {
     pub run: Run,
@@ -117,7 +114,7 @@ impl Shared {
         let mut points = Vec::with_capacity(cases.len());
         let mut impossible = None;
         for case in cases {
-            let Some(time) = case.time_ns.filter(|_| case.is_ok()) else { continue };
+            let Some(time) = case.cost().filter(|_| case.is_ok()) else { continue };
             let build = builds.get(case.id.kernel.as_str()).cloned();
             let mut paired = Vec::with_capacity(case.paired.len());
             for pair in &case.paired {
@@ -138,8 +135,8 @@ impl Shared {
                 column: 0,
                 run: 0,
                 time,
-                time_source: self.word(case.time_source.as_deref().unwrap_or_default()),
-                spread: spread(&case.process_times_ns) as f32,
+                time_source: self.word(case.cost_source().unwrap_or_default()),
+                spread: spread(&case.process_costs()) as f32,
                 bytes: case.bytes_read.map(|BytesRead { value, source, noise }| PointBytes {
                     value,
                     source: self.word(&source),
@@ -161,8 +158,8 @@ impl Shared {
 
 /// Other code takes two processes to have an error.
 fn is_possible(pair: &Paired, own: Option<&BuildInfo>) -> bool {
-    (1.0 / MOST_RATIO..=MOST_RATIO).contains(&pair.ratio)
-        && (0.0..=MOST_RATIO.ln()).contains(&pair.error)
+    (1.0 / Paired::MOST_RATIO..=Paired::MOST_RATIO).contains(&pair.ratio)
+        && (0.0..=Paired::MOST_RATIO.ln()).contains(&pair.error)
         && (pair.processes > 1 || own.is_some_and(|own| own.code == pair.code))
 }
 
@@ -215,7 +212,7 @@ fn track(root: &Path, suite: &Suite, mut placed: Vec<(usize, Digest)>) -> Result
         for latest in read(run)?.cases.into_iter().filter(Case::is_ok) {
             if by_case.get(&latest.id).and_then(|all| all.last()).is_some_and(|p| p.run == run) {
                 let points: Vec<Point> = by_case.remove(&latest.id).unwrap_or_default();
-                let limits = suite.limits(&latest.id.kernel);
+                let limits = latest.limits(suite.limits(&latest.id.kernel));
                 series.push(Series { latest, points, limits });
             }
         }

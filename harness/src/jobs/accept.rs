@@ -8,9 +8,9 @@ use jiff::Timestamp;
 
 use super::compare::{self, Lineage};
 use crate::render;
-use crate::schema::{Acceptance, AcceptedKind, CaseId, ComparedCase, Fraction, Verdict};
+use crate::schema::{Acceptance, AcceptedKind, Backend, CaseId, ComparedCase, Fraction, Verdict};
 use crate::session::{CompareOptions, Host, HostOptions};
-use crate::suite::Suite;
+use crate::suite::{Kernel, Suite};
 
 pub struct AcceptRequest<'a> {
     pub cases: &'a Pattern,
@@ -29,10 +29,19 @@ impl AcceptRequest<'_> {
             && (self.bound.is_some() || !kind.needs_bound())
         {
             suite.require_kernels()?;
-            let cases = suite.kernels.iter().flat_map(|kernel| suite.cases(kernel));
+            let fits = |kernel: &&Kernel| kind != AcceptedKind::Answer || kernel.command.is_some();
+            ensure!(
+                suite.kernels.iter().any(|kernel| fits(&kernel)),
+                "--kind answer is for a command; for a kernel's operation, give --kind operation"
+            );
+            let cases = suite.kernels.iter().filter(fits).flat_map(|kernel| suite.cases(kernel));
             let bound = self.bound.filter(|_| kind.needs_bound());
             // A command's results are not known without running it.
             let name = self.cases.as_str().splitn(4, '/').nth(3).map(literal).transpose()?;
+            ensure!(
+                name.is_some() || kind != AcceptedKind::Measure,
+                "--kind measure with --bound needs the measure's name, as in KERNEL/-/t1/perplexity"
+            );
             let named = |id: CaseId| CaseId { name: name.clone(), ..id };
             return Ok(cases.map(|id| self.acceptance(&named(id), kind, bound)).collect());
         }
@@ -60,8 +69,9 @@ impl AcceptRequest<'_> {
         let (id, status) = (&compared.case.id, compared.case.status);
         ensure!(
             !status.is_broken(),
-            "{id} is {}, which cannot be accepted; for a changed operation, give --kind operation",
-            status.name()
+            "{id} is {}, which cannot be accepted; for a changed {kind}, give --kind {kind}",
+            status.name(),
+            kind = if compared.case.backend == Backend::Command { "answer" } else { "operation" }
         );
         let mut failures = match compared.verdict {
             Some(Verdict::Missing) => vec![(AcceptedKind::Missing, None)],

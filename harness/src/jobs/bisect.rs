@@ -279,7 +279,7 @@ fn classify(cases: &[ComparedCase], sought: Option<&ComparedCase>) -> (StepResul
 fn weigh(case: &ComparedCase, sought: &ComparedCase) -> StepResult {
     let is_unsettled = case.verdict == Some(Verdict::Inconclusive);
     let has_half = |&reason: &Reason| match (case.size_of(reason), sought.size_of(reason)) {
-        (_, Some(whole)) if is_unsettled && reason == Reason::Time => {
+        (_, Some(whole)) if is_unsettled && reason == sought.case.cost_reason() => {
             let change = case.change.filter(|_| sought.statistic == Statistic::Median)?;
             let half = whole / 2.0;
             (change.low > half || change.high < half).then_some(change.low > half)

@@ -57,7 +57,7 @@ fn judge(old: &Record, new: &Record, id: &CaseId, backend: Backend) -> Option<Co
     let builds = old.builds.get(&id.kernel).zip(new.builds.get(&id.kernel));
     let same_code =
         backend != Backend::Command && builds.is_some_and(|(old, new)| old.code == new.code);
-    let mut limits = Limits::default();
+    let mut limits = before.map_or(Limits::default(), |case| case.limits(Limits::default()));
     let allowance = before.map_or(0.0, |before| RunNoise::default().allowance(before));
     let limit = StoredLimit { own: limits.time, allowance };
     limits.time = limit.widened();

@@ -87,7 +87,7 @@ fn suggest(
             ("reproduce", Some(again)),
             (
                 "profile",
-                (is_native && compared.case.is_ok())
+                (compared.case.measure.is_none() && compared.case.is_ok())
                     .then(|| format!("harness profile {case}{setting}")),
             ),
             (

@@ -93,7 +93,7 @@ impl Pairing {
                             && old.case(&case.id).is_some_and(|old| is_comparable(old, case))
                         {
                             entries.push((index, own.id, partner, Some(timed.len())));
-                            let limit = new.suite.limits(&case.id.kernel).time;
+                            let limit = case.limits(new.suite.limits(&case.id.kernel)).time;
                             timed.push(PairRequest {
                                 case,
                                 numerator: own,
@@ -122,7 +122,10 @@ impl Pairing {
                 Some(Timed::Tested(tests)) => {
                     let processes = tests.typical.ratio.processes as u32;
                     for (statistic, log, error) in tests.ratios_to_record() {
-                        let ratio = log.exp();
+                        // A measure that leaves zero has no finite ratio.
+                        let most = Paired::MOST_RATIO;
+                        let (ratio, error) =
+                            (log.exp().clamp(most.recip(), most), error.min(most.ln()));
                         case.paired.push(Paired {
                             statistic,
                             ratio,

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::run;
-use crate::profilers::{self, Tool, Toolbox};
+use crate::profilers::{self, DeviceKind, Tool, Toolbox};
 use crate::progress;
 use crate::schema::profile::{Profile, Roofline, ToolRun};
-use crate::schema::{Calibration, CaseId};
+use crate::schema::{Calibration, Case, CaseId, Missing};
 use crate::session::{Host, Revision};
 use crate::suite::Suite;
 
@@ -18,14 +18,14 @@ pub fn profile(host: &Host, suite: Suite, tool: Option<Tool>, keep: &Path) -> Re
     if suite.kernels.len() > 1 {
         bail!("a profile takes one kernel, and that name matches {}", suite.kernels.len());
     }
-    if suite.kernels.iter().any(|kernel| kernel.command.is_some()) {
-        bail!("that is a command; set profile = true in its kernel.toml and use `harness run`");
-    }
     let mut built = Revision::build(host, suite)?;
     built.require_usable(&host.options.require)?;
     let size = |id: &&CaseId| (id.shape.volume() as u128, id.threads);
     let largest = built.cases().map(|case| &case.id).max_by_key(size).cloned();
     built.variants[0].cases.retain(|case| Some(&case.id) == largest.as_ref());
+    if let (Some(run), true) = (largest, built.variants[0].kernel.command.is_some()) {
+        return profile_command(host, built, &run, tool, keep);
+    }
     let mut record = run::measure(host, &mut built, None, PROCESSES)?;
     let case = &mut record.cases[0];
     let Some(subject) = built.variants[0].subject().filter(|_| case.is_ok()) else {
@@ -36,11 +36,7 @@ pub fn profile(host: &Host, suite: Suite, tool: Option<Tool>, keep: &Path) -> Re
     let profiler = host.native(case.backend)?.with_target(subject.id, case, |target| {
         let tool = tool.unwrap_or_else(|| Tool::default_for(&toolbox, target.device));
         progress::show(format!("running {} under {}", case.id, tool.name()));
-        profilers::run_tool(&toolbox, tool, target, keep).unwrap_or_else(|why| ToolRun {
-            tool: tool.name(),
-            not_measured: vec![why],
-            ..ToolRun::default()
-        })
+        profilers::run_tool(&toolbox, tool, target, keep).unwrap_or_else(|why| unrun(tool, why))
     })?;
     if let Some(counted) = &profiler.bytes_read {
         (case.bytes_read, case.bytes_note) =
@@ -50,4 +46,38 @@ pub fn profile(host: &Host, suite: Suite, tool: Option<Tool>, keep: &Path) -> Re
     let roofline = Roofline::of(case);
     record.calibrations.extend(profiler.calibration.clone());
     Ok(Profile { record, profiler, roofline })
+}
+
+fn profile_command(
+    host: &Host,
+    mut built: Revision,
+    run: &CaseId,
+    tool: Option<Tool>,
+    keep: &Path,
+) -> Result<Profile> {
+    let record = run::measure(host, &mut built, None, 1)?;
+    ensure!(!record.cases.is_empty(), "{run} has no such result; `harness check` lists them");
+    let (kernel, subject) = (&built.variants[0].kernel, built.variants[0].subject());
+    let Some(subject) = subject.filter(|_| record.cases.iter().any(Case::is_ok)) else {
+        return Ok(Profile { record, profiler: ToolRun::default(), roofline: None });
+    };
+    let uses_gpu = kernel.config.needs_gpu || kernel.command.iter().any(|one| one.is_traced());
+    let device = if uses_gpu { host.gpu_device() } else { DeviceKind::Cpu };
+    let tool = tool.unwrap_or_else(|| match device {
+        DeviceKind::Cpu => Tool::Perf,
+        gpu => Tool::default_for(&Toolbox::installed(), gpu),
+    });
+    progress::show(format!("running {run} under {}", tool.name()));
+    let profiler = host.programs.with_command(subject.id, run, |command| {
+        profilers::profile_program(tool, command, kernel.timeout(), keep)
+    })?;
+    Ok(Profile {
+        record,
+        profiler: profiler.unwrap_or_else(|why| unrun(tool, why)),
+        roofline: None,
+    })
+}
+
+fn unrun(tool: Tool, why: Missing) -> ToolRun {
+    ToolRun { tool: tool.name(), not_measured: vec![why], ..ToolRun::default() }
 }

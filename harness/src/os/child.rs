@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -12,7 +12,8 @@ use std::time::{Duration, Instant};
 use rustix::fs::MemfdFlags;
 use rustix::process::{Pid, Signal};
 
-use super::processes;
+use super::processes::{self, Tree};
+use crate::schema::Bytes;
 
 /// For each of a program's two streams.
 pub const MAX_OUTPUT_BYTES: u64 = 64 << 20;
@@ -32,6 +33,8 @@ pub enum End {
         wall: Duration,
         /// The harness was stopped meanwhile, as by Ctrl-Z, so `wall` is too long.
         was_paused: bool,
+        /// The peak of resident memory in it, or in any one process that it waited for.
+        peak_memory: Bytes,
     },
     OutOfTime,
     TooMuchOutput,
@@ -47,6 +50,10 @@ impl ProcessGroup {
         leader.args(["-c", "trap '' HUP INT QUIT TERM; read -r _; kill -s KILL 0"]);
         leader.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         leader.process_group(0).spawn().map(Self)
+    }
+
+    pub fn tree(&self) -> Tree {
+        Tree::new(Pid::from_child(&self.0), &self.0.id().to_string())
     }
 
     /// The names of the processes that its programs started, and that are still running.
@@ -105,8 +112,8 @@ fn watch(
     let (sender, receiver) = mpsc::channel();
     // A thread that only waits sees the end at once, which wall time depends on.
     std::thread::Builder::new().spawn(move || {
-        let (mut child, start) = handed.recv().ok()?;
-        sender.send(child.wait().map(|status| (status, start.elapsed()))).ok()
+        let (child, start) = handed.recv().ok()?;
+        sender.send(wait(child).map(|ended| (ended, start.elapsed()))).ok()
     })?;
     let start = Instant::now();
     let child = command.spawn()?;
@@ -121,7 +128,12 @@ fn watch(
         match ended {
             Ok(_) if is_flooded() => return Ok(End::TooMuchOutput),
             Ok(ended) => {
-                return ended.map(|(status, wall)| End::Exited { status, wall, was_paused });
+                return ended.map(|((status, peak_memory), wall)| End::Exited {
+                    status,
+                    wall,
+                    was_paused,
+                    peak_memory,
+                });
             }
             Err(_) if is_flooded() => break End::TooMuchOutput,
             Err(_) if waited >= timeout => break End::OutOfTime,
@@ -133,6 +145,20 @@ fn watch(
     let _ = rustix::process::kill_process(id, Signal::KILL);
     let _ = receiver.recv();
     Ok(end)
+}
+
+/// As `Child::wait`, which does not tell the child's peak of resident memory.
+fn wait(child: Child) -> io::Result<(ExitStatus, Bytes)> {
+    // SAFETY: `rusage` holds only integers, for which zero is valid.
+    let (mut status, mut usage) = (0, unsafe { std::mem::zeroed::<libc::rusage>() });
+    // SAFETY: both pointers are to locals, and nothing else waits for this child.
+    while unsafe { libc::wait4(child.id().cast_signed(), &mut status, 0, &mut usage) } < 0 {
+        let error = io::Error::last_os_error();
+        if error.kind() != io::ErrorKind::Interrupted {
+            return Err(error);
+        }
+    }
+    Ok((ExitStatus::from_raw(status), Bytes(1024 * usage.ru_maxrss as u64)))
 }
 
 /// A file in memory.

@@ -6,6 +6,7 @@ pub mod env;
 pub mod library;
 pub mod lock;
 pub mod mapping;
+pub mod memory;
 pub mod parallel;
 pub mod processes;
 pub mod read;

@@ -1,5 +1,6 @@
-//! Finds the processes that another one left running.
+//! Finds the processes that another one started.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use rustix::process::Pid;
@@ -9,30 +10,49 @@ use super::read;
 /// A variable that marks all that one run starts.
 pub const MARKER: &str = "HARNESS_RUN";
 
-/// The names of the live processes, `group`'s leader aside, that are in that process group, or
-/// whose [`MARKER`] is `marker`. A daemon leaves its group, but keeps its environment.
-pub fn left_running(group: Pid, marker: &str) -> Vec<String> {
-    let (folder, marker) = (Path::new("/proc"), format!("{MARKER}={marker}"));
-    let group = group.as_raw_nonzero().to_string();
-    let Some(leader) = Process::of(&folder.join(&group)) else { return Vec::new() };
-    let mut names = Vec::new();
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
-        let is_other =
-            entry.file_name().to_str().is_some_and(|id| id != group && id.parse::<u32>().is_ok());
-        let Some(process) = is_other.then(|| Process::of(&entry.path())).flatten() else {
-            continue;
-        };
-        let is_marked = || {
-            let environment = std::fs::read(entry.path().join("environ")).unwrap_or_default();
-            environment.split(|&byte| byte == 0).any(|variable| variable == marker.as_bytes())
-        };
-        if !process.has_ended
-            && process.started >= leader.started
-            && (process.group == group || is_marked())
-        {
-            names.push(process.name);
-        }
+/// The live processes, the group's leader aside, that are in one process group or have one value
+/// of [`MARKER`]. A daemon leaves its group, but keeps its environment.
+pub struct Tree {
+    group: String,
+    marker: String,
+    /// These began before the leader, and so need no second look.
+    older: HashSet<u32>,
+}
+
+impl Tree {
+    pub fn new(group: Pid, marker: &str) -> Self {
+        let (group, marker) = (group.as_raw_nonzero().to_string(), format!("{MARKER}={marker}"));
+        Self { group, marker, older: HashSet::new() }
     }
+
+    /// Each one's id and name.
+    pub fn members(&mut self) -> Vec<(u32, String)> {
+        let folder = Path::new("/proc");
+        let Some(leader) = Process::of(&folder.join(&self.group)) else { return Vec::new() };
+        let mut members = Vec::new();
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            let id = name.to_str().filter(|id| *id != self.group).and_then(|id| id.parse().ok());
+            let Some(id) = id.filter(|id| !self.older.contains(id)) else { continue };
+            let Some(process) = Process::of(&entry.path()) else { continue };
+            let is_marked = || {
+                let environment = std::fs::read(entry.path().join("environ")).unwrap_or_default();
+                environment.split(|&byte| byte == 0).any(|one| one == self.marker.as_bytes())
+            };
+            if process.started < leader.started {
+                self.older.insert(id);
+            } else if !process.has_ended && (process.group == self.group || is_marked()) {
+                members.push((id, process.name));
+            }
+        }
+        members
+    }
+}
+
+/// The names of the members of that [`Tree`].
+pub fn left_running(group: Pid, marker: &str) -> Vec<String> {
+    let members = Tree::new(group, marker).members();
+    let mut names = Vec::from_iter(members.into_iter().map(|(_, name)| name));
     names.sort();
     names
 }

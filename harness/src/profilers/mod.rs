@@ -14,7 +14,7 @@ mod toolbox;
 
 pub use count::{Counter, calibrate, count_bytes, find_counter};
 pub use drivers::uprof_pcm::system_wide;
-pub use program::{KernelBytes, ProgramProfiler};
+pub use program::{KernelBytes, ProgramProfiler, ProgramTrace, profile_program};
 pub use target::{DeviceKind, Target, Work};
 pub use tool::{Tool, run_tool, try_tool};
 pub use toolbox::Toolbox;

@@ -1,17 +1,25 @@
-//! A user's whole program under the GPU profiler, kernel by kernel.
+//! A user's whole program under a profiler.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use super::drivers::{ncu, per_dispatch, rocprofv3};
-use super::session::{Purpose, Session};
-use super::{DeviceKind, Target, Toolbox, Work};
-use crate::schema::capture::{Capture, CapturedKernel};
+use super::drivers::{ncu, per_dispatch, perf_record, rocprofv3, uprof_cli};
+use super::session::{Purpose, RERUN, Session};
+use super::{DeviceKind, Target, Tool, Toolbox, Work};
+use crate::capture;
+use crate::schema::capture::CapturedKernel;
+use crate::schema::profile::{Activity, ToolRun};
 use crate::schema::{Bytes, BytesRead, Measured, Missing};
 
 /// By kernel name.
 pub type KernelBytes = Vec<(String, Measured<BytesRead>)>;
+
+pub struct ProgramTrace {
+    /// The program's own kernels, each with a mean time.
+    pub kernels: Vec<CapturedKernel>,
+    pub activity: Measured<Activity>,
+}
 
 pub struct ProgramProfiler {
     toolbox: Toolbox,
@@ -36,17 +44,36 @@ impl ProgramProfiler {
         }
     }
 
-    /// The program's own kernels, each with a mean time.
-    pub fn trace(&self, command: &dyn Fn() -> Command) -> Measured<Vec<CapturedKernel>> {
-        let capture = self.in_session(command, |session| match self.device {
-            DeviceKind::NvidiaGpu => ncu::durations(&self.program, session, Work::Program),
-            _ => rocprofv3::trace(&self.program, session, Work::Program),
-        })?;
+    /// The source of a count or a total over the whole run.
+    pub fn source(&self) -> &'static str {
+        match self.device {
+            DeviceKind::NvidiaGpu => "ncu",
+            _ => "rocprofv3 trace",
+        }
+    }
+
+    /// Tracing the host's calls slows it, so that is done only `with_waits`.
+    pub fn trace(&self, command: &dyn Fn() -> Command, with_waits: bool) -> Measured<ProgramTrace> {
+        self.in_session(command, |session| self.trace_in(session, with_waits))
+    }
+
+    fn trace_in(&self, session: &mut Session, with_waits: bool) -> Measured<ProgramTrace> {
+        let (capture, activity) = if self.device == DeviceKind::NvidiaGpu {
+            let cause = "ncu runs one kernel at a time, and so shows no waits or idle time";
+            let none = Missing::new(cause, "these need rocprofv3 on an AMD GPU");
+            (ncu::durations(&self.program, session, Work::Program)?, Err(none))
+        } else {
+            let options = Vec::from_iter(with_waits.then_some(rocprofv3::HOST_CALLS));
+            let (capture, folder) =
+                rocprofv3::trace_with(&self.program, session, Work::Program, &options)?;
+            let activity = capture::activity::read(&folder).ok().flatten();
+            (capture, activity.ok_or_else(|| Missing::new("its trace has no timeline", RERUN)))
+        };
         let mut kernels = capture.kernels;
         kernels.retain(|kernel| !kernel.is_runtime_helper() && kernel.mean_ns.is_some());
         match kernels.is_empty() {
             true => Err(Missing::new("it ran no GPU kernel", "check that it uses the GPU")),
-            false => Ok(kernels),
+            false => Ok(ProgramTrace { kernels, activity }),
         }
     }
 
@@ -80,19 +107,54 @@ impl ProgramProfiler {
         Ok(capture.kernels.into_iter().map(read).collect())
     }
 
-    fn in_session(
+    fn in_session<T>(
         &self,
         command: &dyn Fn() -> Command,
-        job: impl FnOnce(&mut Session) -> Measured<Capture>,
-    ) -> Measured<Capture> {
-        let (expected_bytes, known_bytes) = (Bytes(0), Bytes(0));
-        let target = Target {
-            device: self.device,
-            arch: None,
-            expected_bytes,
-            known_bytes,
-            command: &|_| command(),
-        };
-        job(&mut Session::temporary(&self.toolbox, &target)?)
+        job: impl FnOnce(&mut Session) -> Measured<T>,
+    ) -> Measured<T> {
+        let command = |_| command();
+        job(&mut Session::temporary(&self.toolbox, &target(self.device, &command))?)
     }
+}
+
+fn target(device: DeviceKind, command: &dyn Fn(Work) -> Command) -> Target<'_> {
+    Target { device, arch: None, expected_bytes: Bytes(0), known_bytes: Bytes(0), command }
+}
+
+/// One run of a program under `tool`, whose raw capture stays in a new folder under `keep`.
+pub fn profile_program(
+    tool: Tool,
+    command: &dyn Fn() -> Command,
+    timeout: Duration,
+    keep: &Path,
+) -> Measured<ToolRun> {
+    let device = match tool {
+        Tool::Rocprofv3 => DeviceKind::AmdGpu,
+        Tool::Ncu => DeviceKind::NvidiaGpu,
+        Tool::Perf | Tool::Uprof => DeviceKind::Cpu,
+        Tool::RocprofCompute | Tool::RocprofSys => {
+            return Err(Missing::new("it takes no command", "use --tool rocprofv3"));
+        }
+    };
+    let (toolbox, command) = (Toolbox { timeout, ..Toolbox::installed() }, |_| command());
+    let program = match tool {
+        Tool::Perf => perf_record::find(&toolbox)?,
+        Tool::Uprof => uprof_cli::find(&toolbox)?,
+        _ => ProgramProfiler::find(device, timeout)?.program,
+    };
+    let target = target(device, &command);
+    let mut session = Session::kept(&toolbox, &target, keep, tool.name())?;
+    let folder = session.place(Purpose::Capture);
+    let mut run = ToolRun { tool: tool.name(), folder, ..ToolRun::default() };
+    match tool {
+        Tool::Perf => perf_record::profile(&program, &mut session, &mut run),
+        Tool::Uprof => uprof_cli::profile(&program, &mut session, &mut run),
+        _ => {
+            let traced = ProgramProfiler { toolbox, device, program }.trace_in(&mut session, true);
+            if let Some(trace) = run.note(traced) {
+                (run.kernels, run.activity) = (trace.kernels, run.note(trace.activity));
+            }
+        }
+    }
+    Ok(ToolRun { commands: session.commands, ..run })
 }

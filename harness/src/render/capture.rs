@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::parts::{percent, plural};
 use super::table::{finish, or_dash, printable, table};
 use crate::schema::capture::{
     Capture, CaptureDiff, CapturedGpu, CapturedKernel, HotSpot, KernelDiff,
 };
-use crate::schema::{Bytes, Missing, Verdict};
+use crate::schema::profile::Activity;
+use crate::schema::{Bytes, Missing, Nanos, Verdict};
 
 /// C++ names run to thousands of characters; the JSON has them whole.
 const NAME_WIDTH: usize = 64;
@@ -175,6 +177,40 @@ pub fn hot_spots(spots: &[HotSpot]) -> String {
     section(&headings, spots.iter().map(row))
 }
 
+/// Where a program's time on the GPU goes: its kernels, and the gaps after them.
+pub fn time_spent(kernels: &[CapturedKernel], activity: Option<&Activity>) -> String {
+    let total = |kernel: &CapturedKernel| kernel.total_ns.map_or(0.0, Nanos::get);
+    let whole =
+        activity.map_or(kernels.iter().map(total).sum(), |all| (all.busy_ns + all.idle_ns) as f64);
+    let time = |nanos: f64| Nanos::new(nanos).map_or("0 ns".to_owned(), |time| time.to_string());
+    let row = |name: String, count: u64, nanos: f64| {
+        vec![
+            name,
+            count.to_string(),
+            time(nanos / count as f64),
+            time(nanos),
+            percent(Some(nanos / whole)),
+        ]
+    };
+    let of_kernels = kernels.iter().map(|one| row(short(&one.name), one.dispatches, total(one)));
+    let gaps = activity.iter().flat_map(|activity| &activity.gaps);
+    let of_gaps = gaps.map(|gap| {
+        row(format!("idle after {}", short(&gap.after)), gap.count, gap.total_ns as f64)
+    });
+    let mut text =
+        section(&["On the GPU", ">Count", ">Mean", ">Total", ">Share"], of_kernels.chain(of_gaps));
+    if let Some(Activity { busy_ns, idle_ns, waits, .. }) = activity {
+        let waits =
+            waits.map(|count| format!(", and the host waited {}", plural(count as usize, "time")));
+        let [busy, idle] = [busy_ns, idle_ns].map(|nanos| time(*nanos as f64));
+        text += &format!(
+            "the GPU worked for {busy} and stood idle for {idle}{}\n",
+            waits.unwrap_or_default()
+        );
+    }
+    text
+}
+
 fn system_metrics(capture: &Capture) -> String {
     let rows = (capture.system_metrics.iter())
         .map(|m| vec![short(&m.name), short(&m.scope), figure(m.mean), m.samples.to_string()]);
@@ -242,10 +278,13 @@ pub fn diff(diff: &CaptureDiff) -> String {
         _ => format!("{} kernels: {note}", names.len()),
     });
     format!(
-        "{table}\nLimits per dispatch: time {:.0}% (wide, as a capture is one process), bytes {:.0}%.\n{}",
+        "{table}\nLimits per dispatch: time {:.0}% (wide, as a capture is one process), bytes {:.0}%.\n{}{}",
         diff.time_limit * 100.0,
         diff.bytes_limit * 100.0,
         note_lines(remarks.chain(diff.notes.iter().cloned())),
+        String::from_iter(diff.failures.iter().map(|failure| printable(&format!(
+            "FAIL: the new side reports a failure in {failure}"
+        )) + "\n")),
     )
 }
 

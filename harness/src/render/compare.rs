@@ -1,7 +1,7 @@
 //! The table of `compare` and `diff`.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use comfy_table::{Cell, Color};
 
@@ -91,13 +91,27 @@ pub fn closing_line(comparison: &Comparison, conclusion: Conclusion) -> String {
         Some(Verdict::New) => "new and not compared",
         _ => label(case),
     });
-    let line = closing(conclusion, labels);
+    let mut line = closing(conclusion, labels);
+    let commands = faster_unchecked(&comparison.record.cases);
+    if !commands.is_empty() {
+        let names = printable(&Vec::from_iter(commands).join(", "));
+        line = format!("{}; answers were not checked for {names}\n", line.trim_end());
+    }
     match cases.iter().filter(|case| lacks_gpu_bytes(case)).count() {
         0 => line,
         count => {
             format!("{}; bytes not judged in {}\n", line.trim_end(), plural(count, "GPU case"))
         }
     }
+}
+
+/// A program can get faster by doing less, which only a check of its answers would show.
+fn faster_unchecked(cases: &[ComparedCase]) -> BTreeSet<&str> {
+    let of_commands = || cases.iter().filter(|one| one.case.backend == Backend::Command);
+    let checked = of_commands().filter(|one| one.case.checked_against.is_some());
+    let checked = BTreeSet::from_iter(checked.map(|one| one.case.id.kernel.as_str()));
+    let faster = of_commands().filter(|one| one.verdict == Some(Verdict::Faster));
+    faster.map(|one| one.case.id.kernel.as_str()).filter(|name| !checked.contains(name)).collect()
 }
 
 /// It ran on a GPU, and its bytes were either not counted or not held against the base's.
@@ -122,7 +136,10 @@ pub fn worst_first(cases: &[ComparedCase]) -> Vec<&ComparedCase> {
 
 /// The verdict, or the status where there is none.
 pub fn label(case: &ComparedCase) -> &'static str {
-    case.verdict.map_or(case.case.status.name(), Verdict::name)
+    match (case.verdict, &case.case.measure) {
+        (Some(Verdict::Faster), Some(measure)) if !measure.is_time() => "better",
+        (verdict, _) => verdict.map_or(case.case.status.name(), Verdict::name),
+    }
 }
 
 pub fn label_with_reasons(case: &ComparedCase) -> String {
@@ -134,12 +151,21 @@ pub fn label_with_reasons(case: &ComparedCase) -> String {
     }
 }
 
-/// The change and its interval, in what the case's figures are: a time, or a rate.
+/// The change and its interval, in what the case's figures are: a time, a rate or a measure.
 pub fn change(compared: &ComparedCase) -> Option<String> {
     let Change { estimate, low, high } = compared.change?;
-    let shares = match compared.case.rate {
-        Some(_) => [estimate, high, low].map(|time| 1.0 / (1.0 + time) - 1.0),
-        None => [estimate, low, high],
+    let measure = compared.base.as_ref().and_then(|base| base.measure.as_ref());
+    let shares = match (measure, &compared.case.rate) {
+        (Some(measure), _) if low == high => {
+            return Some(format!("{} exactly", signed_percent(measure.change_in_value(estimate))));
+        }
+        (Some(measure), _) => {
+            let [estimate, one, other] =
+                [estimate, low, high].map(|cost| measure.change_in_value(cost));
+            [estimate, one.min(other), one.max(other)]
+        }
+        (None, Some(_)) => [estimate, high, low].map(|time| 1.0 / (1.0 + time) - 1.0),
+        (None, None) => [estimate, low, high],
     };
     let [estimate, low, high] = shares.map(signed_percent);
     Some(format!("{estimate} [{low}, {high}]{}", statistic_label(compared)))
@@ -147,7 +173,7 @@ pub fn change(compared: &ComparedCase) -> Option<String> {
 
 /// One case in a few words.
 pub fn finding(case: &ComparedCase) -> String {
-    let what = if case.case.rate.is_some() { "rate" } else { "time" };
+    let what = if case.case.rate.is_some() { "rate" } else { case.case.cost_reason().name() };
     let time = change(case).map(|change| format!(", {what} {change}"));
     let bytes = case.bytes_change.filter(|change| *change != 0.0);
     let bytes = bytes.map(|change| format!(", bytes {}", signed_percent(change)));
@@ -236,7 +262,12 @@ pub(super) fn coverage(cases: &[ComparedCase]) -> String {
 }
 
 fn stored_limits(cases: &[&ComparedCase]) -> String {
-    let judged = cases.iter().filter(|case| case.method == Method::Stored && case.change.is_some());
+    let judged = cases.iter().filter(|case| {
+        case.method == Method::Stored
+            && case
+                .change
+                .is_some_and(|change| change.low != change.high || case.case.measure.is_none())
+    });
     let limits: Vec<f64> = judged.map(|case| case.limits.time.0).collect();
     let ends = limits.iter().copied().reduce(f64::min).zip(limits.iter().copied().reduce(f64::max));
     let Some((least, most)) = ends else { return String::new() };

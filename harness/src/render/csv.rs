@@ -4,13 +4,15 @@ use anyhow::Result;
 
 use super::printable;
 use crate::schema::report::Report;
-use crate::schema::{CacheMode, Case, CaseId, Commit, ComparedCase, Record, Shape};
+use crate::schema::{CacheMode, Case, CaseId, Commit, ComparedCase, Measure, Record, Shape};
 
 const PLACE: [&str; 9] =
     ["machine", "cache", "commit", "subject", "measured", "kernel", "shape", "threads", "name"];
 const TIME_AND_BYTES: [&str; 4] = ["time_ns", "time_source", "bytes_read", "bytes_source"];
 const OF_CASE: [&str; 6] =
     ["status", "bytes_expected", "bytes_per_second", "ceiling_share", "rate", "rate_unit"];
+const OF_MEASURE: [&str; 3] = ["measure", "measure_unit", "measure_source"];
+const OF_MEASURES: [&str; 4] = ["measure", "measure_unit", "measure_source", "base_measure"];
 const OF_VERDICT: [&str; 7] =
     ["verdict", "reasons", "base_time_ns", "change", "change_low", "change_high", "bytes_change"];
 
@@ -28,9 +30,10 @@ fn write(headings: &[&[&str]], rows: impl Iterator<Item = Vec<String>>) -> Resul
     let mut writer =
         // Where the separator is a semicolon, unquoted text would be split at one.
         csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
-    writer.write_record(headings.concat())?;
+    let headings = headings.concat();
+    writer.write_record(&headings)?;
     for row in rows {
-        writer.write_record(row)?;
+        writer.write_record(&row[..headings.len()])?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
@@ -72,11 +75,29 @@ fn of_case<C>(record: &Record<C>, case: &Case) -> Vec<String> {
     row
 }
 
+/// The columns of measures come last, and only where there is one.
+fn measure_columns<'a, const N: usize>(
+    mut cases: impl Iterator<Item = &'a Case>,
+    headings: &'static [&'static str; N],
+) -> &'static [&'static str] {
+    if cases.any(|case| case.measure.is_some()) { headings } else { &[] }
+}
+
+fn of_measure(measure: Option<&Measure>, value: Option<f64>) -> [String; 3] {
+    let unit = measure.and_then(|measure| measure.unit.as_deref());
+    [cell(value), cell(unit.map(text)), cell(measure.map(|measure| text(&measure.source)))]
+}
+
+fn value(case: &Case) -> Option<f64> {
+    Some(case.measure.as_ref()?.value)
+}
+
 pub fn run(record: &Record) -> Result<String> {
-    write(
-        &[&PLACE, &TIME_AND_BYTES, &OF_CASE],
-        record.cases.iter().map(|case| of_case(record, case)),
-    )
+    let row = |case: &Case| {
+        [&of_case(record, case)[..], &of_measure(case.measure.as_ref(), value(case))].concat()
+    };
+    let measures = measure_columns(record.cases.iter(), &OF_MEASURE);
+    write(&[&PLACE, &TIME_AND_BYTES, &OF_CASE, measures], record.cases.iter().map(row))
 }
 
 pub fn comparison(record: &Record<ComparedCase>) -> Result<String> {
@@ -92,9 +113,13 @@ pub fn comparison(record: &Record<ComparedCase>) -> Result<String> {
             cell(change.map(|change| change.high)),
             cell(*bytes_change),
         ]);
+        row.extend(of_measure(case.measure.as_ref(), value(case)));
+        row.push(cell(base.as_ref().and_then(value)));
         row
     };
-    write(&[&PLACE, &TIME_AND_BYTES, &OF_CASE, &OF_VERDICT], record.cases.iter().map(row))
+    let sides = record.cases.iter().flat_map(|one| one.base.iter().chain([&one.case]));
+    let measures = measure_columns(sides, &OF_MEASURES);
+    write(&[&PLACE, &TIME_AND_BYTES, &OF_CASE, &OF_VERDICT, measures], record.cases.iter().map(row))
 }
 
 pub fn history(report: &Report) -> Result<String> {
@@ -107,16 +132,21 @@ pub fn history(report: &Report) -> Result<String> {
             let commit = &report.timeline.line[track.position_of(point)].commit;
             let mut row =
                 place((&run.machine.name, run.cache), Some(commit), run.created, &series.latest.id);
+            let measure = series.latest.measure.as_ref();
+            let is_time = measure.is_none();
             row.extend([
-                point.time.get().to_string(),
-                text(&point.time_source),
+                cell(is_time.then(|| point.time.get())),
+                cell(is_time.then(|| text(&point.time_source))),
                 cell(point.bytes.as_ref().map(|read| read.value.0)),
                 cell(point.bytes.as_ref().map(|read| text(&read.source))),
-                cell(trend.paired.map(|time| time.log.exp())),
+                cell(trend.paired.filter(|_| is_time).map(|time| time.log.exp())),
                 cell(trend.paired.map(|time| time.error)),
             ]);
+            row.extend(of_measure(measure, measure.map(|one| one.better.value(point.time.get()))));
             row
         })
     });
-    write(&[&PLACE, &TIME_AND_BYTES, &["paired_time_ns", "paired_error"]], rows)
+    let all = report.tracks().flat_map(|(track, _)| &track.series);
+    let measures = measure_columns(all.map(|series| &series.latest), &OF_MEASURE);
+    write(&[&PLACE, &TIME_AND_BYTES, &["paired_time_ns", "paired_error"], measures], rows)
 }

@@ -134,8 +134,11 @@ pub fn compose(report: &Report, scope: Scope) -> Headline {
     let first = sure.iter().map(|event| event.steps[0].measure).min();
     let (worse, otherwise): (Vec<&Event>, Vec<&Event>) =
         sure.iter().partition(|event| Some(event.steps[0].measure) == first);
+    let (of_measures, otherwise): (Vec<&Event>, Vec<&Event>) =
+        otherwise.iter().partition(|event| event.steps[0].measure == Reason::Measure);
     let mut others = Vec::new();
     for (events, words) in [
+        (&of_measures, "got worse in a measure"),
         (&otherwise, "got worse in bytes or machine code"),
         (if worse.is_empty() { &worse } else { &unpaired }, "may have got slower"),
         (&moved, "got worse as the machine or toolchain moved"),
@@ -224,6 +227,8 @@ fn damage(events: &[&Event]) -> String {
     let (noun, words) = match measure {
         Reason::Time if events[0].is_unpaired() => ("case", "may have got slower"),
         Reason::Time => ("case", "got slower"),
+        Reason::Measure if events[0].is_unpaired() => ("measure", "may have got worse"),
+        Reason::Measure => ("measure", "got worse"),
         Reason::Bytes => ("case", "read more bytes"),
         Reason::Isa => ("kernel", "got worse machine code"),
         Reason::Lead => ("case", "lost a lead"),

@@ -7,7 +7,7 @@ use anstyle::AnsiColor;
 use super::table::{or_dash, printable};
 pub use crate::schema::signed_percent;
 use crate::schema::{
-    CacheMode, Case, Conclusion, GpuState, LeftRunning, Oracle, Record, Unhandled,
+    Backend, CacheMode, Case, Conclusion, GpuState, LeftRunning, Oracle, Record, Unhandled,
 };
 
 pub fn plural(count: usize, noun: &str) -> String {
@@ -75,15 +75,20 @@ pub fn other_shortfalls(case: &Case) -> impl Iterator<Item = (&Case, String)> {
         format!("the whole system read {} ({})", figures.read_bytes_per_second, figures.source)
     });
     let left = left_running(&case.left_running);
-    let oracle = case.checked_against.and_then(|oracle| match oracle {
-        Oracle::Reference => None,
-        Oracle::Base => Some(
-            "its operation has no reference, so its outputs were held to the base's".to_owned(),
-        ),
-        Oracle::Itself => Some(
-            "its operation has no reference, so its outputs are only known to repeat".to_owned(),
-        ),
-    });
+    let oracle =
+        case.checked_against.filter(|_| case.backend != Backend::Command).and_then(|oracle| {
+            match oracle {
+                Oracle::Reference => None,
+                Oracle::Base => Some(
+                    "its operation has no reference, so its outputs were held to the base's"
+                        .to_owned(),
+                ),
+                Oracle::Itself => Some(
+                    "its operation has no reference, so its outputs are only known to repeat"
+                        .to_owned(),
+                ),
+            }
+        });
     let unhandled = case.cannot_handle.iter().map(|input| match input {
         Unhandled::Extreme => {
             "not checked on extreme inputs, which it says it cannot handle".to_owned()
@@ -118,6 +123,7 @@ pub fn footer<C: AsRef<Case>>(record: &Record<C>) -> String {
     };
     let known: Vec<String> = [
         sources("time", |case| case.time_source.as_deref()),
+        sources("measures", |case| case.measure.as_ref().map(|measure| measure.source.as_str())),
         sources("bytes", |case| case.bytes_read.as_ref().map(|read| read.source.as_str())),
     ]
     .into_iter()

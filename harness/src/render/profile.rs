@@ -5,22 +5,29 @@ use comfy_table::Table;
 use super::parts::{percent, remarks, setting, shortfalls};
 use super::table::{finish, printable, table};
 use crate::schema::profile::{Profile, Roofline, ToolRun};
-use crate::schema::{Case, SystemWide};
+use crate::schema::{Backend, Case, SystemWide};
 
 pub fn profile(Profile { record, profiler, roofline }: &Profile) -> String {
     let case = &record.cases[0];
-    let mut text = format!("{} on {}\n\n", printable(&case.id.to_string()), setting(record));
+    let is_command = case.backend == Backend::Command;
+    let id = if is_command { case.id.run() } else { case.id.clone() };
+    let mut text = format!("{} on {}\n\n", printable(&id.to_string()), setting(record));
     for command in &profiler.commands {
         text += &format!("$ {}\n\n", printable(command));
     }
-    let rows = figures(case, profiler, roofline.as_ref());
+    let rows = if is_command {
+        results(&record.cases)
+    } else {
+        figures(case, profiler, roofline.as_ref())
+    };
     if !rows.is_empty() {
         text += &(finish(&rows) + "\n");
     }
     if !profiler.hot_spots.is_empty() {
         text += &super::capture::hot_spots(&profiler.hot_spots);
     }
-    text += &remarks(shortfalls(case));
+    text += &super::capture::time_spent(&profiler.kernels, profiler.activity.as_ref());
+    text += &remarks(record.cases.iter().flat_map(shortfalls));
     for why in &profiler.not_measured {
         text += &(printable(&format!("not measured by {}: {why}", profiler.tool)) + "\n");
     }
@@ -28,6 +35,18 @@ pub fn profile(Profile { record, profiler, roofline }: &Profile) -> String {
         text += &(printable(&format!("raw capture: {}", profiler.folder.display())) + "\n");
     }
     text
+}
+
+/// A command's own figures. Its GPU kernels have a table of their own.
+fn results(cases: &[Case]) -> Table {
+    let mut rows = table(&["figure", ">value", "source"]);
+    for case in cases.iter().filter(|case| !case.id.is_gpu_function()) {
+        let (name, source) = (case.id.name.as_deref(), case.cost_source().unwrap_or_default());
+        if let Some(value) = case.figure() {
+            rows.add_row([name.unwrap_or("result"), &value, source].map(printable));
+        }
+    }
+    rows
 }
 
 fn figures(case: &Case, profiler: &ToolRun, roofline: Option<&Roofline>) -> Table {

@@ -27,7 +27,8 @@ pub fn size(event: &Event, step: &Step) -> (String, String) {
         (Reason::Time, true) => "faster",
         (Reason::Bytes, false) => "more bytes",
         (Reason::Bytes, true) => "fewer bytes",
-        (Reason::Isa | Reason::Lead, _) => "worse",
+        (Reason::Measure, true) => "better",
+        (Reason::Measure | Reason::Isa | Reason::Lead, _) => "worse",
     };
     let standing = match event.effect {
         Effect::Accepted => ", accepted",

@@ -10,7 +10,7 @@ use crate::schema::{Case, Conclusion, Record, Standing};
 pub fn run(record: &Record, conclusion: Conclusion, width: Width) -> String {
     let mut sections = vec![setting(record) + "\n"];
     let working: Vec<&Case> = record.cases.iter().filter(|case| case.is_ok()).collect();
-    if working.iter().any(|case| case.time_ns.is_some()) {
+    if working.iter().any(|case| !case.process_costs().is_empty()) {
         sections.push(timed(working, width));
     } else if !working.is_empty() {
         sections.push(checked(record, &working, width));

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::printable;
-use crate::schema::{Case, Record};
+use crate::schema::{Better, Case, Measure, Record};
 
 /// Each timed case, with its fastest and slowest process.
 fn timed<C: AsRef<Case>>(record: &Record<C>) -> impl Iterator<Item = (&Case, f64, [f64; 2])> {
@@ -11,6 +11,17 @@ fn timed<C: AsRef<Case>>(record: &Record<C>) -> impl Iterator<Item = (&Case, f64
         let time = case.time_ns?.get();
         let times = || case.process_times_ns.iter().map(|time| time.get());
         Some((case, time, [times().fold(time, f64::min), times().fold(time, f64::max)]))
+    })
+}
+
+/// Each measure, with its lowest and highest process.
+fn measured<C: AsRef<Case>>(
+    record: &Record<C>,
+) -> impl Iterator<Item = (&Case, &Measure, [f64; 2])> {
+    record.cases.iter().map(C::as_ref).filter_map(|case| {
+        let measure = case.measure.as_ref()?;
+        let values = || measure.process_values.iter().copied();
+        Some((case, measure, [f64::min, f64::max].map(|pick| values().fold(measure.value, pick))))
     })
 }
 
@@ -33,7 +44,16 @@ pub fn bencher<C: AsRef<Case>>(record: &Record<C>) -> Value {
         }
         (bencher_name(printable(&case.id.to_string())), measures)
     };
-    timed(record).map(entry).collect::<Map<String, Value>>().into()
+    let of_measures = measured(record).map(|(case, measure, [low, high])| {
+        let name =
+            Some(slug(case.id.name.as_deref().unwrap_or_default())).filter(|name| !name.is_empty());
+        let figures = json!({"value": measure.value, "lower_value": low, "upper_value": high});
+        (
+            bencher_name(printable(&case.id.to_string())),
+            json!({name.unwrap_or("measure".to_owned()): figures}),
+        )
+    });
+    timed(record).map(entry).chain(of_measures).collect::<Map<String, Value>>().into()
 }
 
 /// One name over 1024 bytes would void the whole file. The hash keeps cut names apart.
@@ -54,7 +74,7 @@ fn slug(text: &str) -> String {
 }
 
 /// For the tool `customSmallerIsBetter`. A file has one direction, so a rate goes in as the time
-/// for one of its units.
+/// for one of its units, and a measure of which more is better as its inverse.
 pub fn github_benchmark<C: AsRef<Case>>(record: &Record<C>) -> Value {
     let entries = |(case, time, [low, high]): (&Case, f64, [f64; 2])| {
         let name = printable(&case.id.to_string());
@@ -69,5 +89,15 @@ pub fn github_benchmark<C: AsRef<Case>>(record: &Record<C>) -> Value {
             json!({"name": name, "unit": "ns", "value": time, "range": range, "extra": source});
         std::iter::once(time).chain(bytes)
     };
-    timed(record).flat_map(entries).collect()
+    let of_measures = measured(record).map(|(case, measure, _)| {
+        let own = measure.unit.as_ref().or(case.id.name.as_ref()).map(|unit| printable(unit)).unwrap_or_default();
+        let (value, unit) = match measure.better {
+            Better::Lower => (measure.value, own),
+            Better::Higher if measure.value < 0.0 => (-measure.value, format!("-{own}")),
+            Better::Higher => (measure.cost().get(), format!("1/{own}")),
+        };
+        let extra = printable(&format!("{}; {}", measure.source, record.machine.name));
+        json!({"name": printable(&case.id.to_string()), "unit": unit, "value": value, "extra": extra})
+    });
+    timed(record).flat_map(entries).chain(of_measures).collect()
 }

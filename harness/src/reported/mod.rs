@@ -8,6 +8,7 @@ mod format;
 mod ggml_ops;
 mod google;
 mod hyperfine;
+mod labels;
 mod llama;
 pub mod matching;
 mod names;
@@ -27,9 +28,11 @@ use std::borrow::Cow;
 pub use documents::OtherJson;
 pub use format::Format;
 pub use google::programs_in;
+pub use labels::labelled_matches;
 pub use pattern::Pattern;
 pub use reading::{Figure, Reading, Statement};
 pub use results::{MAX_CASES, MAX_IMPORTED, NamedResult, Run, pool};
+pub use unit::parse_number;
 
 /// Without terminal colours, and with every kind of line end as `\n`.
 pub fn plain(output: &str) -> String {

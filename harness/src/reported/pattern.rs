@@ -1,8 +1,11 @@
 //! Results picked out by the user's regular expression.
 
+use std::collections::{HashMap, HashSet};
+
 use anyhow::{Context, Result, bail, ensure};
 use regex::{Captures, Regex};
 
+use super::labels::labelled_matches;
 use super::reading::Reading;
 use super::unit;
 
@@ -40,6 +43,31 @@ impl Pattern {
             let figure = unit::figure(number, unit).with_context(|| format!("in {origin:?}"))?;
             Ok(Reading::new(group("name").filter(|name| !name.is_empty()), figure, origin))
         };
-        self.regex.captures_iter(output).map(read).collect()
+        let matches = labelled_matches(&self.regex, output, |found| {
+            NUMBER_GROUPS.into_iter().find_map(|name| found.name(name))
+        });
+        let labelled = matches.map(|(found, label)| Ok((read(found)?, label)));
+        Ok(tell_apart(labelled.collect::<Result<_>>()?))
     }
+}
+
+/// Matches of one name that follow different words are no repeats, so those words name them.
+fn tell_apart(labelled: Vec<(Reading, String)>) -> Vec<Reading> {
+    let (mut first_labels, mut mixed) = (HashMap::new(), HashSet::new());
+    for (Reading { identity, .. }, label) in &labelled {
+        if *first_labels.entry(&identity.test).or_insert(label) != label {
+            mixed.insert(identity.test.clone());
+        }
+    }
+    let rename = |(mut reading, label): (Reading, String)| {
+        let name = &mut reading.identity.test;
+        if mixed.contains(name) && !label.is_empty() {
+            *name = Some(match name.take() {
+                Some(own) if !label.contains(&own) => format!("{label} {own}"),
+                _ => label,
+            });
+        }
+        reading
+    };
+    labelled.into_iter().map(rename).collect()
 }

@@ -106,7 +106,7 @@ fn counted(word: &str) -> Option<(f64, &'static str)> {
 
 /// A comma before exactly three digits groups thousands, unless the number starts with zero;
 /// any other is a decimal mark.
-fn parse_number(text: &str) -> Result<f64> {
+pub fn parse_number(text: &str) -> Result<f64> {
     let digits = text.trim().replace(['_', '\'', '\u{a0}', '\u{202f}'], "");
     let mut groups = digits.split('.').next().unwrap_or_default().split(',').skip(1).peekable();
     let is_grouped =

@@ -17,6 +17,11 @@ pub trait Runner: Send + Sync {
     /// Tells it of a subject's cases, after some have taken other names.
     fn follow(&self, _subject: SubjectId, _cases: &[Case]) {}
 
+    /// Whether a case's figure comes from runs under a profiler, and not from the plain ones.
+    fn is_traced(&self, _subject: SubjectId, _case: &CaseId) -> bool {
+        false
+    }
+
     fn round(&self) -> Box<dyn Round + '_>;
 
     /// Whether these would be timed in one process, unless a contest asks for them apart.

@@ -8,7 +8,7 @@ use super::{CaseId, Fraction, Reason};
 pub struct Acceptance {
     pub case: String,
     pub kind: AcceptedKind,
-    /// The largest increase admitted; time, bytes and a lead need one.
+    /// The largest increase admitted; time, a measure, bytes and a lead need one.
     #[serde(default, deserialize_with = "Fraction::deserialize_typed", serialize_with = "percent")]
     pub bound: Option<Fraction>,
     pub why: String,
@@ -28,6 +28,10 @@ pub enum AcceptedKind {
     Missing,
     /// The patch is judged by its own operation, and not by the base's.
     Operation,
+    /// One of a command's measures.
+    Measure,
+    /// A command's answer is not held to the base's.
+    Answer,
 }
 
 fn percent<S: Serializer>(bound: &Option<Fraction>, out: S) -> Result<S::Ok, S::Error> {
@@ -62,7 +66,7 @@ impl AcceptedKind {
     }
 
     pub fn needs_bound(self) -> bool {
-        matches!(self, Self::Time | Self::Bytes | Self::Lead)
+        matches!(self, Self::Time | Self::Measure | Self::Bytes | Self::Lead)
     }
 }
 
@@ -70,6 +74,7 @@ impl From<Reason> for AcceptedKind {
     fn from(reason: Reason) -> Self {
         match reason {
             Reason::Time => Self::Time,
+            Reason::Measure => Self::Measure,
             Reason::Bytes => Self::Bytes,
             Reason::Isa => Self::Isa,
             Reason::Lead => Self::Lead,

@@ -31,6 +31,9 @@ pub struct Capture {
     /// Every file met, by its name within the folder.
     #[serde(skip)]
     pub files: BTreeSet<String>,
+    /// Why each result failed that its program reported as failed, by its name.
+    #[serde(skip)]
+    pub failures: BTreeMap<String, String>,
 }
 
 impl Capture {
@@ -69,6 +72,19 @@ pub struct CapturedKernel {
     pub counters: BTreeMap<String, CounterTotal>,
     #[serde(flatten)]
     pub resources: Option<Resources>,
+    /// Its traced times at each grid size.
+    #[serde(skip)]
+    pub grids: BTreeMap<Grid, GridTimes>,
+}
+
+/// A dispatch's work-items along each axis.
+pub type Grid = [u32; 3];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct GridTimes {
+    pub dispatches: u64,
+    pub median_ns: Nanos,
+    pub quartiles_ns: [Nanos; 2],
 }
 
 /// What a benchmark's result is of, and the files that it is pooled from.
@@ -196,6 +212,9 @@ pub struct CaptureDiff {
     pub time_limit: f64,
     pub bytes_limit: f64,
     pub kernels: Vec<KernelDiff>,
+    /// The failures that the new side's program reports of itself, such as wrong answers.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failures: Vec<String>,
     pub notes: Vec<String>,
 }
 

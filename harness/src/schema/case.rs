@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::capture::SystemMetric;
 use super::{
-    Bound, Bytes, BytesPerSecond, Identity, Nanos, Oracle, Rate, Shape, Statistic, Unhandled, Work,
+    Bound, Bytes, BytesPerSecond, Identity, Limits, Measure, Nanos, Oracle, Rate, Reason, Shape,
+    Statistic, Unhandled, Work,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -151,6 +152,11 @@ pub struct Paired {
     pub processes: u32,
 }
 
+impl Paired {
+    /// No two codes differ by more, and no error is larger.
+    pub const MOST_RATIO: f64 = 1e6;
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Case {
     #[serde(flatten)]
@@ -181,6 +187,9 @@ pub struct Case {
     /// With one, `time_ns` is the time for one of its units, so less is still better.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rate: Option<Rate>,
+    /// A command's named figure, which such a case has in place of a time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measure: Option<Measure>,
     /// Where a command states its settings: what the result is of, whatever its name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub identity: Option<Identity>,
@@ -235,6 +244,7 @@ impl Case {
             peak_bytes_per_second: None,
             standing: None,
             rate: None,
+            measure: None,
             identity: None,
             system_wide: None,
             system_wide_note: None,
@@ -263,8 +273,38 @@ impl Case {
         (self.backend, CaseId { kernel: kernel.to_owned(), ..self.id.clone() })
     }
 
-    /// The rate where a command gave one, else the time.
+    /// What is judged and charted, of which less is better: its time, or its measure's cost.
+    pub fn cost(&self) -> Option<Nanos> {
+        self.measure.as_ref().map(Measure::cost).or(self.time_ns)
+    }
+
+    pub fn process_costs(&self) -> Vec<Nanos> {
+        match &self.measure {
+            Some(one) => one.process_values.iter().map(|&value| one.better.cost(value)).collect(),
+            None => self.process_times_ns.clone(),
+        }
+    }
+
+    pub fn cost_source(&self) -> Option<&str> {
+        self.measure.as_ref().map(|one| one.source.as_str()).or(self.time_source.as_deref())
+    }
+
+    /// The reason for which a rise in its cost is a regression.
+    pub fn cost_reason(&self) -> Reason {
+        if self.measure.is_some() { Reason::Measure } else { Reason::Time }
+    }
+
+    /// Its kernel's limits, with its measure's own in place of that on time.
+    pub fn limits(&self, of_kernel: Limits) -> Limits {
+        let own = self.measure.as_ref().and_then(Measure::limit_on_cost);
+        Limits { time: own.unwrap_or(of_kernel.time), ..of_kernel }
+    }
+
+    /// The measure or the rate where a command gave one, else the time.
     pub fn figure(&self) -> Option<String> {
+        if let Some(measure) = &self.measure {
+            return Some(measure.to_string());
+        }
         let time = self.time_ns?;
         Some(self.rate.as_ref().map_or_else(|| time.to_string(), Rate::to_string))
     }

@@ -172,7 +172,7 @@ impl ComparedCase {
             Some(Verdict::Inconclusive) => true,
             // A slowdown that is accepted is not hidden.
             Some(Verdict::Same | Verdict::Faster | Verdict::Accepted) => {
-                self.change.is_some() && !self.reasons.contains(&Reason::Time)
+                self.change.is_some() && !self.reasons.contains(&self.case.cost_reason())
             }
             _ => false,
         }
@@ -181,7 +181,7 @@ impl ComparedCase {
     /// How much worse it is for this reason, where that has a size.
     pub fn size_of(&self, reason: Reason) -> Option<f64> {
         match reason {
-            Reason::Time => self.change.map(|change| change.estimate),
+            Reason::Time | Reason::Measure => self.change.map(|change| change.estimate),
             Reason::Bytes => self.bytes_change,
             Reason::Lead => self.lead_shortfall,
             Reason::Isa => None,

@@ -11,6 +11,7 @@ mod exit;
 mod identity;
 pub mod isa;
 mod lead;
+mod measure;
 mod missing;
 pub mod profile;
 mod rate;
@@ -38,6 +39,7 @@ pub use comparison::{
 pub use exit::{Conclusion, Exit};
 pub use identity::{Identity, Setting, Settings};
 pub use lead::{Lead, LeadResult};
+pub use measure::{Better, Measure};
 pub use missing::{Measured, Missing};
 pub use rate::Rate;
 pub use run::{

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::capture::HotSpot;
+use super::capture::{CapturedKernel, HotSpot};
 use super::{BytesRead, Calibration, Case, Missing, Nanos, Record, SystemWide};
 
 /// One case under one tool. It holds local paths, so it does not belong in a baseline.
@@ -23,6 +23,29 @@ pub struct ToolRun {
     pub hot_spots: Vec<HotSpot>,
     pub system_wide: Option<SystemWide>,
     pub not_measured: Vec<Missing>,
+    /// A command's GPU kernels, the one with the most time first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kernels: Vec<CapturedKernel>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activity: Option<Activity>,
+}
+
+/// What the GPU did from a program's first dispatch to the end of its last.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Activity {
+    pub busy_ns: u64,
+    pub idle_ns: u64,
+    /// The kernels after which it stood idle longest.
+    pub gaps: Vec<Gap>,
+    /// How often the host waited for it, where the host's calls were traced.
+    pub waits: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Gap {
+    pub after: String,
+    pub count: u64,
+    pub total_ns: u64,
 }
 
 impl ToolRun {
@@ -34,6 +57,7 @@ impl ToolRun {
             || self.bytes_read.is_some()
             || self.cache_hit_rate.is_some()
             || self.system_wide.is_some()
+            || !self.kernels.is_empty()
             || !self.hot_spots.is_empty()
     }
 }

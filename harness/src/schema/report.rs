@@ -230,7 +230,9 @@ impl Event {
     /// It is laid to the code on the strength of recorded times alone.
     pub fn is_unpaired(&self) -> bool {
         let step = &self.steps[0];
-        self.cause.is_of_code() && step.measure == Reason::Time && step.error.is_none()
+        self.cause.is_of_code()
+            && matches!(step.measure, Reason::Time | Reason::Measure)
+            && step.error.is_none()
     }
 
     /// Machine code is the same wherever it was built.

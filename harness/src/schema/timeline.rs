@@ -46,6 +46,7 @@ pub struct Column {
 pub struct Point {
     pub column: usize,
     pub run: usize,
+    /// For a measure, this is its cost.
     pub time: Nanos,
     pub time_source: Arc<str>,
     /// The spread of the logarithms of its processes' times.

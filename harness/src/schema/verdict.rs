@@ -27,6 +27,8 @@ impl Verdict {
 #[strum(serialize_all = "lowercase")]
 pub enum Reason {
     Time,
+    /// One of a command's `[measures]`.
+    Measure,
     Bytes,
     Isa,
     /// It has lost a lead that the suite requires of it.

@@ -11,8 +11,8 @@ use crate::gate::case::measure_alike;
 use crate::gate::stored::RunNoise;
 use crate::history::Baselines;
 use crate::schema::{
-    Acceptance, Backend, BuildInfo, CacheMode, Case, ComparedCase, Difference, GpuState, Limits,
-    Method, Record, Verdict, signed_percent,
+    Acceptance, Backend, BuildInfo, CacheMode, Case, CaseId, ComparedCase, Difference, GpuState,
+    Limits, Method, Record, Verdict, signed_percent,
 };
 
 pub fn collect_warnings(record: &Record, groups: &[Group]) -> Vec<String> {
@@ -53,9 +53,14 @@ pub fn collect_warnings(record: &Record, groups: &[Group]) -> Vec<String> {
     if let Some(GpuState { processes: Some(count @ 2..), .. }) = record.gpu_state {
         notes.push(format!("{count} processes were on the GPU, the harness's own among them"));
     }
-    // A real measurement always varies a little.
-    if let Some(id) =
-        groups.iter().filter(|group| group.is_constant()).map(|group| &group.case).min()
+    // A real time always varies a little.
+    let is_time = |id: &&CaseId| record.case(id).is_some_and(|case| case.time_ns.is_some());
+    if let Some(id) = groups
+        .iter()
+        .filter(|group| group.is_constant())
+        .map(|group| &group.case)
+        .filter(is_time)
+        .min()
     {
         notes.push(format!(
             "every run of {id} gave the very same figure on both sides; check that it does not print a cached result"

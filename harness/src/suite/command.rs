@@ -1,9 +1,9 @@
 //! The part of `kernel.toml` that runs a program of the user's own and reads what it prints.
 
 use anyhow::{Context, Result, bail, ensure};
-use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 
+use super::checks::{Checks, LineRegex};
 use super::words::Words;
 use crate::reported::{Format, Pattern};
 
@@ -22,19 +22,6 @@ pub(super) enum Parse {
     Ckprofiler,
 }
 
-/// `^` and `$` match at every line.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub(super) struct LineRegex(Regex);
-
-impl TryFrom<String> for LineRegex {
-    type Error = regex::Error;
-
-    fn try_from(text: String) -> Result<Self, regex::Error> {
-        RegexBuilder::new(&text).multi_line(true).build().map(Self)
-    }
-}
-
 #[derive(Clone, Debug)]
 pub enum OutputReader {
     Pattern(Pattern),
@@ -46,7 +33,7 @@ pub enum OutputReader {
 pub struct CommandConfig {
     pub run: Words,
     pub reader: OutputReader,
-    pub fail_if: Option<Regex>,
+    pub checks: Checks,
     pub skip_exit_code: Option<u8>,
     /// Each of its GPU kernels is a case too.
     pub profile: bool,
@@ -58,12 +45,17 @@ pub(super) struct CommandKeys<'a> {
     pub parse: Option<Parse>,
     pub pattern: &'a Option<LineRegex>,
     pub unit: &'a Option<String>,
-    pub fail_if: &'a Option<LineRegex>,
+    pub checks: Checks,
     pub skip_exit_code: Option<u8>,
     pub profile: bool,
 }
 
 impl CommandConfig {
+    /// Whether it also runs under a GPU profiler.
+    pub fn is_traced(&self) -> bool {
+        self.profile || self.checks.is_traced()
+    }
+
     pub(super) fn of(config: CommandKeys) -> Result<Self> {
         let implied = if config.pattern.is_some() { Parse::Regex } else { Parse::Wall };
         let reader = match (config.parse.unwrap_or(implied), config.pattern.clone()) {
@@ -90,7 +82,7 @@ impl CommandConfig {
         Ok(Self {
             run: config.run.clone().context("a command needs run = \"PROGRAM ARGUMENTS\"")?,
             reader,
-            fail_if: config.fail_if.clone().map(|LineRegex(regex)| regex),
+            checks: config.checks,
             skip_exit_code: config.skip_exit_code,
             profile: config.profile,
         })

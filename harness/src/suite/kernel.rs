@@ -9,7 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::command::{CommandConfig, CommandKeys, LineRegex, Parse};
+use super::checks::{AnswerKeys, CheckKeys, Checks, LineRegex, MeasureKeys};
+use super::command::{CommandConfig, CommandKeys, Parse};
 use super::limits::LimitsConfig;
 use super::operation::{ChosenSizes, Definition, Operations};
 use super::toml_file;
@@ -89,6 +90,9 @@ pub struct KernelConfig {
     pattern: Option<LineRegex>,
     unit: Option<String>,
     fail_if: Option<LineRegex>,
+    #[serde(default)]
+    measures: BTreeMap<String, MeasureKeys>,
+    answer: Option<AnswerKeys>,
     skip_exit_code: Option<u8>,
     #[serde(default)]
     profile: bool,
@@ -160,6 +164,8 @@ impl KernelConfig {
                 ("pattern", self.pattern.is_some()),
                 ("unit", self.unit.is_some()),
                 ("fail_if", self.fail_if.is_some()),
+                ("measures", !self.measures.is_empty()),
+                ("answer", self.answer.is_some()),
                 ("skip_exit_code", self.skip_exit_code.is_some()),
                 ("profile", self.profile),
                 ("needs_gpu", self.needs_gpu),
@@ -232,7 +238,8 @@ impl Kernel {
             config.build.iter().flat_map(Words::iter).flat_map(|word| words::placeholders(word));
         for name in of_steps {
             ensure!(
-                !words::OF_SHAPE.contains(&name) && name != words::THREADS,
+                !words::OF_SHAPE.contains(&name)
+                    && ![words::THREADS, words::ANSWER].contains(&name),
                 "{}: one build serves every case, so {{{name}}} belongs in `run`, not in `build`",
                 place("build")
             );
@@ -243,12 +250,21 @@ impl Kernel {
                 parse,
                 ref pattern,
                 ref unit,
-                ref fail_if,
                 skip_exit_code,
                 profile,
                 ..
             } = config;
-            let keys = CommandKeys { run, parse, pattern, unit, fail_if, skip_exit_code, profile };
+            let texts = run.iter().flat_map(Words::iter).chain(config.env.values());
+            let of_checks = CheckKeys {
+                fail_if: config.fail_if.as_ref(),
+                measures: &config.measures,
+                answer: config.answer.as_ref(),
+                has_file: texts
+                    .flat_map(|text| words::placeholders(text))
+                    .any(|name| name == words::ANSWER),
+            };
+            let checks = Checks::new(of_checks, place)?;
+            let keys = CommandKeys { run, parse, pattern, unit, checks, skip_exit_code, profile };
             self.command = Some(CommandConfig::of(keys).with_context(|| place("parse"))?);
             return Ok(());
         }

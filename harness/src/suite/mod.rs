@@ -1,5 +1,6 @@
 //! What to measure: `harness.toml`, and the kernels it names.
 
+pub mod checks;
 pub mod ci_jobs;
 mod command;
 pub mod example;

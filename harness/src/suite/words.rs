@@ -11,6 +11,7 @@ pub const CHECKOUT: &str = "checkout";
 pub const OF_HIP: [&str; 4] = ["hip_compiler", "hip_flags", "hip_link_flags", "gpu_arch"];
 pub const OF_SHAPE: [&str; 3] = ["rows", "cols", "shape"];
 pub const THREADS: &str = "threads";
+pub const ANSWER: &str = "answer";
 const SHELL_WORDS: [&str; 9] = ["&&", "||", "|", ";", ">", ">>", "<", "2>&1", "cd"];
 
 /// `${NAME}` is a shell's, and is matched only to be left alone.
@@ -29,7 +30,7 @@ impl TryFrom<String> for Words {
         if words.is_empty() {
             return Err("the command is empty".to_owned());
         }
-        let known = || PLACES.into_iter().chain(OF_HIP).chain(OF_SHAPE).chain([THREADS]);
+        let known = || PLACES.into_iter().chain(OF_HIP).chain(OF_SHAPE).chain([THREADS, ANSWER]);
         // Other braces belong to the program, as in awk '{print}'.
         for typed in placeholders(&line).filter(|typed| known().all(|name| name != *typed)) {
             let is_slip = |name: &&str| strsim::osa_distance(&typed.to_lowercase(), name) <= 1;

@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use crate::project::{Outcome, Project};
 
-const PATTERN: &str = r"pattern = '(?<name>\w+): (?<time>[\d.]+) (?<unit>\S+)'";
+pub const PATTERN: &str = r"pattern = '(?<name>\w+): (?<time>[\d.]+) (?<unit>\S+)'";
 
 /// The command `bench`, which runs `script`. Stated figures are exact, so verdicts are too.
-fn project(config: &str, script: &str) -> Project {
+pub fn project(config: &str, script: &str) -> Project {
     let project = Project::empty();
     project.write("harness.toml", "kernels = [\"kernels/*\"]\n");
     let config = format!("backend = \"command\"\nrun = \"sh bench.sh\"\n{config}\n");
@@ -19,7 +19,7 @@ fn project(config: &str, script: &str) -> Project {
     project
 }
 
-fn result<'a>(outcome: &'a Outcome, name: &str) -> &'a Value {
+pub fn result<'a>(outcome: &'a Outcome, name: &str) -> &'a Value {
     let found = outcome.cases().iter().find(|case| case["name"] == name);
     found.unwrap_or_else(|| panic!("no {name} in:\n{}", outcome.text))
 }

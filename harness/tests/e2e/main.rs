@@ -1,6 +1,7 @@
 //! Tests that drive the `harness` binary as a user would.
 
 mod accept;
+mod answers;
 mod bisect;
 mod cache;
 mod command;
@@ -20,6 +21,7 @@ mod layers;
 mod leads;
 mod libraries;
 mod lock;
+mod measures;
 mod operations;
 mod pairs;
 mod project;

@@ -11,11 +11,14 @@ use crate::capture::pass::{Names, Passes, Seen, Tally};
 use crate::capture::table::{CUT_OFF, DataRow, Header, Table};
 use crate::capture::traffic;
 use crate::reported::number::is_absent;
+use crate::schema::capture::Grid;
 
 const NAME: &[&str] = &["Kernel_Name"];
 const DISPATCH: &[&str] = &["Dispatch_Id", "Index", "Correlation_Id"];
 const START: &[&str] = &["Start_Timestamp", "BeginNs"];
 const END: &[&str] = &["End_Timestamp", "EndNs"];
+const GRID: [&[&str]; 3] =
+    [&["Grid_Size_X", "Grid_Size", "grd"], &["Grid_Size_Y"], &["Grid_Size_Z"]];
 const COUNTER: &[&str] = &["Counter_Name"];
 const VALUE: &[&str] = &["Counter_Value"];
 
@@ -87,6 +90,7 @@ pub fn read(mut table: Table, gathered: &mut Gathered) -> Result<FileKind> {
     let name = header.require(NAME)?;
     let guid: Option<usize> = header.find(&["Guid"]);
     let dispatch = header.find(DISPATCH);
+    let axes = GRID.map(|names| header.find(names));
     let untimed = !header.has(START) && !header.has(END) && !is_v3_trace(header);
     let times = if untimed { None } else { Some([header.require(START)?, header.require(END)?]) };
     let source = source(header, &shape);
@@ -112,7 +116,7 @@ pub fn read(mut table: Table, gathered: &mut Gathered) -> Result<FileKind> {
                 let (processes, seen) = &mut seen[pass_id];
                 let mark = (processes.id(record.row.optional(*process)), record.whole(*dispatch)?);
                 if seen.insert(mark.0, mark.1) {
-                    tally.dispatch(span()?);
+                    tally.dispatch(span()?, None);
                 } else if !record.row.terminated {
                     // A cut within the last timestamp shows as an end before the start.
                     span()?;
@@ -147,7 +151,7 @@ pub fn read(mut table: Table, gathered: &mut Gathered) -> Result<FileKind> {
                     let stated = record.optional_whole(&["DurationNs"])?;
                     ensure!(stated.is_none_or(|ns| ns as f64 == span.nanos), CUT_OFF);
                 }
-                tally.dispatch(span);
+                tally.dispatch(span, grid_of(record, axes));
                 let line = record.row.line;
                 let number = || record.row.optional(dispatch).parse().unwrap_or(line);
                 let mark = (line as usize, if counters.is_empty() { line } else { number() });
@@ -171,6 +175,12 @@ pub fn read(mut table: Table, gathered: &mut Gathered) -> Result<FileKind> {
     }
     gathered.passes.append(&mut passes.all);
     Ok(file_kind(source, rows))
+}
+
+/// Older tables have one column, for the product of the axes.
+fn grid_of(record: &DataRow<'_>, [x, y, z]: [Option<usize>; 3]) -> Option<Grid> {
+    let axis = |column: usize| u32::try_from(record.whole(column).ok()?).ok();
+    Some([axis(x?)?, y.map_or(Some(1), axis)?, z.map_or(Some(1), axis)?])
 }
 
 /// An unreadable value is an error where bytes depend on it. Elsewhere it is a derived metric's

@@ -53,7 +53,7 @@ impl Launches {
         let kernel = self.pass.kernel(record.kernel_name(name)?);
         let mark = (self.processes.id(record.row.cell(process)), record.whole(id)?);
         if self.counted.insert(mark.0, mark.1) {
-            self.pass.tallies[kernel].dispatch(None);
+            self.pass.tallies[kernel].dispatch(None, None);
         }
         Ok((kernel, mark))
     }

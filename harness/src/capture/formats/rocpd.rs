@@ -83,13 +83,22 @@ fn read_dispatches(database: &Connection, counted: bool, gathered: &mut Gathered
     })?;
     let mut clock = Clock::default();
     let mut events = ById::new();
-    let query = r#"SELECT guid, kernel_id, start, "end", event_id FROM rocpd_kernel_dispatch"#;
-    let rows = each(database, query, |row| {
+    let select = |axes: &str| {
+        format!(
+            r#"SELECT guid, kernel_id, start, "end", event_id, {axes} FROM rocpd_kernel_dispatch"#
+        )
+    };
+    let mut query = select("grid_size_x, grid_size_y, grid_size_z");
+    if database.prepare(&query).is_err() {
+        query = select("NULL, NULL, NULL");
+    }
+    let rows = each(database, &query, |row| {
         let run = passes.id(text(row, 0)?);
         let kernel = *(kernels.get(&(run, row.get(1)?)))
             .context("a dispatch's kernel is not in the database; capture it again")?;
         let (start, end): (i64, i64) = (row.get(2)?, row.get(3)?);
-        passes.all[run].tallies[kernel].dispatch(clock.span(start as u64, end as u64)?);
+        let grid = || Some([row.get(5).ok()?, row.get(6).ok()?, row.get(7).ok()?]);
+        passes.all[run].tallies[kernel].dispatch(clock.span(start as u64, end as u64)?, grid());
         if counted && let Some(event) = row.get(4)? {
             events.insert((run, event), kernel);
         }

@@ -64,12 +64,20 @@ struct Dispatch {
     dispatch_info: DispatchInfo,
 }
 
-/// Both count up from 1, and are narrow because every dispatch's are held.
+/// Both ids count up from 1, and are narrow because every dispatch's are held.
 #[derive(Deserialize)]
 struct DispatchInfo {
     kernel_id: u32,
     #[serde(default)]
     dispatch_id: u32,
+    grid_size: Option<Axes>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct Axes {
+    x: u32,
+    y: u32,
+    z: u32,
 }
 
 #[derive(Deserialize)]
@@ -164,8 +172,9 @@ fn read_process(process: Process, gathered: &mut Gathered) -> Result<()> {
         let name = kernels.get(&id).with_context(|| format!("kernel {id} has no symbol"))?;
         let kernel = pass.kernel(name);
         if is_new {
+            let grid = dispatch.dispatch_info.grid_size.map(|Axes { x, y, z }| [x, y, z]);
             pass.tallies[kernel]
-                .dispatch(clock.span(dispatch.start_timestamp, dispatch.end_timestamp)?);
+                .dispatch(clock.span(dispatch.start_timestamp, dispatch.end_timestamp)?, grid);
         }
         Ok(kernel)
     };

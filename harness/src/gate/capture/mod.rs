@@ -3,6 +3,7 @@
 //! A capture is a single process, and the offset between processes does not average out over
 //! its dispatches. So time gates only far beyond the limit that paired runs can hold.
 
+mod grids;
 mod results;
 mod shift;
 
@@ -62,7 +63,13 @@ pub fn compare(old: &Capture, new: &Capture) -> CaptureDiff {
                          more dispatches, or the same counter of bytes";
         notes.push(why.to_owned());
     }
-    CaptureDiff { format: FORMAT, time_limit: TIME_LIMIT, bytes_limit: BYTES_LIMIT, kernels, notes }
+    // A result that worked before fails already, as missing.
+    let failures = (new.failures.iter())
+        .filter(|(name, _)| old.kernels.iter().all(|kernel| kernel.name != **name))
+        .map(|(name, why)| format!("{name}: {why}"))
+        .collect();
+    let (time_limit, bytes_limit) = (TIME_LIMIT, BYTES_LIMIT);
+    CaptureDiff { format: FORMAT, time_limit, bytes_limit, kernels, failures, notes }
 }
 
 fn own_kernels(capture: &Capture) -> impl Iterator<Item = &CapturedKernel> {
@@ -79,8 +86,8 @@ fn identity(kernel: &CapturedKernel) -> (&str, Option<&str>) {
 fn judge(old: &CapturedKernel, new: &CapturedKernel, same_gpu: bool) -> KernelDiff {
     let mut diff = KernelDiff::new(&old.name, Verdict::Inconclusive);
     (diff.old, diff.new) = (Some(old.clone()), Some(new.clone()));
-    let findings =
-        [time(old, new, &mut diff), bytes(old, new, &mut diff), resources(old, new, &mut diff)];
+    let mut findings = time_by_grid(old, new, &mut diff);
+    findings.extend([bytes(old, new, &mut diff), resources(old, new, &mut diff)]);
     diff.notes = findings.iter().flat_map(|finding| finding.notes.clone()).collect();
     diff.judged &= same_gpu;
     if diff.judged {
@@ -98,6 +105,30 @@ fn mix_changed(old: &CapturedKernel, new: &CapturedKernel, counts: [Option<u64>;
 }
 
 const MIX_CHANGED: &str = "its dispatches differ in size and in number, so the work may differ";
+
+/// The median of all dispatches is judged too, unless the sizes cover every one of them.
+fn time_by_grid(old: &CapturedKernel, new: &CapturedKernel, diff: &mut KernelDiff) -> Vec<Finding> {
+    let (pooled, mut findings) = (time(old, new, diff), Vec::new());
+    let sizes = grids::shared(old, new, LEAST_DISPATCHES);
+    for (size, [before, after]) in &sizes {
+        let mut own = KernelDiff::new(size, Verdict::Inconclusive);
+        let mut finding = time(before, after, &mut own);
+        if let (Some(_), Some((then, now))) =
+            (finding.verdict, before.median_ns.zip(after.median_ns))
+        {
+            let doubts = String::from_iter(finding.notes.iter().map(|note| format!("; {note}")));
+            finding.notes = vec![format!("at grid size {size}, {then} became {now}{doubts}")];
+        }
+        findings.push(finding);
+    }
+    let regressed = findings.iter().filter(|finding| finding.is(Verdict::Regressed));
+    let worst = regressed.filter_map(|finding| finding.size).reduce(f64::max);
+    diff.time_change = worst.or(diff.time_change);
+    if sizes.is_empty() || sizes.len() < old.grids.len().max(new.grids.len()) {
+        findings.push(pooled);
+    }
+    findings
+}
 
 fn time(old: &CapturedKernel, new: &CapturedKernel, diff: &mut KernelDiff) -> Finding {
     let traced = |kernel: &CapturedKernel| kernel.time_source == Some(TimeSource::Trace);

@@ -156,8 +156,7 @@ impl Evidence<'_> {
                 findings
             }
             (Status::Ok, Status::Ok) => {
-                let [old, now] =
-                    [base, new].map(|case| case.time_source.as_deref().unwrap_or("none"));
+                let [old, now] = [base, new].map(|case| case.cost_source().unwrap_or("none"));
                 let sources =
                     if old == now { String::new() } else { format!(" ({old}, and now {now})") };
                 vec![Finding::doubt(format!(
@@ -186,9 +185,10 @@ impl Evidence<'_> {
         judged.pairs = time.coverage.map(|coverage| coverage.pairs);
         judged.stall_period = time.coverage.map(|coverage| coverage.stall_period());
         judged.needs_more_time = time.verdict == Verdict::Inconclusive || !time.doubts.is_empty();
+        let reason = judged.case.cost_reason();
         let mut findings = vec![Finding {
             notes: time.notes.clone(),
-            ..Finding::new(Reason::Time, time.verdict, judged.size_of(Reason::Time))
+            ..Finding::new(reason, time.verdict, judged.size_of(reason))
         }];
         if time.verdict == Verdict::Inconclusive && time.doubts.is_empty() {
             judged.detectable_change = time.detectable;
@@ -273,9 +273,10 @@ impl Evidence<'_> {
 /// Times taken in different ways, such as graph replay and plain launches, are never compared.
 pub fn measure_alike(base: &Case, new: &Case) -> bool {
     let unit = |case: &Case| case.rate.as_ref().map(|rate| rate.unit.clone());
-    base.time_source.is_none()
-        || new.time_source.is_none()
-        || (unit(base), &base.time_source) == (unit(new), &new.time_source)
+    let kind = |case: &Case| case.measure.as_ref().map(|one| (one.unit.clone(), one.better));
+    base.cost_source().is_none()
+        || new.cost_source().is_none()
+        || (unit(base), kind(base), base.cost_source()) == (unit(new), kind(new), new.cost_source())
 }
 
 /// Packing and set-up are not gated, but work that has moved there must not go unseen.

@@ -75,6 +75,9 @@ fn is_undone(before: f64, after: f64, now: f64, limit: f64) -> bool {
 /// From what to what, given two logarithms of time.
 fn figures(series: &Series, old: f64, new: f64) -> Option<String> {
     let figure = |log: f64| -> Option<String> {
+        if let Some(measure) = &series.latest.measure {
+            return Some(measure.show(measure.better.value(log.exp())));
+        }
         let time = Nanos::new(log.exp())?;
         let rate = series.latest.rate.as_ref().map(|rate| Rate::of(time, rate.unit.clone()));
         Some(rate.map_or_else(|| time.to_string(), |rate| rate.to_string()))
@@ -99,8 +102,8 @@ pub fn find_paired_step<'a>(track: &Track, series: &'a Series, step: &PairedStep
         token_change_ns,
         kernel: &series.latest.id.kernel,
         series: Some(series),
-        measure: Reason::Time,
-        finding: finding(Reason::Time, step.log.exp_m1()),
+        measure: series.latest.cost_reason(),
+        finding: finding(series.latest.cost_reason(), step.log.exp_m1()),
         detail,
         sides: [side(0), side(1)],
         is_undone: is_undone(before, step.after, step.now, series.limits.time.0),
@@ -136,8 +139,8 @@ pub fn find_recorded_steps<'a>(
             token_change_ns: None,
             kernel: &series.latest.id.kernel,
             series: Some(series),
-            measure: Reason::Time,
-            finding: finding(Reason::Time, (new.mean - old.mean).exp_m1()),
+            measure: series.latest.cost_reason(),
+            finding: finding(series.latest.cost_reason(), (new.mean - old.mean).exp_m1()),
             detail: format!("{means} on average"),
             sides: [at - 1, at].map(|point| Side::of(track, &points[point])),
             is_undone: is_undone(old.mean, new.mean, now.mean, series.limits.time.0),
@@ -145,7 +148,8 @@ pub fn find_recorded_steps<'a>(
             basis: Basis::Recorded {
                 link: trend.points[at].link,
                 unconfirmed: old.points.len().min(new.points.len()) == 1,
-                control: control(track, series.latest.backend, window, points[at].column),
+                control: control(track, series.latest.backend, window, points[at].column)
+                    .filter(|_| series.latest.measure.is_none()),
             },
         })
     };
@@ -162,7 +166,10 @@ fn control(track: &Track, backend: Backend, window: Range<usize>, at: usize) -> 
         let (before, after) = all.split_at(all.partition_point(|point| point.column < at));
         Some(typical(after)? - typical(before)?)
     };
-    let peers = track.series.iter().filter(|other| other.latest.backend == backend);
+    // A measure need not move with the machine's speed, so it is no control and has none.
+    let is_peer =
+        |other: &&Series| other.latest.backend == backend && other.latest.measure.is_none();
+    let peers = track.series.iter().filter(is_peer);
     median(&peers.filter_map(shift).collect::<Vec<f64>>())
 }
 

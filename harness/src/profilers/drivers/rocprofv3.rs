@@ -15,6 +15,8 @@ use crate::schema::{Measured, Missing};
 
 /// In KiB. On gfx1151 it takes all four L2 counter slots, so it has a pass to itself.
 pub const BYTES: &str = "FETCH_SIZE";
+/// It adds a file with each call of HIP's runtime.
+pub const HOST_CALLS: &str = "--hip-runtime-trace";
 const HIT_RATE: &str = "L2CacheHit";
 
 /// Without it, rocprofiler keeps its records under the working folder, which may not be writable.
@@ -44,10 +46,20 @@ pub fn profile(program: &Path, session: &mut Session<'_>, run: &mut ToolRun) {
 }
 
 pub fn trace(program: &Path, session: &mut Session<'_>, work: Work) -> Measured<Capture> {
+    trace_with(program, session, work, &[]).map(|(capture, _)| capture)
+}
+
+/// Also gives the folder of its files.
+pub fn trace_with(
+    program: &Path,
+    session: &mut Session<'_>,
+    work: Work,
+    options: &[&str],
+) -> Measured<(Capture, PathBuf)> {
     let folder = session.folder(Purpose::Capture, "trace")?;
     let mut command = Command::new(program);
-    command.args(["--kernel-trace", "--stats"]);
-    finish(&launch(command, session, &folder, work)?, &folder, work)
+    command.args(["--kernel-trace", "--stats"]).args(options);
+    Ok((finish(&launch(command, session, &folder, work)?, &folder, work)?, folder))
 }
 
 pub fn counter_pass(

@@ -56,7 +56,7 @@ pub struct Drawing<'a> {
     pub creeps: Vec<(Range<usize>, bool)>,
     /// The labels of the first and last slot.
     pub ends: Option<[&'a str; 2]>,
-    pub format: fn(f64) -> String,
+    pub format: &'a dyn Fn(f64) -> String,
 }
 
 impl Drawing<'_> {

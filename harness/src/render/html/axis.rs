@@ -96,13 +96,13 @@ impl<'a> Axis<'a> {
         self.slots().map(of_slot).collect()
     }
 
-    pub fn drawing(
-        &self,
+    pub fn drawing<'b>(
+        &'b self,
         series: &Series,
         kind: AcceptedKind,
         values: Vec<Option<Value>>,
-        format: fn(f64) -> String,
-    ) -> Drawing<'_> {
+        format: &'b dyn Fn(f64) -> String,
+    ) -> Drawing<'b> {
         let is_accepted = |column: &usize| {
             let mut brought = self.commits_into(*column).iter().flat_map(|commit| &commit.accepted);
             brought

@@ -81,6 +81,10 @@ pub fn drift(view: View) -> Vec<Group> {
             _ if !drift.is_beyond_noise => (Tone::Quiet, None),
             _ if drift.same_code => (Tone::Warn, Some("the same code: the machine moved")),
             None => (Tone::Warn, Some("beyond the noise, but the machine may have moved")),
+            Some(_) if case.measure.is_some() && drift.change > 0.0 => {
+                (Tone::Bad, Some("worse beyond the noise"))
+            }
+            Some(_) if case.measure.is_some() => (Tone::Good, Some("better beyond the noise")),
             Some(_) if drift.change > 0.0 => (Tone::Bad, Some("slower beyond the noise")),
             Some(_) => (Tone::Good, Some("faster beyond the noise")),
         };
@@ -93,7 +97,12 @@ pub fn drift(view: View) -> Vec<Group> {
         Row {
             from: end.min(50.0),
             tone: Some(tone),
-            hover: format!("{}: {change} in time since {}, and now {now}", case.id, pin(drift)),
+            hover: format!(
+                "{}: {change} in {} since {}, and now {now}",
+                case.id,
+                case.cost_reason().name(),
+                pin(drift)
+            ),
             flag: flag.map(str::to_owned),
             ..Row::new(&case.id, end.max(50.0), change, aside)
         }
@@ -131,6 +140,7 @@ pub fn variants(view: View) -> Vec<Group> {
             let leads =
                 is_paired && series.latest.standing.is_some_and(|standing| standing.rank == 1);
             let aside = match (place, leads) {
+                (0, _) if series.latest.measure.is_some() => "best".to_owned(),
                 (0, _) => "fastest".to_owned(),
                 (_, true) => "tied".to_owned(),
                 _ => format!("{:.2}×", time(series) / best),

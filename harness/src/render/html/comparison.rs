@@ -108,13 +108,19 @@ fn medians_apart(ComparedCase { case, base, change, method, .. }: &ComparedCase)
 
 fn figures(compared: &ComparedCase) -> Vec<(String, String)> {
     let ComparedCase { case, base, change, limits, .. } = compared;
-    let own = [
-        ("base median", or_dash(base.as_ref().and_then(|base| base.figure()))),
-        ("new median", or_dash(case.figure())),
-        ("limit", or_dash(change.map(|_| limits.time))),
-        ("bytes read", compare::bytes(compared)),
-        ("throughput", or_dash(case.throughput())),
-    ];
+    let own =
+        [
+            ("base median", or_dash(base.as_ref().and_then(|base| base.figure()))),
+            ("new median", or_dash(case.figure())),
+            (
+                "limit",
+                or_dash(change.map(|_| {
+                    case.measure.as_ref().and_then(|one| one.limit).unwrap_or(limits.time)
+                })),
+            ),
+            ("bytes read", compare::bytes(compared)),
+            ("throughput", or_dash(case.throughput())),
+        ];
     let mut figures = Vec::from(own.map(|(name, value)| (name.to_owned(), value)));
     for (name, share) in elements::shares(case) {
         figures.push((format!("share of {name}"), percent(Some(share))));

@@ -10,7 +10,7 @@ use crate::render::parts::{plural, signed_percent};
 use crate::render::table::or_dash;
 use crate::schema::report::{Effect, Event, SeriesTrend, Step};
 use crate::schema::timeline::Series;
-use crate::schema::{AcceptedKind, Bytes, Nanos};
+use crate::schema::{AcceptedKind, Better, Bytes, Nanos};
 
 pub struct History {
     /// What each place on the charts stands for.
@@ -56,8 +56,22 @@ pub struct Figure {
 
 impl askama::filters::HtmlSafe for Figure {}
 
-fn show_time(value: f64) -> String {
-    Nanos::new(value).map(|time| time.to_string()).unwrap_or_default()
+fn show_cost(series: &Series, cost: f64) -> String {
+    match &series.latest.measure {
+        Some(measure) => measure.show(measure.better.value(cost)),
+        None => Nanos::new(cost).map(|time| time.to_string()).unwrap_or_default(),
+    }
+}
+
+/// What a chart's height is. Up is always worse.
+fn quantity(Series { latest, .. }: &Series) -> String {
+    let name = latest.id.name.as_deref().unwrap_or_default();
+    match (latest.measure.as_ref().map(|measure| measure.better), &latest.rate) {
+        (Some(Better::Lower), _) => name.to_owned(),
+        (Some(Better::Higher), _) => format!("{name} (axis reversed)"),
+        (None, Some(rate)) => format!("time per {}", rate.unit.trim_end_matches("/s")),
+        (None, None) => "time".to_owned(),
+    }
 }
 
 fn show_bytes(value: f64) -> String {
@@ -139,7 +153,8 @@ fn time_figure(axis: &Axis, series: &Series, trend: &SeriesTrend) -> Result<Figu
             part: Some(time.part),
         }))
     });
-    let mut drawing = axis.drawing(series, AcceptedKind::Time, values, show_time);
+    let show = |cost: f64| show_cost(series, cost);
+    let mut drawing = axis.drawing(series, series.latest.cost_reason().into(), values, &show);
     drawing.ends =
         Some([axis.columns.start, axis.columns.end - 1].map(|at| axis.commit(at).short_id()));
     let column = |point: usize| series.points[point].column;
@@ -166,17 +181,18 @@ fn time_figure(axis: &Axis, series: &Series, trend: &SeriesTrend) -> Result<Figu
             drawing.marks.push(mark(first, level.mean > trend.levels[index - 1].mean));
         }
     }
-    let unit = series.latest.rate.as_ref().map(|rate| rate.unit.trim_end_matches("/s"));
-    let what = unit.map_or("time".to_owned(), |unit| format!("time per {unit}"));
+    let what = quantity(series);
     let title = format!("{what}, {}", if is_paired { "from pairs" } else { "unpaired" });
     figure(axis, title, chart::TALL, &drawing)
 }
 
 fn recorded_figure(axis: &Axis, series: &Series) -> Result<Figure> {
     let values = axis.values(series, |point| Some(recorded(series, point)));
-    let mut drawing = axis.drawing(series, AcceptedKind::Time, values, show_time);
+    let show = |cost: f64| show_cost(series, cost);
+    let mut drawing = axis.drawing(series, series.latest.cost_reason().into(), values, &show);
     drawing.marks.retain(|(_, mark)| *mark == Mark::Toolchain);
-    figure(axis, "time as recorded".to_owned(), chart::SHORT, &drawing)
+    let what = if series.latest.measure.is_some() { quantity(series) } else { "time".to_owned() };
+    figure(axis, format!("{what} as recorded"), chart::SHORT, &drawing)
 }
 
 /// Of the latest source alone.
@@ -189,7 +205,7 @@ fn bytes_figure(axis: &Axis, series: &Series) -> Result<Option<Figure>> {
             series.points[point].bytes.as_ref().filter(|read| read.source == latest.source)?;
         Some(Value { height: read.value.0.max(1) as f64, error: 0.0, part: Some(0) })
     });
-    let drawing = axis.drawing(series, AcceptedKind::Bytes, values, show_bytes);
+    let drawing = axis.drawing(series, AcceptedKind::Bytes, values, &show_bytes);
     figure(axis, format!("bytes read ({})", latest.source), chart::SHORT, &drawing).map(Some)
 }
 

@@ -11,7 +11,7 @@ use crate::render::charts::plot::{self, WIDTH};
 use crate::render::html::elements::View;
 use crate::render::html::roofline::device;
 use crate::render::table::or_dash;
-use crate::schema::{Nanos, Shape};
+use crate::schema::{Case, Nanos, Shape};
 
 /// For each kernel, its weights and times.
 type Lines<'a> = BTreeMap<&'a str, Vec<(f64, f64)>>;
@@ -20,7 +20,8 @@ type Lines<'a> = BTreeMap<&'a str, Vec<(f64, f64)>>;
 pub fn panels(view: View) -> Result<Vec<Panel>> {
     let mut groups: BTreeMap<_, Lines> = BTreeMap::new();
     let mut kernels = BTreeSet::new();
-    for (_, series) in view.current().filter(|(_, series)| series.latest.id.shape != Shape::NONE) {
+    let has_size_and_time = |case: &Case| case.id.shape != Shape::NONE && case.measure.is_none();
+    for (_, series) in view.current().filter(|(_, series)| has_size_and_time(&series.latest)) {
         let (case, id) = (&series.latest, &series.latest.id);
         let name: String = id.name.iter().map(|name| format!(", {name}")).collect();
         let unit = case.rate.as_ref().map_or("call", |rate| rate.unit.trim_end_matches("/s"));

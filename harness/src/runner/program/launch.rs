@@ -1,15 +1,21 @@
 //! One run of a user's benchmark program, and the results in what it printed.
 
 use std::process::Command;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+use super::answer::{Answer, AnswerFile};
+use super::flaw::Flaw;
+use super::measures::{self, Usage, Values};
 use super::output::{Output, Sinks};
 use crate::build::Workspace;
 use crate::os::child::{self, End, ProcessGroup};
+use crate::os::memory::MemoryWatch;
 use crate::reported::{self, Figure, Format, NamedResult, Reading};
-use crate::schema::{CaseId, Nanos, Status};
+use crate::schema::{Bytes, CaseId, Nanos, Status};
+use crate::suite::checks::{Checks, Taken};
 use crate::suite::{CommandConfig, OutputReader, words};
 
 const LINES_SHOWN: usize = 12;
@@ -25,34 +31,27 @@ pub struct Program {
 }
 
 impl Program {
-    pub(super) fn command(&self, run: &CaseId) -> Command {
+    pub(super) fn command(&self, run: &CaseId, answer: &AnswerFile) -> Command {
         let of_shape =
             [run.shape.rows().to_string(), run.shape.cols().to_string(), run.shape.to_string()];
         let mut values: Vec<_> = words::OF_SHAPE.into_iter().zip(of_shape).collect();
         values.push((words::THREADS, run.threads.to_string()));
+        values
+            .extend(answer.path().map(|path| (words::ANSWER, path.to_string_lossy().into_owned())));
         self.workspace.command(&self.config.run, &values)
-    }
-
-    /// With `waits`, a wall time includes the work that the program left running in the background.
-    pub(super) fn launch(&self, run: &CaseId, waits: bool) -> Result<Launch> {
-        let once = || launch(self, run, waits);
-        let mut launched = once()?;
-        for _ in 0..RUNS_AFTER_A_PAUSE {
-            if matches!(launched, Launch::Read { is_spoiled: true, .. }) {
-                launched = once()?;
-            }
-        }
-        Ok(launched)
     }
 
     /// `text` with each of this revision's folders as its placeholder. hyperfine names a result by
     /// its command line, which must read the same on both sides.
-    fn without_folders(&self, text: &str) -> String {
+    fn without_folders(&self, text: &str, answer: &AnswerFile) -> String {
         let filled = |place: &str| {
             let line = words::Words::try_from(format!("{{{place}}}")).ok()?;
             Some((self.workspace.command(&line, &[]), format!("{{{place}}}")))
         };
-        let mut text = text.to_owned();
+        let mut text = match answer.path() {
+            Some(path) => text.replace(&*path.to_string_lossy(), "{answer}"),
+            None => text.to_owned(),
+        };
         for (command, placeholder) in words::PLACES.into_iter().filter_map(filled) {
             // The copy of the tree goes first, as the cache may lie within the checkout.
             if let Some(root) = command.get_current_dir() {
@@ -64,15 +63,69 @@ impl Program {
     }
 }
 
+/// A program, and how it is run.
+#[derive(Clone)]
+pub struct Launcher {
+    pub program: Arc<Program>,
+    /// These are its own, unless it is a patch that is held to the base's.
+    pub checks: Arc<Checks>,
+    /// Those of the checks that come from the base. To fall short of one is the patch's fault.
+    pub inherited: Arc<Checks>,
+    /// It leaves a process that does not end by itself, so a wall time does not wait for that.
+    pub leaves_daemon: bool,
+}
+
+impl Launcher {
+    pub fn new(program: Program) -> Self {
+        let checks = Arc::new(program.config.checks.clone());
+        Self { program: Arc::new(program), checks, inherited: Arc::default(), leaves_daemon: false }
+    }
+
+    pub fn launch(&self, run: &CaseId) -> Result<Launch> {
+        let once = || launch(self, run, self.checks.takes(Taken::PeakMemory));
+        let mut launched = once()?;
+        for _ in 0..RUNS_AFTER_A_PAUSE {
+            if matches!(&launched, Launch::Read(read) if read.is_spoiled) {
+                launched = once()?;
+            }
+        }
+        Ok(launched)
+    }
+
+    /// The first run is not timed, so its memory is always watched.
+    pub fn launch_first(&self, run: &CaseId) -> Result<Launch> {
+        launch(self, run, true)
+    }
+
+    /// The first of the base's measures, or else its answer, that a run has failed to give.
+    fn find_shortfall<'a>(
+        &self,
+        values: &'a Values,
+        answer: &'a Option<Result<Answer, Flaw>>,
+    ) -> Option<&'a Flaw> {
+        let of_measures = self.inherited.measures.keys().filter_map(|name| values.get(name));
+        let of_answer = answer.as_ref().filter(|_| self.inherited.answer.is_some());
+        let mut flaws = of_measures.filter_map(|value| value.as_ref().err());
+        flaws.next().or(of_answer.and_then(|answer| answer.as_ref().err()))
+    }
+}
+
+/// All that was read from a run that ended well.
+pub struct Read {
+    pub readings: Vec<Reading>,
+    pub results: Vec<NamedResult>,
+    pub values: Values,
+    pub answer: Option<Result<Answer, Flaw>>,
+    pub peak_memory: Bytes,
+    pub output: String,
+    /// The names of the processes that outlived it.
+    pub left_running: Vec<String>,
+    /// Its wall time includes a pause of the harness.
+    is_spoiled: bool,
+}
+
 pub enum Launch {
-    Read {
-        readings: Vec<Reading>,
-        outcomes: Vec<NamedResult>,
-        /// The names of the processes that outlived it.
-        left_running: Vec<String>,
-        /// Its wall time includes a pause of the harness.
-        is_spoiled: bool,
-    },
+    Read(Box<Read>),
     /// It gave no results, by its own doing.
     Ended(Status, String),
     /// It ran well, but its output is not what the config describes.
@@ -87,19 +140,26 @@ pub fn source(reader: &OutputReader) -> String {
     }
 }
 
-fn launch(program: &Program, run: &CaseId, waits: bool) -> Result<Launch> {
-    let (mut command, config, timeout) = (program.command(run), &program.config, program.timeout);
+fn launch(launcher: &Launcher, run: &CaseId, watches_memory: bool) -> Result<Launch> {
+    let (Launcher { program, checks, .. }, file) =
+        (launcher, AnswerFile::new(&launcher.program.config)?);
+    let (mut command, config, timeout) =
+        (program.command(run, &file), &program.config, program.timeout);
     let format = if let OutputReader::Known(format) = config.reader { Some(format) } else { None };
     let sinks = Sinks::attach(&mut command, format).context("cannot make a file in TMPDIR")?;
     let failed = |cause: String| Ok(Launch::Ended(Status::Failed, cause));
     let group = ProcessGroup::new().context("cannot start a process")?;
-    let (status, mut wall, was_paused) = match child::run_in(
+    let watch = watches_memory.then(|| MemoryWatch::start(&mut command, group.tree()));
+    let watch = watch.transpose().context("cannot start a thread")?;
+    let (status, mut wall, was_paused, largest) = match child::run_in(
         &group,
         &mut command,
         sinks.streams(),
         timeout,
     ) {
-        Ok(End::Exited { status, wall, was_paused }) => (status, wall, was_paused),
+        Ok(End::Exited { status, wall, was_paused, peak_memory }) => {
+            (status, wall, was_paused, peak_memory)
+        }
         Ok(End::OutOfTime) => {
             let limit: humantime::Duration = timeout.into();
             return failed(format!(
@@ -119,22 +179,23 @@ fn launch(program: &Program, run: &CaseId, waits: bool) -> Result<Launch> {
             )));
         }
     };
-    let is_wall = matches!(config.reader, OutputReader::Wall);
+    let is_wall = matches!(config.reader, OutputReader::Wall) || checks.takes(Taken::Wall);
     let exited = Instant::now();
     let mut left_running = group.left_running();
-    if is_wall && waits && status.success() && !left_running.is_empty() {
+    if is_wall && !launcher.leaves_daemon && status.success() && !left_running.is_empty() {
         while !left_running.is_empty() && exited.elapsed() < LONGEST_WAIT {
             std::thread::sleep(Duration::from_millis(1));
             left_running = group.left_running();
         }
         wall += exited.elapsed();
     }
+    let peak_memory = watch.map_or(largest, |watch| watch.finish(largest));
     drop(group);
     let Some(mut written) = sinks.finish()? else {
         return failed(child::TOO_MUCH_OUTPUT.to_owned());
     };
     if format == Some(Format::Hyperfine) {
-        written.printed = program.without_folders(&written.printed);
+        written.printed = program.without_folders(&written.printed, &file);
     }
     let output = &written.printed;
     let last_words: String =
@@ -145,7 +206,7 @@ fn launch(program: &Program, run: &CaseId, waits: bool) -> Result<Launch> {
             format!("it gave its skip_exit_code{last_words}"),
         ));
     }
-    if let Some(found) = config.fail_if.as_ref().and_then(|pattern| pattern.find(output)) {
+    if let Some(found) = checks.fail_if.iter().find_map(|pattern| pattern.0.find(output)) {
         let start = output[..found.start()].rfind('\n').map_or(0, |at| at + 1);
         let line: &str = output[start..].lines().next().unwrap_or_default();
         return Ok(Launch::Ended(
@@ -156,10 +217,29 @@ fn launch(program: &Program, run: &CaseId, waits: bool) -> Result<Launch> {
     if !status.success() {
         return failed(format!("ended with {status}{}{last_words}", config.run.shell_advice()));
     }
-    Ok(match results(&config.reader, &written, wall) {
-        Ok((readings, outcomes)) if !readings.is_empty() => {
-            Launch::Read { readings, outcomes, left_running, is_spoiled: is_wall && was_paused }
-        }
+    let values = measures::read(checks, output, Usage { wall, peak_memory });
+    let answer = checks.answer.as_ref().map(|rule| {
+        let text = rule.pattern.as_ref().map(|_| program.without_folders(output, &file));
+        Answer::collect(rule, &text.unwrap_or_default(), file)
+    });
+    let results = results(&config.reader, &written, wall);
+    // A patch that prints nothing has lost its answer, and its config is not at fault.
+    if !results.as_ref().is_ok_and(|(readings, _)| !readings.is_empty())
+        && let Some(flaw) = launcher.find_shortfall(&values, &answer)
+    {
+        return Ok(Launch::Ended(Status::Wrong, flaw.to_string()));
+    }
+    Ok(match results {
+        Ok((readings, results)) if !readings.is_empty() => Launch::Read(Box::new(Read {
+            readings,
+            results,
+            values,
+            answer,
+            peak_memory,
+            output: written.printed,
+            left_running,
+            is_spoiled: is_wall && was_paused,
+        })),
         Ok(_) => {
             let needed = format
                 .and_then(Format::arguments)
@@ -188,10 +268,14 @@ fn results(
 }
 
 fn unreadable(cause: &str, output: &str) -> Launch {
-    Launch::Unreadable(match &last_lines(output, LINES_SHOWN)[..] {
+    Launch::Unreadable(with_output(cause, output))
+}
+
+pub fn with_output(cause: &str, output: &str) -> String {
+    match &last_lines(output, LINES_SHOWN)[..] {
         [] => format!("{cause}. It printed nothing"),
         lines => format!("{cause}. Its output ends:\n    {}", lines.join("\n    ")),
-    })
+    }
 }
 
 fn last_lines(output: &str, count: usize) -> Vec<String> {

@@ -1,35 +1,22 @@
 //! One round of timing for commands: the programs run in turn, and each run serves all its cases.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::gpu::GpuProfiling;
-use super::launch::{Launch, Program};
+use super::known::Known;
+use super::launch::{Launch, Read};
+use super::referee::{Agreement, Side};
 use crate::reported::{NamedResult, Statement, matching};
 use crate::runner::contract::{Contest, Registry, Round, Timing};
-use crate::schema::{Case, CaseId, Identity, Nanos, Status};
+use crate::schema::{Case, CaseId, Identity, Missing, Nanos, Status};
 use crate::worker::protocol::{Fault, SubjectId};
 
 /// Short programs take several turns in a round: one run of them is mostly noise.
 const LEAST_ROUND: Duration = Duration::from_millis(200);
 
-/// A program, and what its check showed.
-#[derive(Clone)]
-pub struct Known {
-    pub program: Arc<Program>,
-    pub gpu: Option<GpuProfiling>,
-    /// The cases whose times come from the GPU profiler.
-    pub traced: Arc<Vec<CaseId>>,
-    /// It leaves a process that does not end by itself, so there is no use in waiting.
-    pub leaves_daemon: bool,
-    /// As the session names them, which need not be as a run of the program would.
-    pub cases: Arc<Vec<Case>>,
-}
-
-/// One run's times by name.
+/// One run's times, and its measures' costs, by name.
 type Results = Result<HashMap<Option<String>, Result<Nanos, Fault>>, Fault>;
 
 /// The runs of one round at one shape and thread count.
@@ -53,7 +40,7 @@ impl Round for Turns<'_> {
     ) -> Result<Result<Timing, Fault>> {
         let is_traced = members
             .iter()
-            .any(|&member| self.programs.with(member, |known| known.traced.contains(case)));
+            .any(|&member| self.programs.with(member, |known| known.check.traced.contains(case)));
         let serves = |runs: &Runs| {
             (runs.case.shape, runs.case.threads, runs.is_traced)
                 == (case.shape, case.threads, is_traced)
@@ -141,28 +128,62 @@ impl<'a> Turns<'a> {
     }
 
     fn run(&self, subject: SubjectId, case: &CaseId, is_traced: bool) -> Result<Results> {
-        let Known { program, gpu, leaves_daemon, cases, .. } = self.programs.get(subject);
+        let known = self.programs.get(subject);
         let fault = |status, detail| Fault { subject, status, detail };
-        if let (true, Some(gpu)) = (is_traced, gpu) {
-            return Ok(match gpu.times(&program, case) {
-                Ok(times) => {
-                    Ok(times.into_iter().map(|(name, time)| (Some(name), Ok(time))).collect())
-                }
-                Err(why) => Err(fault(Status::Skipped, why.to_string())),
-            });
+        if let (true, Some(gpu)) = (is_traced, &known.gpu) {
+            let skip = |why: Missing| fault(Status::Skipped, why.to_string());
+            return Ok(gpu.figures(&known.launcher, case)?.map_err(skip).map(|figures| {
+                figures
+                    .into_iter()
+                    .map(|(name, figure)| (Some(name), figure.map_err(skip)))
+                    .collect()
+            }));
         }
-        let result = |NamedResult { name, statement, .. }| match statement {
-            Statement::Figure(figure) => (name, Ok(figure.time)),
-            Statement::Skipped(why) => (name, Err(fault(Status::Skipped, why))),
-            Statement::Failed(why) => (name, Err(fault(Status::Failed, why))),
-        };
-        Ok(match program.launch(case, !leaves_daemon)? {
-            Launch::Read { outcomes, .. } => {
-                Ok(as_cases(outcomes, &cases, case).map(result).collect())
-            }
+        Ok(match known.launcher.launch(case)? {
+            Launch::Read(read) => self.figures(subject, &known, &case.run(), *read)?,
             Launch::Ended(status, cause) => Err(fault(status, cause)),
             Launch::Unreadable(cause) => Err(fault(Status::Failed, cause)),
         })
+    }
+
+    fn figures(
+        &self,
+        subject: SubjectId,
+        known: &Known,
+        run: &CaseId,
+        read: Read,
+    ) -> Result<Results> {
+        let fault = |status, detail| Fault { subject, status, detail };
+        let wrong = |id: CaseId, cause: String| {
+            self.programs.with(subject, |known| {
+                known.wrong.entry(id).or_insert(cause.clone());
+            });
+            fault(Status::Wrong, cause)
+        };
+        let of_answer = match (read.answer, known.referees.get(run)) {
+            (Some(Err(flaw)), _) => Some(wrong(run.clone(), flaw.to_string())),
+            (Some(Ok(answer)), Some((side, referee))) => match referee.hear(*side, &answer)? {
+                Agreement::Differs(place) if *side == Side::Patch => {
+                    Some(fault(Status::Wrong, place))
+                }
+                _ => None,
+            },
+            _ => None,
+        };
+        let result = |NamedResult { name, statement, .. }| match (statement, &of_answer) {
+            (_, Some(fault)) => (name, Err(fault.clone())),
+            (Statement::Figure(figure), _) => (name, Ok(figure.time)),
+            (Statement::Skipped(why), _) => (name, Err(fault(Status::Skipped, why))),
+            (Statement::Failed(why), _) => (name, Err(fault(Status::Failed, why))),
+        };
+        let mut figures = HashMap::from_iter(as_cases(read.results, &known.cases, run).map(result));
+        for (name, value) in read.values {
+            let better = known.launcher.checks.measures[&name].better;
+            let id = CaseId { name: Some(name), ..run.clone() };
+            let cost = value.map(|value| better.cost(value));
+            figures.insert(id.name.clone(), cost.map_err(|flaw| wrong(id, flaw.to_string())));
+        }
+        Ok(Ok(figures))
     }
 }
 

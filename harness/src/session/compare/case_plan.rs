@@ -44,7 +44,9 @@ impl<'a> CasePlan<'a> {
         let [before, after] = [old, new].map(|side| side.variant(&id.kernel));
         let subjects = [before, after].map(|variant| variant.and_then(Variant::subject));
         let record = kernel.and_then(|kernel| kernel.recorded(id));
-        let mut limits = old.suite.limits(&id.kernel);
+        let of_kernel = old.suite.limits(&id.kernel);
+        // The patch's measures were read by the base's rules, which a record may be older than.
+        let mut limits = now.map_or(of_kernel, |now| now.limits(of_kernel));
         let mut findings = Vec::from_iter(provenance::check_oracle(base, new, id));
         let mut against = None;
         if let Some((record, recorded)) = record.filter(|_| method == Method::Stored) {

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::base::Remake;
 use super::case_plan::{self, CasePlan};
+use super::commands::Commands;
 use super::plan::Plan;
 use super::{checks, clues, leads, provenance};
 use crate::gate::case::{Base, Evidence};
@@ -29,13 +30,17 @@ pub fn compare(
     remake: Remake,
 ) -> Result<Record<ComparedCase>> {
     oracle::use_base_oracle(host, old, new, accepted)?;
+    let commands = Commands { host, plan, accepted };
+    commands.use_base_checks(old, new);
     checks::run(plan, old, new, &host.options.require, remake)?;
+    commands.compare_answers(old, new)?;
     let (old, new) = (&*old, &*new);
     let planned = case_plan::settle(plan, old, new);
     let answers = time(plan, new, &planned)?;
     let leads = leads::compare(plan, old, new)?;
 
     let mut record = new.record(host, None, new.measured(&answers.sampler));
+    commands.mark_timed(old, new, &mut record.cases);
     record.gpu_state.clone_from(&answers.sampler.gpu_state);
     record.notes = notes::collect_warnings(&record, &answers.sampler.groups);
     record.notes.extend(notes::report_fallbacks(plan, old));
@@ -48,8 +53,8 @@ pub fn compare(
     let (mut cases, removed) = (Vec::new(), KernelEvidence::default());
     for case in &planned {
         let kernel = kernels.get(case.id.kernel.as_str()).unwrap_or(&removed);
-        let of_leads = leads.findings(case.id);
-        cases.extend(conclude(case, record.case(case.id), &answers, kernel, of_leads, accepted));
+        let further = [leads.findings(case.id), commands.findings(old, new, case.id)].concat();
+        cases.extend(conclude(case, record.case(case.id), &answers, kernel, further, accepted));
     }
     clues::add(host, old, new, &mut cases)?;
     let mut record = record.with_cases(cases);
@@ -70,10 +75,10 @@ pub fn conclude(
     new: Option<&Case>,
     Answers { decisions, sampler }: &Answers,
     kernel: &KernelEvidence,
-    of_leads: Vec<Finding>,
+    further: Vec<Finding>,
     accepted: &[Acceptance],
 ) -> Option<ComparedCase> {
-    let mut findings = [&kernel.findings[..], &case.findings, &of_leads].concat();
+    let mut findings = [&kernel.findings[..], &case.findings, &further].concat();
     if let Some(group) = case.subjects[1].and_then(|subject| sampler.group(subject.id, case.id)) {
         findings.extend(group.findings());
     }

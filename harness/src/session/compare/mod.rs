@@ -4,6 +4,7 @@ mod base;
 mod case_plan;
 mod checks;
 mod clues;
+mod commands;
 pub mod flow;
 pub mod leads;
 pub mod plan;

@@ -52,7 +52,7 @@ impl Variant {
             Ok(hip) => hip,
             Err(missing) => return Ok(Err(Failure::Unavailable(missing))),
         };
-        let gpu = config.profile.then(|| host.gpu_profiling()).transpose()?;
+        let gpu = config.is_traced().then(|| host.gpu_profiling()).transpose()?;
         Ok(source.program(&host.cache, hip)?.map(|(workspace, info)| {
             let built = Built { info, library: None };
             if let (true, Err(missing)) = (kernel.config.needs_gpu, &host.gpu) {

@@ -13,7 +13,7 @@ use crate::suite::Suite;
 
 /// A command's output is not what its kernel.toml describes.
 #[derive(Debug)]
-pub struct UnreadableOutput(String);
+pub struct UnreadableOutput(pub String);
 
 impl std::fmt::Display for UnreadableOutput {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -2,7 +2,7 @@
 
 use super::group::Group;
 use crate::runner::{Readings, SubjectId};
-use crate::schema::{Bound, BytesPerSecond, Case, Nanos, Rate};
+use crate::schema::{Bound, BytesPerSecond, Case, Measure, Nanos, Rate};
 use crate::stats::median;
 
 /// A process whose typical read is slower than this fraction of the quick ones was fighting for its
@@ -22,6 +22,10 @@ impl Group {
             return case.set_status(fault.status, &fault.detail);
         }
         let Some(last) = self.timings.last() else { return };
+        if let Some(measure) = &mut case.measure {
+            case.standing = self.standings.get(&member).copied();
+            return self.fill_measure(member, measure);
+        }
         let typical = |readings: &Readings| Nanos::new(median(&readings.times)?);
         case.process_times_ns = self.readings(member).filter_map(typical).collect();
         case.time_ns = Nanos::median(&case.process_times_ns);
@@ -47,6 +51,18 @@ impl Group {
         if self.reads_memory {
             self.fill_ceiling(member, case);
         }
+    }
+
+    /// The readings of a measure are its costs.
+    fn fill_measure(&self, member: SubjectId, measure: &mut Measure) {
+        let value = |cost: &f64| measure.better.value(*cost);
+        let typical =
+            |readings: &Readings| median(&Vec::from_iter(readings.times.iter().map(value)));
+        measure.process_values = self.readings(member).filter_map(typical).collect();
+        measure.value = median(&measure.process_values).unwrap_or(measure.value);
+        let costs = Vec::from_iter(self.readings(member).flat_map(|readings| &readings.times));
+        measure.exact =
+            measure.process_values.len() > 1 && costs.iter().all(|cost| *cost == costs[0]);
     }
 
     /// The least rate at which a process's reads still show the memory.

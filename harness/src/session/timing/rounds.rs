@@ -1,6 +1,6 @@
 //! The loop that adds fresh processes wherever an answer is still open.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::group::Group;
 use super::sampler::{Order, Sampler};
 use super::schedule::{Process, Progress};
+use crate::gate::exact;
 use crate::gate::stored::{self, StoredLimit};
 use crate::gate::timing::{self, Decision, MIN_ISOLATED, Rule, Tests, looks};
 use crate::runner::{BRIEF_SLICE, Subject};
@@ -44,6 +45,8 @@ struct Inquiry<'a> {
     group: usize,
     tests: Option<Tests>,
     decision: Option<Decision>,
+    /// It is a measure that has had one value on each side so far.
+    is_exact: bool,
 }
 
 /// The budget of false alarms is the whole suite's, of which this run is one of `shards` parts.
@@ -60,19 +63,36 @@ pub fn answer(questions: &[Question], options: &CompareOptions, shards: usize) -
             Against::Record(..) => None,
         };
         let group = sampler.add_group(question.case, question.subject, base);
-        inquiries.push(Inquiry { question, against, group, tests: None, decision: None });
+        inquiries.push(Inquiry {
+            question,
+            against,
+            group,
+            tests: None,
+            decision: None,
+            is_exact: false,
+        });
     }
     sampler.time_contests(BRIEF_SLICE)?;
     sampler.spent = Duration::ZERO;
 
-    let cases = inquiries.len();
+    let all = inquiries.len();
+    // An exact measure raises no false alarm and needs no time, so it takes no part of either budget.
+    let (mut cases, mut closed_exact) = (all, 0);
     let mut open = Vec::from_iter(&mut inquiries);
     for round in 0.. {
         let left = time_left(options, cases, round, sampler.spent);
-        let most_slice = left.map(|left| left / (2 * open.len().max(1) as u32));
-        let mut orders = Vec::new();
+        let noisy = open.iter().filter(|inquiry| !inquiry.is_exact).count();
+        let most_slice = left.map(|left| left / (2 * noisy.max(1) as u32));
+        let (mut orders, mut runs) = (Vec::new(), BTreeSet::new());
+        open.sort_by_key(|inquiry| inquiry.is_exact);
         open.retain(|inquiry| {
-            let order = inquiry.order(&sampler.groups[inquiry.group], options, most_slice);
+            let group = &sampler.groups[inquiry.group];
+            let order = match inquiry.is_exact {
+                true => inquiry.order_exact(group, runs.contains(&inquiry.run()), most_slice),
+                false => inquiry.order(group, options, most_slice),
+            };
+            closed_exact += usize::from(inquiry.is_exact && order.is_none());
+            runs.extend(order.map(|_| inquiry.run()));
             orders.extend(order);
             order.is_some()
         });
@@ -83,6 +103,7 @@ pub fn answer(questions: &[Question], options: &CompareOptions, shards: usize) -
         for inquiry in &mut open {
             inquiry.update(&sampler.groups[inquiry.group], cases * shards);
         }
+        cases = (all - closed_exact - open.iter().filter(|one| one.is_exact).count()).max(1);
     }
     let mut decisions = BTreeMap::new();
     for Inquiry { question, group, tests, decision, .. } in inquiries {
@@ -109,7 +130,10 @@ fn time_left(
 
 impl Inquiry<'_> {
     fn update(&mut self, group: &Group, cases: usize) {
+        let exact = self.decide_exactly(group);
+        self.is_exact = exact.is_some();
         match self.against {
+            _ if self.is_exact => (self.tests, self.decision) = (None, exact),
             Against::Subject(_, limit) => {
                 self.tests = group.test(Rule { limit, cases });
                 self.decision = self.tests.as_ref().map(timing::decide);
@@ -119,6 +143,37 @@ impl Inquiry<'_> {
                 self.decision = stored::decide_at_look(recorded, &now, limit);
             }
         }
+    }
+
+    fn decide_exactly(&self, group: &Group) -> Option<Decision> {
+        let Question { case, subject, .. } = self.question;
+        case.measure.as_ref()?;
+        let now = group.measured(subject.id, case);
+        match self.against {
+            Against::Subject(base, limit) => {
+                exact::decide(&group.measured(base.id, case), &now, limit)
+            }
+            Against::Record(recorded, limit) => exact::decide(recorded, &now, limit.own),
+        }
+    }
+
+    /// It is equal for cases whose figures come from the same runs of a command.
+    fn run(&self) -> (CaseId, bool) {
+        let Question { case, subject, .. } = self.question;
+        (case.id.run(), subject.runner.is_traced(subject.id, &case.id))
+    }
+
+    /// An exact measure asks for only the first look. After that it reads the runs that are made
+    /// anyway, since a coarse figure can repeat a few times by chance.
+    fn order_exact(
+        &self,
+        group: &Group,
+        is_run: bool,
+        most_slice: Option<Duration>,
+    ) -> Option<Order> {
+        let is_early = group.timings.len() < looks::FIRST && most_slice != Some(Duration::ZERO);
+        let order = Order { group: self.group, time_slice: BRIEF_SLICE, isolated: true };
+        (group.fault().is_none() && (is_early || is_run)).then_some(order)
     }
 
     /// `most_slice` is this case's part of what is left of the budget.
