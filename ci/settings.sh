@@ -14,5 +14,5 @@ HARNESS_SETUP=${HARNESS_SETUP:-''}
 
 # This repository's own kernels need every toolchain. Away from a CI service, that is left to you.
 if [[ -n ${GITHUB_ACTIONS:-}${GITLAB_CI:-} ]]; then
-  HARNESS_SETUP=${HARNESS_SETUP:-scripts/install-toolchains}
+  HARNESS_SETUP=${HARNESS_SETUP:-'bash harness/assets/ci/install-hip.sh && scripts/install-toolchains'}
 fi

@@ -6,6 +6,7 @@ mod build;
 mod cache;
 mod capture;
 mod cli;
+mod emulator;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzz;

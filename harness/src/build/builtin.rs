@@ -23,7 +23,12 @@ pub fn nvidia_adapter(cache: &Cache, toolchain: &Toolchain) -> Result<PathBuf> {
     build(cache, toolchain, assets::NVIDIA_ADAPTER, &["-O3"])
 }
 
-fn build(cache: &Cache, toolchain: &Toolchain, file: &str, flags: &[&str]) -> Result<PathBuf> {
+pub(super) fn build(
+    cache: &Cache,
+    toolchain: &Toolchain,
+    file: &str,
+    flags: &[&str],
+) -> Result<PathBuf> {
     let flags = flags.iter().map(|&flag| flag.to_owned()).collect();
     let (root, sources) = (cache.assets(), vec![file.into()]);
     let recipe = Recipe { root, sources, flags, sdk_flags: Vec::new(), header: None };

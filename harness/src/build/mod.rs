@@ -4,6 +4,7 @@ mod alignment;
 mod builtin;
 mod copy;
 pub mod data;
+mod hip_calls;
 mod inputs;
 mod kernel;
 mod library;
@@ -18,6 +19,7 @@ pub mod tools;
 mod workspace;
 
 pub use builtin::{ceiling, nvidia_adapter};
+pub use hip_calls::hip_calls;
 pub use kernel::{Build, Failure, MOST_DATA_LISTED, Source, hooks};
 pub use sdk::Sdk;
 pub use step::CompileError;

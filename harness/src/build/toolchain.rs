@@ -58,6 +58,9 @@ pub(super) const COMPILER_VARIABLES: [&str; 10] = [
     "HIP_DEVICE_LIB_PATH",
 ];
 
+/// Lets nvcc's device code call functions such as `std::min`, as HIP's may.
+const HOST_CONSTEXPR: &str = "--expt-relaxed-constexpr";
+
 /// Binds a library's calls to its own definitions, and makes a missing one a build error.
 const LINKER_FLAGS: [&str; 4] = ["-Xlinker", "-Bsymbolic", "-Xlinker", "--no-undefined"];
 
@@ -243,7 +246,7 @@ impl Toolchain {
             host_flags.extend(alignment::FLAGS.map(str::to_owned));
         }
         if is_nvcc {
-            command.args(["-x", "cu", "-Xcompiler"]).arg(host_flags.join(","));
+            command.args(["-x", "cu", HOST_CONSTEXPR, "-Xcompiler"]).arg(host_flags.join(","));
             command.arg("-I").arg(cache.assets().join(assets::NVIDIA_INCLUDE));
         } else {
             command.args(host_flags).arg("-frandom-seed=harness");
@@ -275,7 +278,8 @@ impl Toolchain {
             CompileTarget::Amd(arch) => arch.as_str(),
             CompileTarget::Nvidia(arch) => {
                 let headers = cache.assets().join(assets::NVIDIA_INCLUDE);
-                flags.extend(["-x".into(), "cu".into(), "-I".into(), headers.into()]);
+                flags.extend(["-x", "cu", HOST_CONSTEXPR, "-I"].map(OsString::from));
+                flags.push(headers.into());
                 link_flags.clear();
                 arch
             }

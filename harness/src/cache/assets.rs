@@ -4,6 +4,7 @@ pub const INCLUDE: &str = "include";
 pub const ALIGN: &str = "align";
 pub const NVIDIA_INCLUDE: &str = "nvidia/include";
 pub const NVIDIA_ADAPTER: &str = "nvidia/adapter.cpp";
+pub const HIP_CALLS: &str = "emulator/hip_calls.cpp";
 pub const CPU_READ: &str = "ceiling/cpu_read.cpp";
 pub const GPU_READ: &str = "ceiling/gpu_read.hip";
 
@@ -19,7 +20,11 @@ pub const FILES: &[(&str, &str)] = &embed![
     "include/harness_kernel.h",
     "ceiling/cpu_read.cpp",
     "ceiling/gpu_read.hip",
+    "emulator/hip_calls.cpp",
     "nvidia/adapter.cpp",
     "nvidia/include/hip/hip_runtime.h",
+    "nvidia/include/hip/hip_runtime_api.h",
     "nvidia/include/hip/hip_fp16.h",
+    "nvidia/include/hip/hip_bf16.h",
+    "nvidia/include/hip/hip_cooperative_groups.h",
 ];

@@ -29,6 +29,7 @@ pub enum CacheDir {
     Blobs,
     Builds,
     Commands,
+    Emulated,
     Links,
     Trees,
 }

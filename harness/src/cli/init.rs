@@ -82,6 +82,9 @@ pub fn run(args: &Args) -> Result<Exit> {
             add(top_or_root, &[(name, &ci_jobs::for_branch(text, &branch))], &here)?;
         }
         let settings = ci_settings(args, top_or_root, root, &mut steps);
+        if settings.contains(ci_jobs::INSTALL_HIP.0) {
+            add(top_or_root, &[ci_jobs::INSTALL_HIP], &here)?;
+        }
         add(top_or_root, &[(ci_jobs::SETTINGS_FILE, &settings)], &here)?;
         steps.extend(service_steps(system, top_or_root));
     }
@@ -120,25 +123,23 @@ fn ci_settings(args: &Args, top: &Path, root: &Path, steps: &mut Vec<String>) ->
     }
     let kernels = Suite::load(root, &Selection::default()).map(|suite| suite.kernels);
     let configs = || kernels.iter().flatten().map(|kernel| &kernel.config);
-    // A hosted runner must run the cpu kernels, and those may need an SDK.
-    let is_needed = |sdk: &&str| {
-        configs()
-            .any(|config| config.backend == Backend::Cpu && config.sdks.iter().any(|s| s == sdk))
-    };
-    let sdks: Vec<&str> = ["zendnn", "ggml"].into_iter().filter(is_needed).collect();
-    let setup = match sdks.is_empty() {
-        true => String::new(),
-        false => format!("harness install-toolchains {}", sdks.join(" ")),
-    };
+    // A hosted runner must build the kernels, and those may need an SDK.
+    let is_needed = |sdk: &&str| configs().any(|config| config.sdks.iter().any(|s| s == sdk));
+    let sdks: Vec<&str> = ["ck", "zendnn", "ggml"].into_iter().filter(is_needed).collect();
+    let mut setup = Vec::new();
     if configs().any(|config| config.backend == Backend::Hip) {
-        steps.push("give the jobs a runner with a GPU, and HARNESS_REQUIRE=cpu,hip: a hosted one times no hip kernel".to_owned());
+        setup.push(format!("bash {}", ci_jobs::INSTALL_HIP.0));
+        steps.push("a hosted runner emulates hip kernels; to time them, give the jobs a runner with a GPU, and HARNESS_REQUIRE=cpu,hip".to_owned());
+    }
+    if !sdks.is_empty() {
+        setup.push(format!("harness install-toolchains {}", sdks.join(" ")));
     }
     let suite = root.strip_prefix(top).unwrap_or(Path::new("")).to_string_lossy().into_owned();
     ci_jobs::settings(&[
         ("HARNESS_SOURCE", source),
         ("HARNESS_REV", commit),
         ("HARNESS_SUITE", suite),
-        ("HARNESS_SETUP", setup),
+        ("HARNESS_SETUP", setup.join(" && ")),
     ])
 }
 

@@ -47,7 +47,9 @@ pub fn run(args: &Args) -> Result<Exit> {
     Ok(match Outcome::of_run(&profile.record).conclude().exit() {
         // A tool that was asked for by name is the job; the default one is an extra.
         Exit::Pass if args.tool.is_some() && !profile.profiler.has_figures() => Exit::CouldNotRun,
-        Exit::Pass if profile.record.cases.iter().all(|case| !case.is_ok()) => Exit::CouldNotRun,
+        Exit::Pass if profile.record.cases.iter().all(|case| !case.status.has_passed()) => {
+            Exit::CouldNotRun
+        }
         exit => exit,
     })
 }

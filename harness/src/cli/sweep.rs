@@ -6,7 +6,7 @@ use super::shared;
 use crate::gate::outcome::Outcome;
 use crate::jobs::sweep::{self, Tunable};
 use crate::render;
-use crate::schema::Exit;
+use crate::schema::{Exit, Status};
 use crate::session::{Host, HostOptions};
 use crate::suite::Selection;
 
@@ -41,8 +41,9 @@ pub fn run(args: &Args) -> Result<Exit> {
     let found = sweep::sweep(&host, &suite, variants, args.processes)?;
     output::print(&render::sweep::sweep(&found, output::width()));
     args.json.write(&found)?;
+    let is_emulated = found.record.cases.iter().any(|case| case.status == Status::Emulated);
     Ok(match Outcome::of_run(&found.record).conclude().exit() {
-        Exit::Pass if found.confirmation.is_empty() => Exit::CouldNotRun,
+        Exit::Pass if found.confirmation.is_empty() && !is_emulated => Exit::CouldNotRun,
         exit => exit,
     })
 }

@@ -9,3 +9,4 @@ pub mod outcome;
 pub mod rank;
 pub mod stored;
 pub mod timing;
+mod work;

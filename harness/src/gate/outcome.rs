@@ -2,7 +2,7 @@
 
 use crate::schema::capture::CaptureDiff;
 use crate::schema::{
-    Case, ComparedCase, Conclusion, Fraction, LeadResult, Record, Status, Verdict,
+    Case, ComparedCase, Conclusion, Fraction, LeadResult, NOT_EMULATED, Record, Status, Verdict,
 };
 
 /// What the user asks of a pass, beyond that nothing regressed.
@@ -30,6 +30,7 @@ pub struct Outcome {
     /// A case is less sure than the user asked for.
     is_too_unsure: bool,
     has_unchecked: bool,
+    has_emulated: bool,
 }
 
 impl Outcome {
@@ -37,9 +38,20 @@ impl Outcome {
         let statuses = || record.cases.iter().map(|case| case.as_ref().status);
         let has_broken_kernel = statuses().any(Status::is_broken);
         let has_inspected = record.builds.values().any(|build| !build.isa.is_empty());
-        let has_looked = has_broken_kernel || has_inspected || statuses().any(|s| s == Status::Ok);
+        let has_run = has_broken_kernel || statuses().any(Status::has_passed);
         let worst = record.leads.iter().any(LeadResult::is_lost).then_some(Verdict::Regressed);
-        Self { has_looked, has_broken_kernel, worst, is_too_unsure: false, has_unchecked: false }
+        let is_beyond_emulator = |case: &C| {
+            case.as_ref().detail.as_ref().is_some_and(|why| why.starts_with(NOT_EMULATED))
+        };
+        Self {
+            has_looked: has_run || has_inspected,
+            has_broken_kernel,
+            worst,
+            is_too_unsure: false,
+            has_unchecked: (!has_run && !record.cases.is_empty())
+                || record.cases.iter().any(is_beyond_emulator),
+            has_emulated: statuses().any(|status| status == Status::Emulated),
+        }
     }
 
     pub fn of_comparison(record: &Record<ComparedCase>, strictness: Strictness) -> Self {
@@ -56,6 +68,7 @@ impl Outcome {
             has_looked: !diff.failures.is_empty() || diff.kernels.iter().any(|one| one.judged),
             has_broken_kernel: !diff.failures.is_empty(),
             has_unchecked: false,
+            has_emulated: false,
             is_too_unsure: strict
                 && diff.kernels.iter().any(|kernel| kernel.verdict == Verdict::Inconclusive),
             worst: diff.kernels.iter().map(|kernel| kernel.verdict).min(),
@@ -75,6 +88,7 @@ impl Outcome {
             _ if self.is_too_unsure => Conclusion::TooUnsure,
             Some(Verdict::Inconclusive) => Conclusion::Unsettled,
             _ if self.has_unchecked => Conclusion::NotChecked,
+            _ if self.has_emulated => Conclusion::Emulated,
             _ => Conclusion::Pass,
         }
     }

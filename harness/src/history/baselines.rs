@@ -105,7 +105,7 @@ impl Baselines {
 
 impl Baseline {
     pub fn measured(&self, id: &crate::schema::CaseId) -> Option<&Case> {
-        self.record.case(id).filter(|case| case.is_ok())
+        self.record.case(id).filter(|case| case.status.has_passed())
     }
 }
 

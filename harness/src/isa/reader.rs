@@ -87,7 +87,7 @@ impl CodeReader {
     }
 
     /// The order does not depend on the compiler, so two compilers' code is spelled alike.
-    fn disassemblers(&self, processor: Processor) -> Vec<PathBuf> {
+    pub fn disassemblers(&self, processor: Processor) -> Vec<PathBuf> {
         let mut names = Vec::new();
         if processor == Processor::Npu {
             names.extend(

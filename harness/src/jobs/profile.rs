@@ -9,7 +9,7 @@ use crate::profilers::{self, DeviceKind, Tool, Toolbox};
 use crate::progress;
 use crate::schema::profile::{Profile, Roofline, ToolRun};
 use crate::schema::{Calibration, Case, CaseId, Missing};
-use crate::session::{Host, Revision};
+use crate::session::{Host, Revision, source_lines};
 use crate::suite::Suite;
 
 const PROCESSES: usize = 5;
@@ -28,6 +28,14 @@ pub fn profile(host: &Host, suite: Suite, tool: Option<Tool>, keep: &Path) -> Re
     }
     let mut record = run::measure(host, &mut built, None, PROCESSES)?;
     let case = &mut record.cases[0];
+    if case.executed.is_some() {
+        let source = built.source(&built.variants[0]);
+        let lined =
+            source_lines::check_with_lines(host, source, case)?.and_then(|lined| lined.executed);
+        if let Some((executed, lined)) = case.executed.as_mut().zip(lined) {
+            executed.hottest = lined.hottest;
+        }
+    }
     let Some(subject) = built.variants[0].subject().filter(|_| case.is_ok()) else {
         return Ok(Profile { record, profiler: ToolRun::default(), roofline: None });
     };

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::git::Repo;
 use crate::schema::{Case, CaseId, Commit, Nanos, Record, TERNARY_GEMV, TokenBudget, TokenTime};
-use crate::session::{Host, Revision, Sampler, TIME_SLICE, leads, notes};
+use crate::session::{Host, Revision, Sampler, TIME_SLICE, leads, notes, source_lines};
 use crate::suite::{Model, Suite};
 
 /// With no processes, it checks and does not time.
@@ -27,6 +27,7 @@ pub(super) fn measure(
     processes: usize,
 ) -> Result<Record> {
     revision.check(&host.options.require)?;
+    source_lines::add_to_faults(host, revision)?;
     let mut sampler = Sampler::default();
     for variant in &revision.variants {
         let Some(subject) = variant.subject() else { continue };

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use anyhow::{Result, bail, ensure};
 
 use super::run;
-use crate::schema::{Case, Record, Status, Sweep, SweepEntry};
+use crate::schema::{Bytes, Case, Record, Status, Sweep, SweepEntry};
 use crate::session::{Host, Revision, oracle};
 use crate::suite::{Kernel, Suite};
 
@@ -145,7 +145,8 @@ fn rank(suite: &Suite, record: &Record) -> Vec<SweepEntry> {
     // A shape that no variant supports counts against none.
     let is_contested = |case: &&Case| {
         record.cases.iter().any(|other| {
-            other.is_ok() && (other.id.shape, other.id.threads) == (case.id.shape, case.id.threads)
+            other.status.has_passed()
+                && (other.id.shape, other.id.threads) == (case.id.shape, case.id.threads)
         })
     };
     let entry = |kernel: &Kernel| -> SweepEntry {
@@ -156,7 +157,13 @@ fn rank(suite: &Suite, record: &Record) -> Vec<SweepEntry> {
             (!cases.is_empty()).then(|| (sum / cases.len() as f64).exp())
         };
         let functions = || record.builds.get(&kernel.name).into_iter().flat_map(|build| &build.isa);
+        let emulated = |figure: fn(&Case) -> Option<u64>| -> Option<u64> {
+            let of_case = |case: &&Case| case.executed.as_ref().and(figure(case));
+            cases.iter().map(of_case).sum::<Option<u64>>().filter(|_| !cases.is_empty())
+        };
         SweepEntry {
+            bytes_read: emulated(|case| Some(case.bytes_read.as_ref()?.value.0)).map(Bytes),
+            instructions: emulated(|case| Some(case.executed.as_ref()?.instructions)),
             vgprs: functions().filter_map(|function| function.vgprs).max(),
             scratch_bytes: functions().filter_map(|function| function.scratch_bytes).max(),
             occupancy: functions().filter_map(|function| function.occupancy).min(),

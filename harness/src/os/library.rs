@@ -4,16 +4,25 @@ use std::mem::ManuallyDrop;
 use std::path::Path;
 
 use anyhow::Result;
-use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LOCAL, RTLD_NOW};
 
 /// It is never unloaded, so that its functions stay valid.
 pub struct SharedLibrary(ManuallyDrop<Library>);
 
 impl SharedLibrary {
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_in(path, RTLD_LOCAL)
+    }
+
+    /// Its functions come before those of every library that is loaded later.
+    pub fn open_for_all(path: &Path) -> Result<Self> {
+        Self::open_in(path, RTLD_GLOBAL)
+    }
+
+    fn open_in(path: &Path, scope: std::ffi::c_int) -> Result<Self> {
         // SAFETY: this runs the library's constructors. Only a worker loads libraries, and it is
         // there to contain whatever they do.
-        let library = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) }?;
+        let library = unsafe { Library::open(Some(path), RTLD_NOW | scope) }?;
         Ok(Self(ManuallyDrop::new(library)))
     }
 

@@ -7,9 +7,10 @@ use comfy_table::{Cell, Color};
 
 use super::parts::{
     bytes_shortfall, closing, footer, other_shortfalls, percent, plural, remarks, signed_percent,
+    with_untimed,
 };
 use super::table::{Width, or_dash, printable};
-use super::{advice, sides, token};
+use super::{advice, emulated, sides, token};
 use crate::schema::{
     Backend, Change, ComparedCase, Comparison, Conclusion, Method, Statistic, StoredFigures,
     Verdict,
@@ -18,6 +19,9 @@ use crate::schema::{
 /// Left out of a narrow table, in this order.
 const SPARE_COLUMNS: [&str; 7] =
     ["and throughput", "recorded bytes", "throughput", "of ceiling", "bytes read", "base", "new"];
+
+/// It follows the bytes.
+const INSTRUCTIONS_COLUMN: usize = 6;
 
 /// With `all`, unchanged cases have rows too.
 pub fn comparison(
@@ -91,7 +95,7 @@ pub fn closing_line(comparison: &Comparison, conclusion: Conclusion) -> String {
         Some(Verdict::New) => "new and not compared",
         _ => label(case),
     });
-    let mut line = closing(conclusion, labels);
+    let mut line = with_untimed(closing(conclusion, labels), &comparison.record.cases);
     let commands = faster_unchecked(&comparison.record.cases);
     if !commands.is_empty() {
         let names = printable(&Vec::from_iter(commands).join(", "));
@@ -193,6 +197,10 @@ fn rows(cases: &[&ComparedCase], width: Width) -> String {
         ">throughput",
         ">of ceiling",
     ];
+    let has_emulated = cases.iter().any(|case| case.case.executed.is_some());
+    if has_emulated {
+        headings.insert(INSTRUCTIONS_COLUMN, ">instructions");
+    }
     if has_record {
         headings.extend([">recorded bytes", ">and throughput"]);
     }
@@ -204,7 +212,7 @@ fn rows(cases: &[&ComparedCase], width: Width) -> String {
     };
     let row = |compared: &&ComparedCase| {
         let ComparedCase { case, base, stored, .. } = compared;
-        let cells = [
+        let mut cells = vec![
             printable(&case.id.to_string()),
             or_dash(base.as_ref().and_then(|base| base.figure())),
             or_dash(case.figure()),
@@ -215,7 +223,10 @@ fn rows(cases: &[&ComparedCase], width: Width) -> String {
             or_dash(stored.as_ref().and_then(|stored| Some(stored.bytes_read.as_ref()?.value))),
             or_dash(stored.as_ref().and_then(|stored| stored.bytes_per_second)),
         ];
-        [verdict_cell(compared)].into_iter().chain(cells.map(Cell::new)).collect()
+        if has_emulated {
+            cells.insert(INSTRUCTIONS_COLUMN - 1, emulated::instructions(compared));
+        }
+        [verdict_cell(compared)].into_iter().chain(cells.into_iter().map(Cell::new)).collect()
     };
     let rows: Vec<Vec<Cell>> = cases.iter().filter(|case| !is_quiet(case)).map(row).collect();
     if rows.is_empty() { String::new() } else { width.table(&headings, &rows, &SPARE_COLUMNS) }
@@ -242,7 +253,7 @@ fn verdict_cell(case: &ComparedCase) -> Cell {
         Some(Verdict::Regressed | Verdict::Missing) | None => cell.fg(Color::Red),
         Some(Verdict::Inconclusive | Verdict::Accepted) => cell.fg(Color::Yellow),
         Some(Verdict::Faster) => cell.fg(Color::Green),
-        Some(Verdict::New | Verdict::Same | Verdict::SameCode) => cell,
+        Some(Verdict::New | Verdict::Emulated | Verdict::Same | Verdict::SameCode) => cell,
     }
 }
 

@@ -231,6 +231,7 @@ fn damage(events: &[&Event]) -> String {
         Reason::Measure => ("measure", "got worse"),
         Reason::Bytes => ("case", "read more bytes"),
         Reason::Isa => ("kernel", "got worse machine code"),
+        Reason::Work => ("case", "executed more instructions"),
         Reason::Lead => ("case", "lost a lead"),
     };
     let of_measure = || steps(events).filter(|step| step.measure == measure);

@@ -7,6 +7,7 @@ mod charts;
 pub mod compare;
 pub mod csv;
 pub mod doctor;
+mod emulated;
 mod headline;
 pub mod html;
 pub mod isa;

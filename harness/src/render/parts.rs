@@ -7,7 +7,7 @@ use anstyle::AnsiColor;
 use super::table::{or_dash, printable};
 pub use crate::schema::signed_percent;
 use crate::schema::{
-    Backend, CacheMode, Case, Conclusion, GpuState, LeftRunning, Oracle, Record, Unhandled,
+    Backend, CacheMode, Case, Conclusion, GpuState, LeftRunning, Oracle, Record, Status, Unhandled,
 };
 
 pub fn plural(count: usize, noun: &str) -> String {
@@ -94,7 +94,15 @@ pub fn other_shortfalls(case: &Case) -> impl Iterator<Item = (&Case, String)> {
             "not checked on extreme inputs, which it says it cannot handle".to_owned()
         }
     });
+    let cut = case.executed.iter().filter(|executed| executed.is_cut_short).map(|executed| {
+        format!(
+            "the emulator's budget ended its check after {}",
+            plural(executed.calls_checked as usize, "call")
+        )
+    });
     status
+        .chain(case.emulation_note.clone())
+        .chain(cut)
         .chain(oracle)
         .chain(unhandled)
         .chain(left)
@@ -153,6 +161,16 @@ fn gpu_line(state: &GpuState) -> String {
     )
 }
 
+/// Adds to a closing line that emulated cases have no time.
+pub fn with_untimed<C: AsRef<Case>>(line: String, cases: &[C]) -> String {
+    match cases.iter().filter(|case| case.as_ref().status == Status::Emulated).count() {
+        0 => line,
+        count => {
+            format!("{}; time was not measured in {}\n", line.trim_end(), plural(count, "GPU case"))
+        }
+    }
+}
+
 /// The one closing line: the outcome, then how many cases got each label, in the order given.
 pub fn closing<'a>(conclusion: Conclusion, labels: impl Iterator<Item = &'a str>) -> String {
     let (word, colour) = match conclusion {
@@ -162,6 +180,7 @@ pub fn closing<'a>(conclusion: Conclusion, labels: impl Iterator<Item = &'a str>
         Conclusion::TooUnsure => ("INCONCLUSIVE", AnsiColor::Yellow),
         Conclusion::Unsettled => ("UNSETTLED", AnsiColor::Yellow),
         Conclusion::NotChecked => ("NOT CHECKED", AnsiColor::Yellow),
+        Conclusion::Emulated => ("EMULATED", AnsiColor::Cyan),
     };
     closing_with(word, colour, labels)
 }

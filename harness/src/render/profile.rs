@@ -26,6 +26,7 @@ pub fn profile(Profile { record, profiler, roofline }: &Profile) -> String {
     if !profiler.hot_spots.is_empty() {
         text += &super::capture::hot_spots(&profiler.hot_spots);
     }
+    text.extend(case.executed.iter().map(super::emulated::hottest));
     text += &super::capture::time_spent(&profiler.kernels, profiler.activity.as_ref());
     text += &remarks(record.cases.iter().flat_map(shortfalls));
     for why in &profiler.not_measured {
@@ -62,6 +63,11 @@ fn figures(case: &Case, profiler: &ToolRun, roofline: Option<&Roofline>) -> Tabl
     row("bytes expected", case.bytes_expected.map(|bytes| bytes.to_string()), "arithmetic");
     if let Some(read) = &case.bytes_read {
         row("bytes read", Some(read.value.to_string()), &read.source);
+    }
+    if let Some(executed) = &case.executed {
+        for (figure, value) in super::emulated::figures(executed) {
+            row(&figure, Some(value), &executed.source);
+        }
     }
     if let Some(calibration) = &profiler.calibration {
         let source = format!("counted over a known read of {}", calibration.known_bytes);

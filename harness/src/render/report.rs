@@ -28,7 +28,7 @@ pub fn size(event: &Event, step: &Step) -> (String, String) {
         (Reason::Bytes, false) => "more bytes",
         (Reason::Bytes, true) => "fewer bytes",
         (Reason::Measure, true) => "better",
-        (Reason::Measure | Reason::Isa | Reason::Lead, _) => "worse",
+        (Reason::Measure | Reason::Isa | Reason::Lead | Reason::Work, _) => "worse",
     };
     let standing = match event.effect {
         Effect::Accepted => ", accepted",

@@ -2,9 +2,9 @@
 
 use comfy_table::Cell;
 
-use super::parts::{closing, footer, percent, remarks, setting, shortfalls};
+use super::parts::{closing, footer, percent, remarks, setting, shortfalls, with_untimed};
 use super::table::{Width, or_dash, printable};
-use super::token;
+use super::{emulated, token};
 use crate::schema::{Case, Conclusion, Record, Standing};
 
 pub fn run(record: &Record, conclusion: Conclusion, width: Width) -> String {
@@ -15,6 +15,7 @@ pub fn run(record: &Record, conclusion: Conclusion, width: Width) -> String {
     } else if !working.is_empty() {
         sections.push(checked(record, &working, width));
     }
+    sections.extend(emulated::cases(&record.cases, width));
     sections.extend(token::of_gemvs(&record.per_token));
     sections.extend(record.token_budget.iter().map(token::budget));
     let mut statuses: Vec<_> = record.cases.iter().map(|case| case.status).collect();
@@ -25,7 +26,10 @@ pub fn run(record: &Record, conclusion: Conclusion, width: Width) -> String {
         String::from_iter(leads)
             + &remarks(record.cases.iter().flat_map(shortfalls))
             + &footer(record)
-            + &closing(conclusion, lost.chain(statuses.into_iter().map(|status| status.name()))),
+            + &with_untimed(
+                closing(conclusion, lost.chain(statuses.into_iter().map(|status| status.name()))),
+                &record.cases,
+            ),
     );
     width.prose(&sections.join("\n"))
 }

@@ -20,6 +20,9 @@ pub fn sweep(sweep: &Sweep, width: Width) -> String {
                 .map(|entry| format!(", tied with {}", entry.kernel));
             format!("best: {}{}", best.kernel, tied.collect::<String>())
         }
+        _ if sweep.ranking.iter().any(|entry| entry.instructions.is_some()) => {
+            "the variants were emulated and time was not measured, so none is ranked".to_owned()
+        }
         _ => "no variant could be timed, so none is ranked".to_owned(),
     };
     width.prose(&format!("{text}\n{}{}\n", footer(&sweep.record), printable(&closing)))
@@ -28,6 +31,7 @@ pub fn sweep(sweep: &Sweep, width: Width) -> String {
 fn rows(entries: &[SweepEntry], width: Width) -> String {
     let is_timed = entries.iter().any(|entry| entry.relative_time.is_some());
     let is_inspected = entries.iter().any(|entry| entry.vgprs.is_some());
+    let is_emulated = entries.iter().any(|entry| entry.instructions.is_some());
     // What holds for every variant is said once.
     let shared = entries
         .first()
@@ -37,6 +41,8 @@ fn rows(entries: &[SweepEntry], width: Width) -> String {
         ("variant", true),
         (">time vs best", is_timed),
         (">of ceiling", is_timed),
+        (">bytes read", is_emulated),
+        (">instructions", is_emulated),
         (">VGPRs", is_inspected),
         (">scratch bytes", is_inspected),
         (">occupancy", is_inspected),
@@ -48,6 +54,8 @@ fn rows(entries: &[SweepEntry], width: Width) -> String {
             printable(&entry.kernel),
             or_dash(entry.relative_time.map(|time| format!("{time:.3}x"))),
             percent(entry.ceiling_share),
+            or_dash(entry.bytes_read),
+            or_dash(entry.instructions.map(super::emulated::count)),
             or_dash(entry.vgprs),
             or_dash(entry.scratch_bytes),
             or_dash(entry.occupancy),

@@ -22,6 +22,11 @@ pub trait Runner: Send + Sync {
         false
     }
 
+    /// Whether the subject runs only under the emulator, and so is never timed.
+    fn only_emulates(&self, _subject: SubjectId) -> bool {
+        false
+    }
+
     fn round(&self) -> Box<dyn Round + '_>;
 
     /// Whether these would be timed in one process, unless a contest asks for them apart.

@@ -8,7 +8,7 @@ use super::{CaseId, Fraction, Reason};
 pub struct Acceptance {
     pub case: String,
     pub kind: AcceptedKind,
-    /// The largest increase admitted; time, a measure, bytes and a lead need one.
+    /// The largest increase admitted; time, a measure, bytes, work and a lead need one.
     #[serde(default, deserialize_with = "Fraction::deserialize_typed", serialize_with = "percent")]
     pub bound: Option<Fraction>,
     pub why: String,
@@ -25,6 +25,7 @@ pub enum AcceptedKind {
     Bytes,
     Isa,
     Lead,
+    Work,
     Missing,
     /// The patch is judged by its own operation, and not by the base's.
     Operation,
@@ -66,7 +67,7 @@ impl AcceptedKind {
     }
 
     pub fn needs_bound(self) -> bool {
-        matches!(self, Self::Time | Self::Measure | Self::Bytes | Self::Lead)
+        matches!(self, Self::Time | Self::Measure | Self::Bytes | Self::Lead | Self::Work)
     }
 }
 
@@ -78,6 +79,7 @@ impl From<Reason> for AcceptedKind {
             Reason::Bytes => Self::Bytes,
             Reason::Isa => Self::Isa,
             Reason::Lead => Self::Lead,
+            Reason::Work => Self::Work,
         }
     }
 }

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::capture::SystemMetric;
 use super::{
-    Bound, Bytes, BytesPerSecond, Identity, Limits, Measure, Nanos, Oracle, Rate, Reason, Shape,
-    Statistic, Unhandled, Work,
+    Bound, Bytes, BytesPerSecond, Executed, Identity, Limits, Measure, Nanos, Oracle, Rate, Reason,
+    Shape, Statistic, Unhandled, Work,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -77,11 +77,18 @@ pub enum Status {
     Failed,
     /// Its machine code was read, and it is not meant to run.
     Inspected,
+    /// Its GPU code ran on the CPU and was right. It has no time.
+    Emulated,
 }
 
 impl Status {
     pub fn name(self) -> &'static str {
         self.into()
+    }
+
+    /// It ran, on a device or under the emulator, and was right.
+    pub fn has_passed(self) -> bool {
+        matches!(self, Self::Ok | Self::Emulated)
     }
 
     pub fn is_broken(self) -> bool {
@@ -217,6 +224,11 @@ pub struct Case {
     /// Inputs that it was not checked on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cannot_handle: Vec<Unhandled>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub executed: Option<Executed>,
+    /// Why a case that ran on a GPU under `--emulate` has no `executed`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub emulation_note: Option<String>,
 }
 
 impl Case {
@@ -255,6 +267,8 @@ impl Case {
             operations_per_second: None,
             checked_against: None,
             cannot_handle: Vec::new(),
+            executed: None,
+            emulation_note: None,
         }
     }
 

@@ -178,12 +178,19 @@ impl ComparedCase {
         }
     }
 
+    /// The change in the instructions that it executes under the emulator.
+    pub fn work_change(&self) -> Option<f64> {
+        let (old, now) = (self.base.as_ref()?.executed.as_ref()?, self.case.executed.as_ref()?);
+        Some(now.instructions as f64 / old.instructions.max(1) as f64 - 1.0)
+    }
+
     /// How much worse it is for this reason, where that has a size.
     pub fn size_of(&self, reason: Reason) -> Option<f64> {
         match reason {
             Reason::Time | Reason::Measure => self.change.map(|change| change.estimate),
             Reason::Bytes => self.bytes_change,
             Reason::Lead => self.lead_shortfall,
+            Reason::Work => self.work_change(),
             Reason::Isa => None,
         }
     }

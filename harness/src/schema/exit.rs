@@ -20,6 +20,8 @@ pub enum Conclusion {
     Unsettled,
     /// This machine could not check something that changed.
     NotChecked,
+    /// Nothing failed, but some GPU code was only emulated.
+    Emulated,
     Pass,
 }
 
@@ -30,7 +32,7 @@ impl Conclusion {
             Self::BrokenKernel => Exit::BrokenKernel,
             Self::Regression => Exit::Regression,
             Self::TooUnsure => Exit::Inconclusive,
-            Self::Unsettled | Self::NotChecked | Self::Pass => Exit::Pass,
+            Self::Unsettled | Self::NotChecked | Self::Emulated | Self::Pass => Exit::Pass,
         }
     }
 }

@@ -7,6 +7,7 @@ pub mod capture;
 mod case;
 mod comparison;
 pub mod diagnosis;
+mod executed;
 mod exit;
 mod identity;
 pub mod isa;
@@ -36,6 +37,7 @@ pub use case::{
 pub use comparison::{
     BaseInfo, Change, ComparedCase, Comparison, Limits, Method, NewInfo, Statistic, StoredFigures,
 };
+pub use executed::{Executed, HotLine, NOT_EMULATED};
 pub use exit::{Conclusion, Exit};
 pub use identity::{Identity, Setting, Settings};
 pub use lead::{Lead, LeadResult};

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Record;
+use super::{Bytes, Record};
 
 #[derive(Debug, Serialize)]
 pub struct Sweep {
@@ -30,4 +30,9 @@ pub struct SweepEntry {
     pub vgprs: Option<u64>,
     pub scratch_bytes: Option<u64>,
     pub occupancy: Option<u64>,
+    /// Under the emulator, each summed over its cases.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes_read: Option<Bytes>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<u64>,
 }

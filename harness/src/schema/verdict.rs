@@ -12,6 +12,8 @@ pub enum Verdict {
     Accepted,
     Faster,
     New,
+    /// Its answers, bytes and executed work pass, and its time was not measured.
+    Emulated,
     Same,
     SameCode,
 }
@@ -33,6 +35,8 @@ pub enum Reason {
     Isa,
     /// It has lost a lead that the suite requires of it.
     Lead,
+    /// It executes far more instructions under the emulator.
+    Work,
 }
 
 impl Reason {

@@ -16,6 +16,7 @@ pub use options::{CompareOptions, HostOptions, duration};
 pub use revision::built::{Revision, UnreadableOutput};
 pub use revision::oracle;
 pub use revision::past::PastSuite;
+pub use revision::source_lines;
 pub use revision::variant::Variant;
 pub use timing::pairs;
 pub use timing::sampler::{Sampler, TIME_SLICE};

@@ -17,6 +17,12 @@ pub struct HostOptions {
     /// Exit with 2 if a kernel of this backend cannot run here (repeatable)
     #[arg(long, value_enum, value_name = "BACKEND", value_delimiter = ',')]
     pub require: Vec<Backend>,
+    /// Emulate HIP kernels on the CPU even beside a GPU, as is done where there is none
+    #[arg(long, overrides_with = "no_emulate")]
+    pub emulate: bool,
+    /// With no GPU, only build and inspect HIP kernels
+    #[arg(long, overrides_with = "emulate")]
+    pub no_emulate: bool,
     /// The name that baselines are filed under [default: made from the CPU and GPU]
     #[arg(long, value_name = "NAME", value_parser = history::file::machine_name)]
     pub machine: Option<String>,

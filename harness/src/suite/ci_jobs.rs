@@ -16,6 +16,9 @@ macro_rules! with_scripts {
 
 pub const SETTINGS_FILE: &str = "ci/settings.sh";
 const SETTINGS: &str = include_str!("../../assets/ci/settings.sh");
+/// Only a suite with HIP kernels gets this one.
+pub const INSTALL_HIP: (&str, &str) =
+    ("ci/install-hip.sh", include_str!("../../assets/ci/install-hip.sh"));
 const USUAL_BRANCHES: &str = "branches: [main, master]";
 
 pub const GITHUB: &[(&str, &str)] = with_scripts![

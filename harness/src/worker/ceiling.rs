@@ -34,7 +34,7 @@ impl Ceiling {
             )
         };
         let (read, variants) = read.zip(variants).context("the read kernel is damaged")?;
-        let sink = Buffer::new(&context.device, SINK_BYTES)?;
+        let sink = Buffer::new(&context.device, SINK_BYTES, "the sink")?;
         Ok(Self { read, variants, sink, context: Rc::clone(context) })
     }
 

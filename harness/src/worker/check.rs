@@ -27,7 +27,7 @@ impl Guarded {
         let (kernel, specs) = (&workload.kernel, &workload.buffers.cold);
         let mut cold = Vec::new();
         for (index, size) in workload.cold_sizes().enumerate() {
-            let buffer = Buffer::new(&kernel.context.device, size)?;
+            let buffer = Buffer::new(&kernel.context.device, size, &specs[index].name)?;
             workload.write_cold(index, buffer.span())?;
             buffer.set_read_only(!specs[index].is_in_place);
             cold.push(buffer);
@@ -36,6 +36,9 @@ impl Guarded {
         kernel.context.device.finish()?;
         let copy = Prepared::new(workload, cold.iter().map(Buffer::span).cloned().collect())?;
         for trial in kernel.spec.trials().iter().filter(|trial| trial.draw == draw) {
+            if !kernel.context.device.admits_call() {
+                break;
+            }
             operands.set_input(trial.input)?;
             copy.restore(&operands)?;
             if trial.is_poisoned {
@@ -59,7 +62,7 @@ impl Guarded {
     fn touched(&self) -> Result<Result<Bytes, String>> {
         let Self { copy, operands } = self;
         let Workload { kernel, buffers, .. } = &*operands.workload;
-        if matches!(kernel.context.device, Device::Gpu(_)) {
+        if !matches!(kernel.context.device, Device::Cpu) {
             return Ok(Err("a GPU kernel's bytes need rocprofv3 or ncu".to_owned()));
         }
         let read: Vec<_> =

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::device::Device;
-use super::heartbeat::Heartbeat;
+use super::device::{Device, Emulator};
+use super::heartbeat::{Heartbeat, Phase};
 use super::pool::{self, Pool};
-use super::protocol::Platform;
+use super::protocol::{Platform, SubjectId};
 use crate::operation::Runtime;
 use crate::os::processes;
 use crate::schema::LeftRunning;
@@ -26,13 +26,11 @@ pub struct Context {
 
 impl Context {
     pub fn new(platform: Platform, heartbeat: Rc<Heartbeat>) -> Result<Self> {
-        Ok(Self {
-            device: Device::open(platform.gpu.as_ref())?,
-            platform,
-            pool: Pool::new(),
-            folder: RefCell::default(),
-            heartbeat,
-        })
+        let device = match &platform.emulator {
+            Some(setup) => Device::Emulated(Emulator::open(setup, &heartbeat)?),
+            None => Device::open(platform.gpu.as_ref())?,
+        };
+        Ok(Self { device, platform, pool: Pool::new(), folder: RefCell::default(), heartbeat })
     }
 
     /// Makes `folder` the working folder, so that two revisions in one process each find their own files.
@@ -43,6 +41,19 @@ impl Context {
             let _ = rustix::process::fchdir(&**folder);
             *current = Some(Rc::clone(folder));
         }
+    }
+
+    /// Runs `kernel_code` so that whatever goes wrong in it is blamed on `subject`.
+    pub fn during<T>(
+        &self,
+        subject: SubjectId,
+        phase: Phase,
+        kernel_code: impl FnOnce() -> T,
+    ) -> T {
+        self.heartbeat.during(subject, phase, || match &self.device {
+            Device::Emulated(emulator) => emulator.during(subject, phase, kernel_code),
+            _ => kernel_code(),
+        })
     }
 
     /// What the kernels have started and not ended. A GPU's runtime has threads of its own, so

@@ -1,7 +1,7 @@
 //! A word of shared memory that says what a worker is doing, and can be read after it has died.
 
 use std::fs::File;
-
+use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::Result;
@@ -80,6 +80,14 @@ impl Heartbeat {
 
     pub fn read(&self) -> Beat {
         Beat(self.word().load(Ordering::Relaxed))
+    }
+
+    /// Gives a function by which any thread shows that a long phase is still making progress.
+    pub fn pulse(self: &Rc<Self>) -> impl Fn() + Send + Sync + use<> {
+        let word = Box::leak(Box::new(Rc::clone(self))).word();
+        move || {
+            word.fetch_add(1 << 32, Ordering::Relaxed);
+        }
     }
 
     /// Runs `kernel_code`, with the subject and phase on show meanwhile.

@@ -35,9 +35,8 @@ impl Kernel {
                 .with_context(|| format!("cannot open {}", spec.folder.display()))?,
         );
         context.enter(&folder);
-        let library =
-            (context.heartbeat.during(subject, Phase::Load, || SharedLibrary::open(&spec.library)))
-                .map_err(|error| failed(format!("its library does not load: {error:#}")))?;
+        let library = (context.during(subject, Phase::Load, || SharedLibrary::open(&spec.library)))
+            .map_err(|error| failed(format!("its library does not load: {error:#}")))?;
         let operation = spec.operation.operation();
         let header = match spec.operation.kind {
             OperationKind::TernaryGemv(_) => "harness_kernel.h",
@@ -62,7 +61,7 @@ impl Kernel {
     /// Runs `kernel_code` so that a crash or a hang in it is blamed on this kernel.
     pub fn during<T>(&self, phase: Phase, kernel_code: impl FnOnce() -> T) -> T {
         self.context.enter(&self.folder);
-        self.context.heartbeat.during(self.subject, phase, kernel_code)
+        self.context.during(self.subject, phase, kernel_code)
     }
 
     /// Runs `job`, which may call the operation's own code, so that a fault there is told as such.

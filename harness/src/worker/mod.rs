@@ -2,6 +2,7 @@
 //!
 //! Foreign code cannot be made safe, only contained, and that is what this process is for.
 
+mod abort;
 mod bench;
 pub mod calls;
 mod ceiling;

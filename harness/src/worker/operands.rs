@@ -25,11 +25,15 @@ pub struct Operands {
 impl Operands {
     pub fn new(workload: &Rc<Workload>) -> Result<Self> {
         let (buffers, device) = (&workload.buffers, &workload.kernel.context.device);
-        let allocate = |size| Buffer::new(device, size);
+        let allocate = |(size, spec): (usize, &BufferSpec)| Buffer::new(device, size, &spec.name);
         let plain = |specs: &[BufferSpec]| {
-            specs.iter().map(|spec| allocate(spec.bytes)).collect::<Result<Vec<_>>>()
+            specs.iter().map(|spec| allocate((spec.bytes, spec))).collect::<Result<Vec<_>>>()
         };
-        let inputs = workload.input_sizes().map(allocate).collect::<Result<Vec<_>>>()?;
+        let inputs = workload
+            .input_sizes()
+            .zip(&buffers.inputs)
+            .map(allocate)
+            .collect::<Result<Vec<_>>>()?;
         let (outputs, scratch) = (plain(&buffers.outputs)?, plain(&buffers.scratch)?);
         scratch.iter().try_for_each(|buffer| cover(buffer, 0))?;
         let operands = Self {

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::operation::OperationSpec;
 use crate::schema::{
-    Bytes, BytesPerSecond, CacheMode, GpuState, LeftRunning, Oracle, Preparation, Shape, Status,
+    Bytes, BytesPerSecond, CacheMode, Executed, GpuState, LeftRunning, Oracle, Preparation, Shape,
+    Status,
 };
 
 /// Names one build of one kernel, for as long as the harness runs.
@@ -32,6 +33,17 @@ pub struct Platform {
     pub cache: CacheMode,
     /// How much must be read before the same weights come round again, for them to be cold.
     pub rotation: Bytes,
+    /// With this, the device is the emulator.
+    pub emulator: Option<EmulatorSetup>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct EmulatorSetup {
+    /// Such as `gfx1151`.
+    pub arch: String,
+    /// The library that takes the place of HIP's runtime.
+    pub hip_calls: PathBuf,
+    pub disassemblers: Vec<PathBuf>,
 }
 
 /// The fastest form of the read kernel: by the bytes read on a GPU, and by the threads on a CPU.
@@ -192,6 +204,7 @@ pub enum Reply {
     Done,
     Gpu(GpuInfo),
     Checked(CheckedCase),
+    Emulated(Box<EmulatedCase>),
     Begun(Begun),
     Slice(Samples),
     /// Each kernel's mean nanoseconds for a launch, on the host.
@@ -217,6 +230,13 @@ pub struct CheckedCase {
     pub threading: Threading,
     pub code_path: Option<String>,
     pub checked_against: Option<Oracle>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct EmulatedCase {
+    pub checked: CheckedCase,
+    pub executed: Executed,
+    pub bytes_read: Bytes,
 }
 
 /// Each outer list is by kernel, in the order of `Begin`.

@@ -165,7 +165,7 @@ fn count_groups(
         (CacheMode::Hot, _) => (1, 1),
         (CacheMode::Cold, Device::Cpu) => (rotation.div_ceil(group_bytes), MAX_CPU_GROUPS),
         // A replay walks one kernel's copies alone, so those must outgrow the cache by themselves.
-        (CacheMode::Cold, Device::Gpu(_)) => (rotation.div_ceil(smallest), MAX_GPU_GROUPS),
+        (CacheMode::Cold, _) => (rotation.div_ceil(smallest), MAX_GPU_GROUPS),
     };
     (wanted.min(most), wanted > most)
 }

@@ -14,7 +14,7 @@ use super::device::Device;
 use super::gpu_stopwatch::GpuStopwatch;
 use super::heartbeat::Heartbeat;
 use super::kernel::Kernel;
-use super::protocol::{Begun, Platform, Reply, Request, SubjectId};
+use super::protocol::{Begun, EmulatedCase, Platform, Reply, Request, SubjectId};
 use super::ring::Arena;
 use super::workload::Workloads;
 use crate::schema::Shape;
@@ -31,9 +31,11 @@ impl Server {
     pub fn new(platform: Platform, heartbeat: Rc<Heartbeat>) -> Result<Self> {
         let context = Rc::new(Context::new(platform, heartbeat)?);
         // If the harness's own library does not load, no kernel is to blame for not loading.
-        Ceiling::load(&context).context(
-            "cannot load what was built; is the cache on a noexec mount? HARNESS_CACHE moves it",
-        )?;
+        if context.platform.emulator.is_none() {
+            Ceiling::load(&context).context(
+                "cannot load what was built; is the cache on a noexec mount? HARNESS_CACHE moves it",
+            )?;
+        }
         Ok(Self {
             context,
             kernels: HashMap::new(),
@@ -58,7 +60,14 @@ impl Server {
             }
             Request::Check { subject, shape, threads } => {
                 self.context.pool.resize(threads).context("cannot start a thread")?;
-                check::check(&self.kernel(subject)?, &mut self.workloads, shape).map(Reply::Checked)
+                let kernel = self.kernel(subject)?;
+                let Device::Emulated(emulator) = &self.context.device else {
+                    return check::check(&kernel, &mut self.workloads, shape).map(Reply::Checked);
+                };
+                emulator.begin_case();
+                let checked = check::check(&kernel, &mut self.workloads, shape)?;
+                let (executed, bytes_read) = emulator.report();
+                Ok(Reply::Emulated(Box::new(EmulatedCase { checked, executed, bytes_read })))
             }
             Request::Begin { subjects, shape, threads, graphs } => {
                 self.stopwatch = None;
@@ -94,6 +103,7 @@ impl Server {
         Ok(match &self.context.device {
             Device::Cpu => Box::new(CpuStopwatch::new(bench, ceiling)?),
             Device::Gpu(gpu) => Box::new(GpuStopwatch::new(bench, ceiling, gpu, graphs)?),
+            Device::Emulated(_) => bail!("the emulator gives no time"),
         })
     }
 

@@ -154,7 +154,7 @@ fn room_to_pack(
             Status::Failed,
             format!("{function} returned {size}, over {MAX_GROWTH} times the plain {}", spec.name),
         )),
-        size => size.map(|size| Buffer::new(&Device::Cpu, size)).transpose(),
+        size => size.map(|size| Buffer::new(&Device::Cpu, size, &spec.name)).transpose(),
     }
 }
 

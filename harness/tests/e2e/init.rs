@@ -25,7 +25,7 @@ fn the_hip_example_compiles() {
     if outcome.json["builds"]["example-hip"].is_null() {
         return skip("a HIP compiler");
     }
-    assert!(["ok", "skipped"].contains(&outcome.case("example-hip")["status"].as_str().unwrap()));
+    assert!(["ok", "emulated"].contains(&outcome.case("example-hip")["status"].as_str().unwrap()));
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod command;
 mod compare;
 mod config;
 mod doctor;
+mod emulator;
 mod faults;
 mod git;
 mod gpu;

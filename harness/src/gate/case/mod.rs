@@ -3,9 +3,10 @@
 use super::bytes::{self, Count};
 use super::finding::{self, Finding};
 use super::timing::Decision;
+use super::work;
 use crate::schema::isa::IsaChanges;
 use crate::schema::{
-    Acceptance, Case, ComparedCase, Limits, Method, Nanos, Reason, Statistic, Status,
+    Acceptance, Case, ComparedCase, Limits, Method, NOT_EMULATED, Nanos, Reason, Statistic, Status,
     StoredFigures, Verdict,
 };
 
@@ -62,7 +63,10 @@ impl Evidence<'_> {
         let case = match (self.new, self.base.case()) {
             (Some(new), _) => new.clone(),
             (None, Some(base))
-                if matches!(base.status, Status::Ok | Status::Skipped | Status::Inspected) =>
+                if matches!(
+                    base.status,
+                    Status::Ok | Status::Emulated | Status::Skipped | Status::Inspected
+                ) =>
             {
                 let detail = Some("it is gone".to_owned());
                 let gone = Case::unmeasured(base.id.clone(), base.backend, Status::Skipped, detail);
@@ -99,7 +103,7 @@ impl Evidence<'_> {
         let mut findings = self.compare_runs(&mut judged);
         if !findings.iter().any(|finding| finding.is(Verdict::Missing)) {
             findings.push(self.compare_isa());
-            let is_unrun = judged.case.status == Status::Skipped
+            let is_unrun = matches!(judged.case.status, Status::Skipped | Status::Inspected)
                 && findings.iter().all(|f| f.verdict.is_none());
             judged.unchecked = (self.has_changed && is_unrun) || !self.isa.unchecked.is_empty();
         }
@@ -120,7 +124,7 @@ impl Evidence<'_> {
     fn compare_runs(&self, judged: &mut ComparedCase) -> Vec<Finding> {
         let only = |verdict| vec![Finding::of_case(verdict)];
         let Some(new) = self.new else { return only(Verdict::Missing) };
-        let is_judged = new.is_ok() || new.status == Status::Inspected;
+        let is_judged = new.status.has_passed() || new.status == Status::Inspected;
         let base = match self.base {
             Base::Absent if is_judged => return only(Verdict::New),
             Base::Unobtainable(why) if is_judged => {
@@ -151,6 +155,7 @@ impl Evidence<'_> {
                     change.and_then(|(before, change)| new.token_cost(before, change.estimate));
                 findings.extend([
                     self.compare_bytes(Some(base), new, judged),
+                    work::compare(base, new, self.is_no_slower()),
                     compare_preparation(base, new),
                 ]);
                 findings
@@ -163,8 +168,22 @@ impl Evidence<'_> {
                     "the two sides' figures differ in unit or source{sources}, so they cannot be compared"
                 ))]
             }
-            (Status::Inspected, Status::Inspected) => only(Verdict::Same),
-            (Status::Ok | Status::Inspected, _) => only(Verdict::Missing),
+            (Status::Emulated, Status::Emulated) => vec![
+                Finding::of_case(Verdict::Emulated),
+                self.compare_bytes(Some(base), new, judged),
+                work::compare(base, new, false),
+            ],
+            // What the emulator lacks is not the patch's fault, but leaves it unchecked.
+            (Status::Emulated, Status::Skipped)
+                if new.detail.as_ref().is_some_and(|why| why.starts_with(NOT_EMULATED)) =>
+            {
+                Vec::new()
+            }
+            (Status::Inspected, Status::Inspected) => Vec::new(),
+            (Status::Inspected, Status::Emulated) | (Status::Emulated, Status::Ok) => {
+                only(Verdict::New)
+            }
+            (Status::Ok | Status::Emulated | Status::Inspected, _) => only(Verdict::Missing),
             (Status::Skipped, _) if is_judged => {
                 vec![Finding::doubt(format!("the base did not run: {cause}"))]
             }
@@ -236,13 +255,15 @@ impl Evidence<'_> {
         Finding::new(Reason::Bytes, Verdict::Regressed, Some(change.size)).because(reads)
     }
 
+    fn is_no_slower(&self) -> bool {
+        matches!(self.base, Base::Rebuilt(_))
+            && !self.findings.iter().any(|finding| finding.is(Verdict::Inconclusive))
+            && self.time.is_some_and(|time| matches!(time.verdict, Verdict::Same | Verdict::Faster))
+    }
+
     fn compare_isa(&self) -> Finding {
         let IsaChanges { regressions, violations, changes, unchecked } = self.isa;
-        let is_no_slower = matches!(self.base, Base::Rebuilt(_))
-            && !self.findings.iter().any(|finding| finding.is(Verdict::Inconclusive))
-            && self
-                .time
-                .is_some_and(|time| matches!(time.verdict, Verdict::Same | Verdict::Faster));
+        let is_no_slower = self.is_no_slower();
         let mut finding = Finding::default();
         if !violations.is_empty() || (!regressions.is_empty() && !is_no_slower) {
             finding = Finding::new(Reason::Isa, Verdict::Regressed, None);

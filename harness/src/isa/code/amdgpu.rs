@@ -61,17 +61,21 @@ struct KernelMetadata {
     required_workgroup: Option<[u32; 3]>,
 }
 
+/// The MessagePack of each metadata note.
+pub fn metadata<'a>(file: &'a Elf) -> impl Iterator<Item = &'a [u8]> {
+    let notes = file.notes.iter();
+    notes.filter(|n| n.owner == b"AMDGPU" && n.kind == NT_AMDGPU_METADATA).map(|note| note.data)
+}
+
 pub fn read(file: &Elf, bytes: &[u8]) -> Result<CodeObject> {
     let (mut target, mut kernels): (Option<String>, Vec<KernelMetadata>) = Default::default();
-    let notes =
-        || file.notes.iter().filter(|n| n.owner == b"AMDGPU" && n.kind == NT_AMDGPU_METADATA);
     ensure!(
-        notes().next().is_some(),
+        metadata(file).next().is_some(),
         "it has no HSA metadata, so it is a graphics shader, assembly without an .amdgpu_metadata \
          block, or older than code object version 3; build it with ROCm 4.1 or later"
     );
-    for note in notes() {
-        let mut decoder = rmp_serde::Deserializer::from_read_ref(note.data);
+    for note in metadata(file) {
+        let mut decoder = rmp_serde::Deserializer::from_read_ref(note);
         decoder.set_max_depth(MAX_NESTING);
         let metadata = Metadata::deserialize(&mut decoder).context(DAMAGED)?;
         target = target.or(metadata.target);

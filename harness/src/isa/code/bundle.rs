@@ -21,16 +21,17 @@ pub fn is_bundle(bytes: &[u8]) -> bool {
 pub fn code_objects(mut bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
     let mut found = Found { objects: Vec::new(), room: MAX_BYTES };
     while !bytes.is_empty() {
-        let length = if bytes.starts_with(COMPRESSED) {
-            found.compressed(bytes)?
-        } else {
-            found.plain(bytes)?
-        };
-        let rest = &bytes[length..];
+        let rest = &bytes[found.bundle(bytes)?..];
         // The linker pads between bundles, with zeros or with the processor's no-op.
         bytes = &rest[(0..rest.len()).find(|&at| is_bundle(&rest[at..])).unwrap_or(rest.len())..];
     }
     Ok(found.objects)
+}
+
+/// Those of the one bundle that `bytes` start with, whatever follows it.
+pub fn first_code_objects(bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
+    let mut found = Found { objects: Vec::new(), room: MAX_BYTES };
+    found.bundle(bytes).map(|_| found.objects)
 }
 
 struct Found {
@@ -40,7 +41,11 @@ struct Found {
 }
 
 impl Found {
-    /// Gives the bundle's length, as `compressed` does.
+    /// Gives the bundle's length, as `plain` and `compressed` do.
+    fn bundle(&mut self, bytes: &[u8]) -> Result<usize> {
+        if bytes.starts_with(COMPRESSED) { self.compressed(bytes) } else { self.plain(bytes) }
+    }
+
     fn plain(&mut self, bytes: &[u8]) -> Result<usize> {
         let mut header = bytes.strip_prefix(PLAIN).context(DAMAGED)?;
         let mut end = 0;

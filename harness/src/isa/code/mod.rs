@@ -10,11 +10,14 @@ mod listing;
 mod names;
 pub mod objdump;
 mod occupancy;
+mod runnable;
 #[cfg(test)]
 mod tests;
 mod trips;
 
 pub use file::{is_machine_code, load, read};
+pub use names::readable;
+pub use runnable::runnable;
 
 use crate::schema::isa::IsaKernel;
 

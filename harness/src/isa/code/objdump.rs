@@ -20,12 +20,26 @@ const UNDECODED: [&str; 4] = [".long", ".byte", "<unknown>", "(bad)"];
 
 /// Fills in each function's instruction mix, and gives the listings. `programs` are tried in order.
 pub fn disassemble(object: &mut CodeObject, programs: &[PathBuf]) -> Result<Vec<Listing>> {
+    let (_, functions) = first_that_can(object, programs, &[])?;
+    Ok(describe(object, &functions))
+}
+
+/// The disassembler's own text, with source lines where the code has them.
+pub fn with_lines(object: &CodeObject, programs: &[PathBuf]) -> Result<String> {
+    first_that_can(object, programs, &["-l"]).map(|(text, _)| text)
+}
+
+fn first_that_can(
+    object: &CodeObject,
+    programs: &[PathBuf],
+    options: &[&str],
+) -> Result<(String, Vec<Function>)> {
     let mut file = NamedTempFile::new().context("cannot make a temporary file")?;
     file.write_all(&object.bytes).context("cannot write a temporary file")?;
     let mut first_failure = None;
     for program in programs {
-        match run(program, file.path(), object) {
-            Ok(functions) => return Ok(describe(object, &functions)),
+        match run(program, file.path(), object, options) {
+            Ok(found) => return Ok(found),
             Err(error) => first_failure.get_or_insert(format!(" ({}: {error})", program.display())),
         };
     }
@@ -43,10 +57,15 @@ pub fn disassemble(object: &mut CodeObject, programs: &[PathBuf]) -> Result<Vec<
     ))
 }
 
-fn run(program: &Path, file: &Path, object: &CodeObject) -> Result<Vec<Function>> {
+fn run(
+    program: &Path,
+    file: &Path,
+    object: &CodeObject,
+    options: &[&str],
+) -> Result<(String, Vec<Function>)> {
     let processor = Processor::of(&object.arch);
     let mut command = Command::new(program);
-    command.args(["-d", "--no-show-raw-insn"]);
+    command.args(["-d", "--no-show-raw-insn"]).args(options);
     match processor {
         Processor::Gpu => command.arg(format!("--mcpu={}", object.arch)),
         Processor::Cpu => command.args(["-M", "intel"]),
@@ -64,12 +83,12 @@ fn run(program: &Path, file: &Path, object: &CodeObject) -> Result<Vec<Function>
     let cause = first.and_then(|line| line.rsplit("': ").next());
     let complaint = cause.map_or_else(|| output.status.to_string(), str::to_owned);
     ensure!(output.status.success() && !errors.contains("not a recognized processor"), complaint);
-    let functions =
-        listing::parse(&String::from_utf8_lossy(&output.stdout), processor, &object.symbols);
+    let text = String::from_utf8_lossy(&output.stdout).into_owned();
+    let functions = listing::parse(&text, processor, &object.symbols);
     let all = || functions.iter().flat_map(|function| &function.instructions);
     let undecoded = all().filter(|i| UNDECODED.iter().any(|u| i.text.starts_with(u))).count();
     ensure!(10 * undecoded < all().count(), "it does not decode this code");
-    Ok(functions)
+    Ok((text, functions))
 }
 
 fn describe(object: &mut CodeObject, functions: &[Function]) -> Vec<Listing> {

@@ -13,7 +13,7 @@ const fn anywhere(name: &'static str, cost: &'static str, remedy: &'static str) 
 
 pub const GPU: Need = Need {
     name: "GPU",
-    cost: "hip kernels are built for gfx1151 and inspected, but not checked or timed",
+    cost: "hip kernels are built for gfx1151 and emulated, but not timed",
     arch: "pacman -S rocm-hip-runtime, then see that rocminfo lists it",
     debian: "apt install rocminfo, join the render group, then see that rocminfo lists it",
 };

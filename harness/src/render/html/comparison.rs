@@ -49,7 +49,10 @@ pub fn comparison(comparison: &Comparison, conclusion: Conclusion) -> Result<Str
     let title = verdict::outcome(comparison, conclusion);
     let tone = match conclusion {
         Conclusion::Pass => Tone::Good,
-        Conclusion::Unsettled | Conclusion::NotChecked | Conclusion::TooUnsure => Tone::Warn,
+        Conclusion::Unsettled
+        | Conclusion::NotChecked
+        | Conclusion::Emulated
+        | Conclusion::TooUnsure => Tone::Warn,
         _ => Tone::Bad,
     };
     let cases = worst_first(&record.cases);

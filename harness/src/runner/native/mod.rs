@@ -2,10 +2,12 @@
 
 mod client;
 mod counters;
+mod emulation;
 mod library;
 mod round;
 mod runner;
 
 pub use client::probe_gpu;
 pub use counters::Counting;
+pub use emulation::{EmulatedBuild, EmulatorRole};
 pub use runner::NativeRunner;

@@ -1,11 +1,14 @@
 //! The runner of one device's kernels.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, bail};
 
 use super::client::{Worker, split_fault};
 use super::counters::{Counters, Counting};
+use super::emulation::{EmulatedBuild, Emulation, EmulatorRole};
 use super::library::KernelLibrary;
 use super::round::{self, NativeRound};
 use crate::build::Build;
@@ -21,6 +24,14 @@ pub struct NativeRunner {
     platform: Platform,
     libraries: Registry<KernelLibrary>,
     pub counters: Counters,
+    emulated: Mutex<Emulated>,
+}
+
+#[derive(Default)]
+struct Emulated {
+    /// By the path of the library that the kernel's subjects are added with.
+    builds: BTreeMap<PathBuf, EmulatedBuild>,
+    subjects: BTreeMap<SubjectId, Emulation>,
 }
 
 impl NativeRunner {
@@ -29,7 +40,17 @@ impl NativeRunner {
             counters: Counters::new(platform.clone(), counting),
             platform,
             libraries: Registry::new(),
+            emulated: Mutex::default(),
         }
+    }
+
+    /// Every subject that is added with `build` from now on is emulated when it is checked.
+    pub fn emulate(&self, build: &Build, emulated: EmulatedBuild) {
+        self.emulated().builds.insert(build.library.path.clone(), emulated);
+    }
+
+    fn emulated(&self) -> MutexGuard<'_, Emulated> {
+        self.emulated.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn add(
@@ -38,7 +59,12 @@ impl NativeRunner {
         build: &Build,
         operation: OperationSpec,
     ) -> Subject {
-        let id = self.libraries.add(KernelLibrary::new(kernel, build, operation));
+        let id = self.libraries.add(KernelLibrary::new(kernel, build, operation.clone()));
+        let mut emulated = self.emulated();
+        if let Some(of) = emulated.builds.get(&build.library.path).cloned() {
+            let library = KernelLibrary::new(kernel, &of.build, operation);
+            emulated.subjects.insert(id, Emulation { of, library });
+        }
         Subject { id, runner: self.clone() }
     }
 
@@ -70,10 +96,8 @@ impl NativeRunner {
             other => bail!("the worker answered a check with {other:?}"),
         }
     }
-}
 
-impl Runner for NativeRunner {
-    fn check(&self, subject: SubjectId, cases: &[CaseId]) -> Result<Checked> {
+    fn check_on_device(&self, subject: SubjectId, cases: &[CaseId]) -> Result<Checked> {
         let backend = if self.platform.gpu.is_some() { Backend::Hip } else { Backend::Cpu };
         let (mut all, mut worker) = (Checked::default(), None);
         for id in cases {
@@ -112,6 +136,30 @@ impl Runner for NativeRunner {
         drop(worker);
         self.counters.count(&self.libraries.get(subject), &mut all.cases)?;
         Ok(all)
+    }
+}
+
+impl Runner for NativeRunner {
+    fn check(&self, subject: SubjectId, cases: &[CaseId]) -> Result<Checked> {
+        let mut all = if self.only_emulates(subject) {
+            let case = |id: &CaseId| Case::unmeasured(id.clone(), Backend::Hip, Status::Ok, None);
+            Checked { cases: cases.iter().map(case).collect(), ..Checked::default() }
+        } else {
+            self.check_on_device(subject, cases)?
+        };
+        let emulation = self.emulated().subjects.get(&subject).cloned();
+        if let Some(emulation) = emulation {
+            let code_path = emulation.check(&self.platform, subject, &mut all.cases)?;
+            all.code_path = all.code_path.or(code_path);
+        }
+        Ok(all)
+    }
+
+    fn only_emulates(&self, subject: SubjectId) -> bool {
+        self.emulated()
+            .subjects
+            .get(&subject)
+            .is_some_and(|found| found.of.role == EmulatorRole::Alone)
     }
 
     fn can_share(&self, members: &[SubjectId]) -> bool {

@@ -17,9 +17,7 @@ pub fn run(
     required: &[Backend],
     remake: Remake,
 ) -> Result<()> {
-    if plan.options.changed_only {
-        pass_over_unchanged(plan, old, new);
-    }
+    pass_over_unchanged(plan, old, new);
     let check_bases = |old: &mut Revision, new: &Revision, is_before_new: bool| -> Result<()> {
         for index in 0..old.variants.len() {
             let base = &old.variants[index];
@@ -56,12 +54,16 @@ fn pass_over_unchanged(plan: &Plan, old: &Revision, new: &mut Revision) {
     let leads = plan.leads_in_question(old);
     for variant in &mut new.variants {
         let name = &variant.kernel.name;
-        if plan.kernel(name).is_some_and(|kernel| kernel.same_code)
+        if (plan.options.changed_only || variant.is_only_emulated())
+            && plan.kernel(name).is_some_and(|kernel| kernel.same_code)
             && !variant.has_more_than(old.variant(name))
             && !variant.verification.has_changed
             && !leads.iter().any(|lead| lead.names(name))
         {
             variant.pass_over();
+            if !plan.options.changed_only {
+                variant.set_aside(Status::Skipped, "unchanged, so not emulated");
+            }
         }
     }
 }

@@ -18,7 +18,7 @@ use crate::session::machine::host::Host;
 use crate::session::notes;
 use crate::session::revision::built::Revision;
 use crate::session::revision::variant::Variant;
-use crate::session::revision::{building, oracle};
+use crate::session::revision::{building, oracle, source_lines};
 use crate::session::timing::rounds::{self, Answers};
 
 pub fn compare(
@@ -34,6 +34,7 @@ pub fn compare(
     commands.use_base_checks(old, new);
     checks::run(plan, old, new, &host.options.require, remake)?;
     commands.compare_answers(old, new)?;
+    source_lines::add_to_faults(host, new)?;
     let (old, new) = (&*old, &*new);
     let planned = case_plan::settle(plan, old, new);
     let answers = time(plan, new, &planned)?;

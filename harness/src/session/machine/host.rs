@@ -112,22 +112,28 @@ impl Host {
         self.toolchains[backend as usize].get_or_init(find).as_ref().map_err(Clone::clone)
     }
 
-    /// The runner of cpu or hip kernels, for a backend whose compiler and device are here.
+    /// The runner of cpu or hip kernels, for a backend whose compiler is here.
     pub fn native(&self, backend: Backend) -> Result<Arc<NativeRunner>> {
         let mut natives = self.natives();
         if let Some(runner) = natives.get(&backend) {
             return Ok(Arc::clone(runner));
         }
-        progress::show("building the read ceiling");
-        let ceiling = build::ceiling(&self.cache, self.toolchain(backend)?)
-            .context("cannot build the read kernel")?;
         let gpu = self.gpu.as_ref().ok().filter(|_| backend == Backend::Hip);
+        let ceiling = if backend == Backend::Hip && gpu.is_none() {
+            // Its kernels are only emulated, and so are held against no ceiling.
+            PathBuf::new()
+        } else {
+            progress::show("building the read ceiling");
+            build::ceiling(&self.cache, self.toolchain(backend)?)
+                .context("cannot build the read kernel")?
+        };
         let platform = Platform {
             gpu: gpu.map(|gpu| gpu.runtime.clone()),
             gpu_arch: gpu.map(|gpu| gpu.info.arch.clone()),
             allows_graphs: !self.options.no_graphs,
             read_variants: ReadVariants::default(),
             ceiling,
+            emulator: None,
             cache: self.options.cache,
             rotation: gpu
                 .map_or_else(description::cpu_rotation, |gpu| description::gpu_rotation(&gpu.info)),

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
-use super::spec;
 use super::variant::{Built, State, Variant};
+use super::{emulation, spec};
 use crate::build::{CompileTarget, Failure, Source, Toolchain, rocm};
 use crate::runner::program::Program;
 use crate::schema::{Backend, BuildInfo, Missing, Status};
@@ -13,10 +13,11 @@ use crate::session::machine::host::Host;
 use crate::suite::{CommandConfig, Kernel};
 use crate::{isa, progress};
 
-/// Code that is only inspected is built for an AMD GPU, whichever GPU is here.
+/// Code that is only inspected or emulated is built for an AMD GPU, whichever GPU is here.
 pub fn toolchain<'a>(host: &'a Host, kernel: &Kernel) -> Result<Cow<'a, Toolchain>, Missing> {
     let is_nvidia = host.gpu.as_ref().is_ok_and(|gpu| gpu.runtime.is_nvidia);
-    if is_nvidia && kernel.config.inspect_only {
+    if is_nvidia && (kernel.config.inspect_only || (kernel.config.amd_only && host.options.emulate))
+    {
         return Toolchain::amd(rocm::DEFAULT_ARCH, None).map(Cow::Owned);
     }
     if is_nvidia && kernel.config.amd_only && kernel.config.backend == Backend::Hip {
@@ -78,7 +79,24 @@ impl Variant {
                 (Err(failure), _) | (_, Err(failure)) => return Ok(Err(failure)),
             };
         info.isa = isa::check::inspect(&toolchain, &build);
+        let is_run = kernel.config.backend == Backend::Hip && !kernel.config.inspect_only;
+        let emulates = is_run && emulation::is_wanted(host);
         let unrun = match (&toolchain.target, &host.gpu) {
+            _ if emulates => {
+                let is_alone = host
+                    .gpu
+                    .as_ref()
+                    .map_or(true, |gpu| gpu.runtime.is_nvidia && kernel.config.amd_only);
+                match emulation::arrange(host, source, &toolchain, (&build, &info.code), is_alone)?
+                {
+                    Ok(()) => None,
+                    Err(Failure::Unavailable(missing)) if is_alone => {
+                        Some((Status::Skipped, format!("compiled but not run: {missing}")))
+                    }
+                    Err(Failure::Unavailable(missing)) => bail!("--emulate: {missing}"),
+                    Err(refused) => return Ok(Err(refused)),
+                }
+            }
             (CompileTarget::Amd(arch), _) if kernel.config.inspect_only && info.isa.is_empty() => {
                 let remedy = "a template is built only where it is instantiated";
                 Some((Status::Failed, format!("it holds no GPU function for {arch}; {remedy}")))
@@ -101,6 +119,9 @@ impl Variant {
     /// This variant with the binary that gives the hash `code`, if the cache still has that.
     pub fn as_once_built(&self, host: &Host, source: Source, code: &str) -> Result<Option<Self>> {
         let (Some(build), Some(info)) = (self.library(), self.info()) else { return Ok(None) };
+        if self.is_only_emulated() {
+            return Ok(None);
+        }
         let Some(build) = source.once_built(&host.cache, build, code)? else { return Ok(None) };
         let Ok(operation) = spec::build(host, &source.suite.root, source.kernel)? else {
             return Ok(None);
@@ -109,6 +130,10 @@ impl Variant {
             host.native(self.kernel.config.backend)?.add(source.kernel, &build, operation);
         let info = BuildInfo { code: code.to_owned(), ..info.clone() };
         Ok(Some(Self::new(source, State::Ready(Built { info, library: Some(build) }, subject))))
+    }
+
+    pub fn is_only_emulated(&self) -> bool {
+        self.subject().is_some_and(|subject| subject.runner.only_emulates(subject.id))
     }
 
     fn with_status(mut self, status: Status, detail: &str) -> Self {

@@ -2,7 +2,9 @@
 
 pub mod building;
 pub mod built;
+pub mod emulation;
 pub mod oracle;
 pub mod past;
+pub mod source_lines;
 mod spec;
 pub mod variant;

@@ -18,7 +18,7 @@ pub struct Buffer {
 
 impl Buffer {
     /// On the host, the contents start zeroed.
-    pub fn new(device: &Device, length: usize) -> Result<Self> {
+    pub fn new(device: &Device, length: usize, name: &str) -> Result<Self> {
         let guard = rustix::param::page_size();
         let memory = device.allocate(length + 2 * guard)?;
         let guards = [
@@ -28,6 +28,7 @@ impl Buffer {
         for (span, _) in &guards {
             span.write(&vec![GUARD_BYTE; guard])?;
         }
+        memory.mark_guards(guard, length, name);
         Ok(Self { span: Span::new(&memory, guard, length), memory, guards })
     }
 

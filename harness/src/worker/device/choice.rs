@@ -1,10 +1,11 @@
-//! The CPU or a GPU, behind the few calls that both have.
+//! The CPU, a GPU or the emulator, behind the few calls that all have.
 
 use std::ffi::c_void;
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 
+use super::emulated::{EmulatedMemory, Emulator};
 use super::gpu::Gpu;
 use super::gpu_memory::GpuMemory;
 use super::host_memory::HostMemory;
@@ -14,6 +15,7 @@ use crate::worker::protocol::GpuRuntime;
 pub enum Device {
     Cpu,
     Gpu(Rc<Gpu>),
+    Emulated(Emulator),
 }
 
 impl Device {
@@ -28,6 +30,7 @@ impl Device {
         Ok(match self {
             Self::Cpu => Rc::new(HostMemory::new(length)?),
             Self::Gpu(gpu) => Rc::new(GpuMemory::new(gpu, length)?),
+            Self::Emulated(_) => Rc::new(EmulatedMemory::new(length)?),
         })
     }
 
@@ -49,6 +52,15 @@ impl Device {
         match self {
             Self::Cpu => std::ptr::null_mut(),
             Self::Gpu(gpu) => gpu.stream(),
+            Self::Emulated(emulator) => emulator.stream(),
+        }
+    }
+
+    /// Whether a check may make one more call. Only the emulator has a budget.
+    pub fn admits_call(&self) -> bool {
+        match self {
+            Self::Emulated(emulator) => emulator.admits_call(),
+            _ => true,
         }
     }
 
@@ -57,6 +69,10 @@ impl Device {
         match self {
             Self::Cpu => Ok(()),
             Self::Gpu(gpu) => gpu.synchronize(),
+            Self::Emulated(emulator) => {
+                emulator.finish();
+                Ok(())
+            }
         }
     }
 }

@@ -29,6 +29,9 @@ pub trait Memory {
     /// Where the device can enforce it, a write then crashes the kernel that makes it.
     fn set_read_only(&self, _read_only: bool) {}
 
+    /// Tells it which of its bytes are a buffer proper, and what that is named.
+    fn mark_guards(&self, _start: usize, _length: usize, _name: &str) {}
+
     fn address(&self, offset: usize, length: usize) -> *mut u8 {
         assert!(offset + length <= self.length());
         self.base().wrapping_add(offset)

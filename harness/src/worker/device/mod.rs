@@ -2,6 +2,7 @@
 
 mod buffer;
 mod choice;
+mod emulated;
 mod gpu;
 mod gpu_memory;
 mod graph;
@@ -14,6 +15,7 @@ mod sysfs;
 
 pub use buffer::Buffer;
 pub use choice::Device;
+pub use emulated::Emulator;
 pub use gpu::Gpu;
 pub use graph::{Event, Graph};
 pub use memory::{Memory, Span};

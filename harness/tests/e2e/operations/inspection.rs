@@ -35,9 +35,10 @@ fn sources_or_a_library_go_under_the_isa_gate_with_one_finding_a_function() {
          library = '{build}/lib.so'",
     ] {
         let Some(project) = project(&format!("backend = 'hip'\ninspect_only = true\n{keys}\n")) else { return };
-        project.run("check").exits(0).says("PASS: 1 inspected");
+        project.run("check").exits(0).says("NOT CHECKED: 1 inspected");
         project.replace("src/engine.hip", "= 1;", "= 2;");
-        project.json("compare main").exits(0).finds("engine", "same").says("PASS");
+        let outcome = project.json("compare main --strict").exits(0).says("NOT CHECKED").omits("PASS");
+        assert!(outcome.case("engine")["verdict"].is_null());
         project.replace("src/engine.hip", "y[threadIdx.x] = at;", SPILLS);
         let outcome = project.json("compare main").exits(1).finds("engine", "regressed").omits("steady");
         assert_eq!((outcome.cases().len(), outcome.text.matches("edited: scratch bytes 0 ->").count()), (1, 1), "{}", outcome.text);

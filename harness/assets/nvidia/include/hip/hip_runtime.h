@@ -6,7 +6,7 @@
 #define __HIP_PLATFORM_NVIDIA__ 1
 #endif
 
-// These two declare __shfl themselves, so they must be read before the macros at the end.
+// These two declare shuffles of their own types, which the templates at the end must see.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
@@ -102,6 +102,7 @@ using hipMemcpyKind = cudaMemcpyKind;
 #define hipEventDisableTiming cudaEventDisableTiming
 
 #define hipLaunchKernel cudaLaunchKernel
+#define hipLaunchCooperativeKernel cudaLaunchCooperativeKernel
 #define hipFuncGetAttributes cudaFuncGetAttributes
 #define hipFuncSetAttribute cudaFuncSetAttribute
 #define hipFuncAttributeMaxDynamicSharedMemorySize cudaFuncAttributeMaxDynamicSharedMemorySize
@@ -127,10 +128,22 @@ using hipMemcpyKind = cudaMemcpyKind;
 #define hipGridDim_z gridDim.z
 
 // HIP's wave functions take no mask. Lanes that have exited are ignored, as they are on AMD.
-#define __shfl(...) __shfl_sync(0xffffffffu, __VA_ARGS__)
-#define __shfl_up(...) __shfl_up_sync(0xffffffffu, __VA_ARGS__)
-#define __shfl_down(...) __shfl_down_sync(0xffffffffu, __VA_ARGS__)
-#define __shfl_xor(...) __shfl_xor_sync(0xffffffffu, __VA_ARGS__)
-#define __ballot(predicate) __ballot_sync(0xffffffffu, predicate)
-#define __any(predicate) __any_sync(0xffffffffu, predicate)
-#define __all(predicate) __all_sync(0xffffffffu, predicate)
+#define HIP_SHUFFLE(name)                                                       \
+  template <typename Value>                                                     \
+  __device__ __forceinline__ auto name(Value value, int lane, int width = 32) { \
+    return name##_sync(0xffffffffu, value, lane, width);                        \
+  }
+HIP_SHUFFLE(__shfl)
+HIP_SHUFFLE(__shfl_up)
+HIP_SHUFFLE(__shfl_down)
+HIP_SHUFFLE(__shfl_xor)
+#undef HIP_SHUFFLE
+
+// CUDA still declares its retired votes, which a call would prefer to a template. So these are
+// renamed, which does no harm to CUB's own uses of the names.
+#define __ballot hip_ballot
+#define __any hip_any
+#define __all hip_all
+__device__ __forceinline__ unsigned __ballot(int vote) { return __ballot_sync(0xffffffffu, vote); }
+__device__ __forceinline__ int __any(int vote) { return __any_sync(0xffffffffu, vote); }
+__device__ __forceinline__ int __all(int vote) { return __all_sync(0xffffffffu, vote); }
