@@ -12,7 +12,7 @@ use crate::gate::exact;
 use crate::gate::stored::{self, StoredLimit};
 use crate::gate::timing::{self, Decision, MIN_ISOLATED, Rule, Tests, looks};
 use crate::runner::{BRIEF_SLICE, Subject};
-use crate::schema::{Case, CaseId, Fraction, Verdict};
+use crate::schema::{Backend, Case, CaseId, Fraction, Verdict};
 use crate::session::options::CompareOptions;
 
 /// Without `--budget`, timing may take the larger of these, and always has room for two looks.
@@ -176,6 +176,19 @@ impl Inquiry<'_> {
         (group.fault().is_none() && (is_early || is_run)).then_some(order)
     }
 
+    /// A run of a command is a single sample, so the default budget often holds too few to rule a
+    /// slowdown out. Rather than fail for that, it goes on from look to look.
+    fn may_overrun(&self, processes: usize, options: &CompareOptions) -> bool {
+        let bound = self.decision.as_ref().and_then(|decision| decision.slowdown_bound);
+        let is_due = |slowdown: Fraction| {
+            looks::at_or_after(processes) != processes
+                || bound.is_none_or(|bound| bound >= slowdown.0)
+        };
+        self.question.case.backend == Backend::Command
+            && options.budget.is_none()
+            && options.rule_out.is_some_and(is_due)
+    }
+
     /// `most_slice` is this case's part of what is left of the budget.
     fn order(
         &self,
@@ -198,7 +211,8 @@ impl Inquiry<'_> {
             },
             rule_out: options.rule_out,
             most_processes: options.budget.map_or(looks::LAST_BY_DEFAULT, |_| usize::MAX),
-            is_budget_spent: most_slice == Some(Duration::ZERO),
+            is_budget_spent: most_slice == Some(Duration::ZERO)
+                && !self.may_overrun(processes, options),
         };
         let process = progress.next()?;
         Some(Order {
@@ -206,5 +220,32 @@ impl Inquiry<'_> {
             time_slice: progress.time_slice(process, most_slice),
             isolated: process == Process::Isolated || isolated.is_none(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runner::fake::{FakeRunner, Script};
+    use crate::schema::{Shape, Status};
+
+    #[test]
+    fn a_noisy_command_outlasts_the_default_budget_only_to_rule_a_slowdown_out() {
+        let slowdown = Fraction(0.1);
+        let bound = |rule_out: Option<Fraction>| {
+            let runner = FakeRunner::quiet();
+            let base = runner.add(Script::steady(1e9));
+            let wobble = [0.88, 1.12, 0.94, 1.06];
+            let subject = runner.add(Script::new(move |call| Ok(1e9 * wobble[call.process % 4])));
+            let id = CaseId::new("bench", Shape::NONE, 1);
+            let case = Case::unmeasured(id, Backend::Command, Status::Ok, None);
+            let against = Some(Against::Subject(&base, slowdown));
+            let question = Question { case: &case, subject: &subject, against };
+            let options = CompareOptions { rule_out, ..CompareOptions::default() };
+            let answers = answer(&[question], &options, 1).unwrap();
+            answers.decisions[&case.id].slowdown_bound.unwrap()
+        };
+        assert!(bound(None) > slowdown.0);
+        assert!(bound(Some(slowdown)) < slowdown.0);
     }
 }
