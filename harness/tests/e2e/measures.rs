@@ -122,9 +122,15 @@ fn a_patch_is_held_to_the_bases_checks() {
 
 #[test]
 fn peak_memory_is_of_all_processes_at_once() {
-    let hold = "dd if=/dev/zero bs=40M count=1 2>/dev/null | sleep 0.25";
-    let project = measured("", &format!("{hold}; {hold}"));
-    project.write("bench.sh", printing(&format!("{hold} & {hold} & {hold}; wait")));
+    // dd holds its filled buffer until the pipe closes, which is after `during` has run.
+    let hold = |during: &str| {
+        format!(
+            "dd if=/dev/zero bs=40M count=1 2>/dev/null | {{ head -c 1 >/dev/null; {during}; }}"
+        )
+    };
+    let one = hold("sleep 0.25");
+    let project = measured("", &format!("{one}; {one}"));
+    project.write("bench.sh", printing(&hold(&hold(&one))));
     project.run("compare --budget 0.1").exits(0).says("its peak memory rose from 4");
     project.append("kernels/bench/kernel.toml", "[measures.peak-memory]\n[measures.wall]\n");
     let outcome = project.json("run --processes 1").exits(0).says(" MB");
