@@ -1,0 +1,12 @@
+#include <harness_op.h>
+
+#include "common.h"
+
+int hk_reference(const hk_args *a) {
+  for (uint32_t r = 0; r < a->rows; ++r) {
+    double sum = 0;
+    for (uint32_t c = 0; c < a->cols; ++c) sum += double{a->w[r * a->cols + c]} * a->x[c];
+    a->y[r] = sum;
+  }
+  return 0;
+}

@@ -1,0 +1,16 @@
+// The squares are summed in f32, and the normalised value is rounded to fp16 before the gain.
+#include <harness_op.h>
+
+#include "common.h"
+
+int hk_run(const hk_args *a) {
+  for (uint32_t t = 0; t < a->tokens; ++t) {
+    const uint16_t *x = a->x + t * a->n;
+    float squares = 0;
+    for (uint32_t i = 0; i < a->n; ++i) squares += from_f16(x[i]) * from_f16(x[i]);
+    const float scale = 1 / sqrtf(squares / a->n + a->eps);
+    for (uint32_t i = 0; i < a->n; ++i)
+      a->y[t * a->n + i] = to_f16(round_f16(scale * from_f16(x[i])) * from_f16(a->gain[i]));
+  }
+  return 0;
+}

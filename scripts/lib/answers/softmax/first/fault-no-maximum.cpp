@@ -1,0 +1,17 @@
+// The row's maximum is not subtracted, so a large logit overflows the exponential.
+// https://github.com/deeplearning4j/deeplearning4j/issues/6039
+#include <harness_op.h>
+
+#include "common.h"
+
+int hk_run(const hk_args *a) {
+  for (uint32_t r = 0; r < a->rows; ++r) {
+    const float *x = a->x + r * a->n;
+    float *y = a->y + r * a->n, top = kLowest, sum = 0;
+    for (uint32_t i = 0; i < a->n; ++i) top = fmaxf(top, x[i]);
+    if (FAULT) top = 0;
+    for (uint32_t i = 0; i < a->n; ++i) sum += y[i] = expf(x[i] - top);
+    for (uint32_t i = 0; i < a->n; ++i) y[i] /= sum;
+  }
+  return 0;
+}
