@@ -1,0 +1,19 @@
+// Hidden scores are set to -10000, so they win when the real scores are lower still.
+// https://github.com/EleutherAI/gpt-neox/pull/966
+#include <harness_op.h>
+
+#include "common.h"
+
+int hk_run(const hk_args *a) {
+  const float hidden = FAULT ? -10000 : kLowest;
+  for (uint32_t r = 0; r < a->n; ++r) {
+    const auto x = [&](uint32_t i) {
+      return i <= r && r - i < a->window ? from_f16(a->x[r * a->n + i]) : hidden;
+    };
+    float top = kLowest, sum = 0;
+    for (uint32_t i = 0; i < a->n; ++i) top = fmaxf(top, x(i));
+    for (uint32_t i = 0; i < a->n; ++i) sum += expf(x(i) - top);
+    for (uint32_t i = 0; i < a->n; ++i) a->y[r * a->n + i] = to_f16(expf(x(i) - top) / sum);
+  }
+  return 0;
+}
