@@ -1,6 +1,6 @@
 //! A benchmark and regression gate for ternary GEMV kernels.
 //!
-//! The product is the `harness` binary; [`main`] is this library's only public function.
+//! The product is the `harness` binary; [`main`] and its [`Allocator`] are all that is public.
 
 mod build;
 mod cache;
@@ -31,6 +31,8 @@ mod session;
 mod skip;
 mod stats;
 mod suite;
+mod tensor;
 mod worker;
 
 pub use cli::main;
+pub use os::allocator::Allocator;

@@ -33,6 +33,11 @@ const MACHINE_FAULTS: [&str; 12] = [
 pub struct CompileError(pub(super) String);
 
 impl CompileError {
+    /// A file that the build needs, and that is not as it should be.
+    pub fn of_input(error: &anyhow::Error) -> Self {
+        Self(format!("the data of its operation cannot be read\nerror: {error:#}"))
+    }
+
     /// The line that says most. The very first is the command.
     pub fn first_error(&self) -> &str {
         self.0.lines().skip(1).find(|line| line.contains("error")).unwrap_or_default()

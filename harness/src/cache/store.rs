@@ -25,6 +25,7 @@ const SIZE_NOTE: &str = ".size";
 #[derive(Clone, Copy, strum::AsRefStr, strum::EnumIter)]
 #[strum(serialize_all = "lowercase")]
 pub enum CacheDir {
+    Answers,
     Assets,
     Blobs,
     Builds,

@@ -1,17 +1,16 @@
 //! What the worker needs of any operation.
 
 use std::ffi::{c_int, c_void};
+use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::common::CommonFunctions;
+use super::trial::{Draw, Input, Trial};
 use crate::os::library::SharedLibrary;
 use crate::schema::{Oracle, Shape};
-
-/// Outputs are filled with this byte before a checked call. It is a NaN in every float type.
-pub const POISON: u8 = 0xff;
 
 /// What a kernel's functions are called, for messages. A `*` stands for a buffer's name.
 pub struct FunctionNames {
@@ -29,17 +28,17 @@ pub trait Operation {
     /// Fails with the reason where the operation does not exist at this shape.
     fn buffers(&self, shape: Shape) -> Result<Buffers, String>;
 
-    /// The calls that a kernel must get right before it is timed.
-    fn trials(&self) -> Vec<Trial>;
+    /// The calls that a kernel must get right before it is timed, the ordinary ones first.
+    fn trials(&self, shape: Shape) -> Vec<Trial>;
 
     fn problem(&self, shape: Shape, draw: Draw) -> Result<Rc<dyn Problem>>;
 
     /// Whether the kernel says that it reads a copy of its own in place of the cold buffers.
     fn reads_private_copy(&self) -> bool;
 
-    /// Whether its problems run the user's own reference or fill hooks.
-    fn has_hooks(&self) -> bool {
-        false
+    /// The working folder of the user's own reference and fill hooks, if its problems run any.
+    fn hooks_folder(&self) -> Option<&Path> {
+        None
     }
 }
 
@@ -59,12 +58,27 @@ pub trait Problem {
 
     fn inputs(&self, input: Input) -> Result<InputValues>;
 
-    /// Whether it can tell a wrong answer to [`Input::Fresh`].
+    /// Whether it can tell a wrong answer to [`Input::Fresh`] at little cost.
     fn verifies_fresh_inputs(&self) -> bool;
 
-    /// What is wrong with the results, if anything is. They are the outputs, then the inputs that
-    /// are written, and then the cold buffers that are, which may be left off.
-    fn mistake(&self, input: Input, results: &[Vec<u8>]) -> Result<Option<String>>;
+    /// Works out the answer to a hard input, and gives whether that input is worth trying.
+    fn prepare(&self, _input: Input) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// Where nothing else can give the answer to `input`, takes it from the kernel.
+    fn learn(&self, _input: Input, _kernel: Compute) -> Result<()> {
+        Ok(())
+    }
+
+    /// The cold buffers may be left off the `results`.
+    fn judge(&self, input: Input, results: &[Vec<u8>]) -> Result<Judgement>;
+
+    /// Whether two kernels' results for one input lie too far apart for both to be likely right.
+    fn disagree(&self, one: &[Vec<u8>], other: &[Vec<u8>]) -> Result<bool>;
+
+    /// Judges every result for a fresh input, whatever that costs, unless only kernels can tell.
+    fn arbitrate(&self, input: Input, results: &[Vec<u8>]) -> Result<Option<Judgement>>;
 
     /// Tells it that the kernel has passed its whole check. Gives what judged it, unless that is
     /// the harness itself.
@@ -136,43 +150,23 @@ pub struct BufferSpec {
     pub is_in_place: bool,
 }
 
-/// Two sets of cold data, so that an answer cannot be remembered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Draw {
-    First,
-    Second,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Input {
-    First,
-    Second,
-    /// The values most likely to overflow.
-    Extreme,
-    /// One of endless others, by its seed, so that nothing can be kept from one call for the next.
-    /// Its scalars are those of `First`, and only a few of its answers need be checked.
-    Fresh(u64),
-}
-
 pub struct InputValues {
     pub buffers: Vec<Vec<u8>>,
     pub scalars: Vec<f32>,
 }
 
-#[derive(Clone, Copy)]
-pub struct Trial {
-    pub draw: Draw,
-    pub input: Input,
-    /// Ends the complaint about a wrong answer.
-    pub hint: &'static str,
-    /// Else the outputs still hold the last trial's answer.
-    pub is_poisoned: bool,
-}
+/// The outputs, then the inputs that are written, and then the cold buffers that are.
+pub type Results = Vec<Vec<u8>>;
 
-impl Trial {
-    pub const fn new(draw: Draw, input: Input, hint: &'static str) -> Self {
-        Self { draw, input, hint, is_poisoned: true }
-    }
+/// Calls a kernel on these inputs. It gives no results once the emulator's budget is spent.
+pub type Compute<'a> = &'a dyn Fn(InputValues) -> Result<Results>;
+
+#[derive(Default)]
+pub struct Judgement {
+    /// What is wrong with the results, if anything is.
+    pub mistake: Option<String>,
+    /// The largest error of any element, over what that element is allowed.
+    pub share: f64,
 }
 
 /// One call's arguments. Each pointer is to device memory of the size in [`Buffers`], or of the

@@ -5,12 +5,16 @@
 mod common;
 mod contract;
 mod defined;
+mod elements;
+mod hard;
 mod spec;
 pub mod ternary_gemv;
+mod trial;
 
 pub use contract::{
-    BufferSpec, Buffers, Call, Draw, EntryPoints, Input, Operation, POISON, Problem, Runtime, Slot,
-    Task,
+    BufferSpec, Buffers, Call, EntryPoints, InputValues, Operation, Problem, Results, Runtime,
+    Slot, Task,
 };
-pub use defined::{AS_THE_BASE_GIVES, Defined, HookError};
+pub use defined::{AS_THE_BASE_GIVES, Defined, HookError, HookLibrary};
 pub use spec::{OperationKind, OperationSpec};
+pub use trial::{Draw, Input, POISON, Trial};

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::contract::{Input, Operation, Trial};
+use super::contract::Operation;
 use super::defined::Defined;
 use super::ternary_gemv::TernaryGemv;
-use crate::schema::Unhandled;
+use super::trial::Trial;
+use crate::schema::{Shape, Unhandled};
 use crate::suite::Interface;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,18 +29,22 @@ impl OperationSpec {
         }
     }
 
-    pub fn trials(&self) -> Vec<Trial> {
-        let skips_extreme = self.cannot_handle.contains(&Unhandled::Extreme);
-        let mut trials = self.operation().trials();
-        trials.retain(|trial| !(skips_extreme && trial.input == Input::Extreme));
+    /// The ordinary ones come first.
+    pub fn trials(&self, shape: Shape) -> Vec<Trial> {
+        let key = |trial: &Trial| trial.form()?.key();
+        let mut trials = self.operation().trials(shape);
+        trials.retain(|trial| key(trial).is_none_or(|key| !self.cannot_handle.contains(&key)));
         trials
     }
 
-    /// Whether two kernels' cold buffers hold the same values before any packing.
-    pub fn shares_cold_with(&self, other: &Self) -> bool {
+    /// Whether two kernels are given the same values, before any packing.
+    pub fn shares_data_with(&self, other: &Self) -> bool {
         match (&self.kind, &other.kind) {
             (OperationKind::Defined(one), OperationKind::Defined(other)) => {
-                (&one.signature, &one.hooks_hash) == (&other.signature, &other.hooks_hash)
+                let root =
+                    |defined: &Defined| defined.hooks.as_ref().map(|hooks| hooks.root.clone());
+                (&one.signature, &one.content_hash, root(one))
+                    == (&other.signature, &other.content_hash, root(other))
             }
             _ => self.shares_problem_with(other),
         }

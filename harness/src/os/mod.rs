@@ -1,5 +1,6 @@
 //! What any program needs of Linux, each in one place.
 
+pub mod allocator;
 pub mod child;
 pub mod cpuinfo;
 pub mod env;

@@ -7,7 +7,8 @@ use anstyle::AnsiColor;
 use super::table::{or_dash, printable};
 pub use crate::schema::signed_percent;
 use crate::schema::{
-    Backend, CacheMode, Case, Conclusion, GpuState, LeftRunning, Oracle, Record, Status, Unhandled,
+    Backend, CacheMode, Case, Conclusion, GpuState, HardFailure, LeftRunning, Oracle, Record,
+    Status, Unhandled,
 };
 
 pub fn plural(count: usize, noun: &str) -> String {
@@ -89,10 +90,27 @@ pub fn other_shortfalls(case: &Case) -> impl Iterator<Item = (&Case, String)> {
                 ),
             }
         });
-    let unhandled = case.cannot_handle.iter().map(|input| match input {
-        Unhandled::Extreme => {
-            "not checked on extreme inputs, which it says it cannot handle".to_owned()
+    let unhandled = case.cannot_handle.iter().map(|kind| match kind {
+        Unhandled::Rounding => {
+            "its rounding is not checked, which it says it cannot handle".to_owned()
         }
+        Unhandled::Zeros => "not checked on zeros, which it says it cannot handle".to_owned(),
+        _ => format!("not checked on {kind} inputs, which it says it cannot handle"),
+    });
+    let excused = case.hard_failures.split_first().filter(|_| !case.status.is_broken()).map(
+        |(first, others)| {
+            format!(
+                "it fails a hard input, as the base does: {}{}",
+                first.detail,
+                HardFailure::list(others)
+            )
+        },
+    );
+    let unanswered = (!case.unanswered.is_empty())
+        .then(|| format!("not checked where its reference fails: {}", case.unanswered.join(", ")));
+    let packing = case.preparation.input_pack_ns.map(|time| {
+        let part = if case.backend == Backend::Hip { "launch on the host" } else { "time" };
+        format!("packing its inputs takes {time} a call, which counts in its {part}")
     });
     let cut = case.executed.iter().filter(|executed| executed.is_cut_short).map(|executed| {
         format!(
@@ -104,7 +122,10 @@ pub fn other_shortfalls(case: &Case) -> impl Iterator<Item = (&Case, String)> {
         .chain(case.emulation_note.clone())
         .chain(cut)
         .chain(oracle)
+        .chain(excused)
         .chain(unhandled)
+        .chain(unanswered)
+        .chain(packing)
         .chain(left)
         .chain(system)
         .chain(traffic)

@@ -5,7 +5,7 @@ use comfy_table::Cell;
 use super::parts::{closing, footer, percent, remarks, setting, shortfalls, with_untimed};
 use super::table::{Width, or_dash, printable};
 use super::{emulated, token};
-use crate::schema::{Case, Conclusion, Record, Standing};
+use crate::schema::{Case, Conclusion, Record, Standing, ToleranceUsed};
 
 pub fn run(record: &Record, conclusion: Conclusion, width: Width) -> String {
     let mut sections = vec![setting(record) + "\n"];
@@ -47,12 +47,25 @@ fn checked(record: &Record, cases: &[&Case], width: Width) -> String {
             printable(&case.id.to_string()),
             expected,
             read,
+            or_dash(case.tolerance_used.as_ref().map(tolerance_used)),
             printable(&or_dash(path)),
         ];
         cells.map(Cell::new).into()
     };
     let rows: Vec<Vec<Cell>> = cases.iter().map(row).collect();
-    width.table(&["status", "case", ">expected", ">read", "code path"], &rows, &["expected"])
+    width.table(
+        &["status", "case", ">expected", ">read", "tolerance used", "code path"],
+        &rows,
+        &["expected"],
+    )
+}
+
+fn tolerance_used(ToleranceUsed { share, input }: &ToleranceUsed) -> String {
+    match 100.0 * share {
+        0.0 => "none".to_owned(),
+        percent @ ..1.0 => format!("{percent:.2}% with {}", printable(input)),
+        percent => format!("{percent:.0}% with {}", printable(input)),
+    }
 }
 
 /// Variants that were timed together stand together, fastest first.

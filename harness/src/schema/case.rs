@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::capture::SystemMetric;
 use super::{
-    Bound, Bytes, BytesPerSecond, Executed, Identity, Limits, Measure, Nanos, Oracle, Rate, Reason,
-    Shape, Statistic, Unhandled, Work,
+    Bound, Bytes, BytesPerSecond, Executed, HardFailure, Identity, Limits, Measure, Nanos, Oracle,
+    Rate, Reason, Shape, Statistic, ToleranceUsed, Unhandled, Work,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -118,13 +118,16 @@ pub struct Standing {
     pub interval: Option<[f64; 2]>,
 }
 
-/// The untimed work on one copy of the weights.
+/// The work that a kernel's layout needs before a call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Preparation {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pack_ns: Option<Nanos>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub setup_ns: Option<Nanos>,
+    /// Packing one call's inputs, which unlike the rest is part of the time, or of a GPU's launch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_pack_ns: Option<Nanos>,
 }
 
 /// What was still running after a kernel's calls or a command's run.
@@ -229,6 +232,14 @@ pub struct Case {
     /// Why a case that ran on a GPU under `--emulate` has no `executed`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub emulation_note: Option<String>,
+    /// Hard inputs that it gets wrong. Its status is `ok` only if the base gets them wrong too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hard_failures: Vec<HardFailure>,
+    /// Hard inputs that it was not checked on, since the reference fails on them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unanswered: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tolerance_used: Option<ToleranceUsed>,
 }
 
 impl Case {
@@ -269,6 +280,9 @@ impl Case {
             cannot_handle: Vec::new(),
             executed: None,
             emulation_note: None,
+            hard_failures: Vec::new(),
+            unanswered: Vec::new(),
+            tolerance_used: None,
         }
     }
 
@@ -277,6 +291,15 @@ impl Case {
         let blank =
             Self::unmeasured(self.id.clone(), self.backend, status, Some(detail.to_owned()));
         *self = Self { work: self.work.clone(), identity: self.identity.take(), ..blank };
+    }
+
+    /// Gives it the status of the first hard input that it gets wrong, and names the others.
+    pub fn fail_on_hard_inputs(&mut self) {
+        let failures = std::mem::take(&mut self.hard_failures);
+        if let Some((first, others)) = failures.split_first() {
+            self.set_status(first.status, &(first.detail.clone() + &HardFailure::list(others)));
+            self.hard_failures = failures;
+        }
     }
 
     /// Equal for cases that do the same work, and so are timed together and ranked.

@@ -54,4 +54,4 @@ pub use sweep::{Sweep, SweepEntry};
 pub use token::{TokenBudget, TokenPart};
 pub use units::{Bytes, BytesPerSecond, Fraction, Nanos, signed_percent};
 pub use verdict::{Reason, Verdict};
-pub use work::{Bound, Oracle, TERNARY_GEMV, Unhandled, Work};
+pub use work::{Bound, HardFailure, Oracle, TERNARY_GEMV, ToleranceUsed, Unhandled, Work};

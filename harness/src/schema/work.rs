@@ -48,10 +48,59 @@ pub enum Oracle {
     Itself,
 }
 
-/// A trial input that a kernel says it gets wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+/// A kind of hard input that a kernel says it gets wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Unhandled {
-    /// Every 8-bit activation at its largest magnitude.
+    /// Integers at the ends of their range.
     Extreme,
+    Large,
+    Tiny,
+    Zeros,
+    OneSign,
+    Constant,
+    /// It does not round to the nearest.
+    Rounding,
+}
+
+/// How near a kernel came to being wrong.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToleranceUsed {
+    /// The largest error of any element, over what that element is allowed.
+    pub share: f64,
+    /// The input that it was on, in words.
+    pub input: String,
+}
+
+impl ToleranceUsed {
+    /// Keeps the larger share in `most`.
+    pub fn raise(most: &mut Option<Self>, share: f64, input: &str) {
+        if most.as_ref().is_none_or(|most| share > most.share) {
+            *most = Some(Self { share, input: input.to_owned() });
+        }
+    }
+}
+
+/// A hard input that a kernel gets wrong.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HardFailure {
+    /// In words. It is the same for any kernel of the operation.
+    pub input: String,
+    pub status: super::Status,
+    pub detail: String,
+}
+
+impl HardFailure {
+    /// Ends the complaint about an earlier one.
+    pub fn list(others: &[Self]) -> String {
+        const NAMED: usize = 3;
+        let mut names = Vec::from_iter(others.iter().take(NAMED).map(|other| other.input.clone()));
+        names.extend((others.len() > NAMED).then(|| format!("{} more", others.len() - NAMED)));
+        if names.is_empty() {
+            String::new()
+        } else {
+            format!("; it also fails with: {}", names.join(", "))
+        }
+    }
 }

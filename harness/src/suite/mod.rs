@@ -5,7 +5,6 @@ pub mod ci_jobs;
 mod command;
 pub mod example;
 mod folders;
-mod gguf;
 mod kernel;
 mod limits;
 mod model;

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::{gguf, toml_file};
+use super::toml_file;
 use crate::schema::Shape;
+use crate::tensor::gguf;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::context::Context;
+use super::cross_check::CrossCheck;
 use super::kernel::Kernel;
 use super::operands::Operands;
 use super::prepared::Prepared;
@@ -57,6 +58,7 @@ pub struct Bench {
     pub contestants: Vec<Contestant>,
     pub ring: Rc<Ring>,
     pub context: Rc<Context>,
+    cross_check: CrossCheck,
 }
 
 impl Bench {
@@ -89,7 +91,17 @@ impl Bench {
             });
         }
         context.device.finish()?;
-        Ok(Self { contestants, ring, context: Rc::clone(context) })
+        Ok(Self {
+            contestants,
+            ring,
+            context: Rc::clone(context),
+            cross_check: CrossCheck::default(),
+        })
+    }
+
+    /// Holds the contestants' results in this `set` of operands against each other.
+    pub fn cross_check(&self, set: usize, group: usize) -> Result<()> {
+        self.cross_check.run(&self.contestants, set, group)
     }
 }
 
@@ -129,7 +141,7 @@ impl Contestant {
     pub fn spot_check(&self, group: usize) -> Result<()> {
         self.copies[group].restore(&self.operands)?;
         self.call(group)?;
-        self.copies[group].verify(&self.operands, STALE)
+        self.copies[group].verify(&self.operands, STALE).map(drop)
     }
 
     /// Checks a run of calls, of which the first is on the ring's first group. Where buffers are

@@ -3,123 +3,94 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::device::{Buffer, Device};
+use super::device::Device;
+use super::guarded::Guarded;
 use super::kernel::Kernel;
-use super::operands::Operands;
-use super::prepared::Prepared;
 use super::protocol::{CheckedCase, Threading};
-use super::touched;
 use super::workload::{Workload, Workloads};
-use crate::operation::Draw;
-use crate::schema::{Bytes, Nanos, Preparation, Shape, Status};
+use crate::operation::{Draw, Trial};
+use crate::schema::{Nanos, Preparation, Shape, ToleranceUsed};
 
-/// One copy of a workload, with every buffer between guards.
-struct Guarded {
-    copy: Prepared,
-    operands: Operands,
+/// Checks one case at a time: its ordinary trials at once, and then each hard one by itself, so
+/// that even a crash is known to belong to its input.
+#[derive(Default)]
+pub struct Checker {
+    /// The copy with the first draw, which most hard trials use.
+    first: Option<Guarded>,
 }
 
-impl Guarded {
-    /// Fails unless the kernel passes every trial of this draw.
-    fn tried(workload: &Rc<Workload>, draw: Draw) -> Result<Self> {
-        let (kernel, specs) = (&workload.kernel, &workload.buffers.cold);
-        let mut cold = Vec::new();
-        for (index, size) in workload.cold_sizes().enumerate() {
-            let buffer = Buffer::new(&kernel.context.device, size, &specs[index].name)?;
-            workload.write_cold(index, buffer.span())?;
-            buffer.set_read_only(!specs[index].is_in_place);
-            cold.push(buffer);
-        }
-        let operands = Operands::new(workload)?;
-        kernel.context.device.finish()?;
-        let copy = Prepared::new(workload, cold.iter().map(Buffer::span).cloned().collect())?;
-        for trial in kernel.spec.trials().iter().filter(|trial| trial.draw == draw) {
-            if !kernel.context.device.admits_call() {
-                break;
-            }
-            operands.set_input(trial.input)?;
-            copy.restore(&operands)?;
-            if trial.is_poisoned {
-                operands.poison()?;
-            }
-            copy.waited(|| copy.call(&operands))?;
-            for (buffer, spec) in cold.iter().zip(specs) {
-                if let Some(place) = buffer.overrun()? {
-                    return Err(
-                        kernel.fault(Status::Wrong, format!("wrote {place} of {}", spec.name))
-                    );
+impl Checker {
+    pub fn check(
+        &mut self,
+        kernel: &Rc<Kernel>,
+        workloads: &mut Workloads,
+        shape: Shape,
+    ) -> Result<CheckedCase> {
+        self.first = None;
+        let (trials, mut tolerance_used) = (kernel.spec.trials(shape), None);
+        let mut tried = |draw: Draw| -> Result<Guarded> {
+            let copy = Guarded::new(&workloads.get(kernel, shape, draw)?)?;
+            for trial in trials.iter().filter(|trial| trial.draw == draw && trial.form().is_none())
+            {
+                if !kernel.context.device.admits_call() {
+                    break;
                 }
+                let share = copy.try_out(trial)?;
+                ToleranceUsed::raise(&mut tolerance_used, share, &trial.name);
             }
-            copy.verify(&operands, trial.hint)?;
-        }
-        Ok(Self { copy, operands })
+            Ok(copy)
+        };
+        let first = tried(Draw::First)?;
+        let bytes_touched = first.touched()?;
+        let input_pack_time = first.repeat()?;
+        // The first copy is still alive, so the second lies at another address.
+        let second = tried(Draw::Second)?;
+        let nanos = |time: Duration| Nanos::new(time.as_nanos() as f64);
+        let workload = first.workload();
+        let preparation = Preparation {
+            pack_ns: nanos(workload.pack_time.min(second.workload().pack_time)),
+            setup_ns: nanos(first.setup_time().min(second.setup_time())),
+            input_pack_ns: nanos(input_pack_time),
+        };
+        let left_running = kernel.context.left_running();
+        let threading = match (&kernel.context.device, &kernel.openmp) {
+            (Device::Cpu, Some(runtime)) if left_running.threads == 0 => {
+                Threading::OpenMp(runtime.clone())
+            }
+            _ if !left_running.is_empty() => Threading::Own,
+            _ => Threading::Lent,
+        };
+        let checked = CheckedCase {
+            bytes_expected: workload.bytes_expected(),
+            bytes_touched,
+            preparation,
+            left_running,
+            threading,
+            code_path: kernel.functions.common().describe(),
+            checked_against: workload.problem.passed()?,
+            tolerance_used,
+        };
+        second.workload().problem.passed()?;
+        self.first = Some(first);
+        Ok(checked)
     }
 
-    /// The bytes that one call touches, or the reason why they cannot be counted. The trials have
-    /// gone before, so whatever a kernel does only on its first call is left out.
-    fn touched(&self) -> Result<Result<Bytes, String>> {
-        let Self { copy, operands } = self;
-        let Workload { kernel, buffers, .. } = &*operands.workload;
-        if !matches!(kernel.context.device, Device::Cpu) {
-            return Ok(Err("a GPU kernel's bytes need rocprofv3 or ncu".to_owned()));
+    /// Gives the share of its tolerance that the kernel uses.
+    pub fn try_hard(&mut self, workload: &Rc<Workload>, trial: &Trial) -> Result<f64> {
+        let is_usable = |first: &mut Guarded| Rc::ptr_eq(first.workload(), workload);
+        // A copy is put back only after a right answer, since a wrong one may have spoilt it.
+        let copy = self.first.take_if(is_usable).map_or_else(|| Guarded::new(workload), Ok)?;
+        let share = copy.try_out(trial)?;
+        workload.problem.passed()?;
+        if trial.draw == Draw::First {
+            self.first = Some(copy);
         }
-        let read: Vec<_> =
-            copy.cold.iter().chain(operands.inputs.iter().map(Buffer::span)).collect();
-        let measure = || touched::measure(&read, || copy.call(operands).map(drop));
-        let bytes = copy.afresh(operands, measure)?;
-        copy.verify(operands, " on a repeated call")?;
-        let Some(bytes) = bytes else {
-            return Ok(Err("too many pages to watch; raise vm.max_map_count".to_owned()));
-        };
-        // A kernel that says it has its own copy, and reads this one all the same, is counted.
-        let is_private = kernel.operation.reads_private_copy();
-        let least = |index: usize| {
-            buffers.cold[index].least_read.max(if is_private {
-                buffers.cold[index].bytes / 2
-            } else {
-                0
-            })
-        };
-        if (0..buffers.cold.len()).any(|index| bytes[index] < least(index) as u64) {
-            return Ok(Err(
-                "it reads a private copy of the weights, which only a counter can see".to_owned()
-            ));
-        }
-        Ok(Ok(Bytes(bytes.iter().sum())))
+        Ok(share)
     }
 }
 
-pub fn check(kernel: &Rc<Kernel>, workloads: &mut Workloads, shape: Shape) -> Result<CheckedCase> {
-    let workload = workloads.get(kernel, shape, Draw::First)?;
-    let first = Guarded::tried(&workload, Draw::First)?;
-    let bytes_touched = first.touched()?;
-    // The first copy is still alive, so the second lies at another address.
-    let second = Guarded::tried(&workloads.get(kernel, shape, Draw::Second)?, Draw::Second)?;
-    let least = |one: Duration, other: Duration| Nanos::new(one.min(other).as_nanos() as f64);
-    let preparation = Preparation {
-        pack_ns: least(workload.pack_time, second.operands.workload.pack_time),
-        setup_ns: least(first.copy.setup_time, second.copy.setup_time),
-    };
-    let left_running = kernel.context.left_running();
-    let threading = match (&kernel.context.device, &kernel.openmp) {
-        (Device::Cpu, Some(runtime)) if left_running.threads == 0 => {
-            Threading::OpenMp(runtime.clone())
-        }
-        _ if !left_running.is_empty() => Threading::Own,
-        _ => Threading::Lent,
-    };
-    let (bytes_expected, code_path) =
-        (workload.bytes_expected(), kernel.functions.common().describe());
-    second.operands.workload.problem.passed()?;
-    Ok(CheckedCase {
-        bytes_expected,
-        bytes_touched,
-        preparation,
-        left_running,
-        threading,
-        code_path,
-        checked_against: workload.problem.passed()?,
-    })
+pub fn trial(kernel: &Kernel, shape: Shape, index: usize) -> Result<Trial> {
+    kernel.spec.trials(shape).into_iter().nth(index).context("no such trial")
 }

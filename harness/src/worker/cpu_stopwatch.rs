@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::bench::{Bench, Ending, STALE, Stopwatch};
+use super::bench::{Bench, Contestant, Ending, STALE, Stopwatch};
 use super::ceiling::Ceiling;
 use super::device::Span;
 use super::prepared::Prepared;
@@ -77,7 +77,8 @@ impl CpuStopwatch {
         Ok(watch)
     }
 
-    /// Times one row's batch of a contestant. Its inputs are those of no batch before it.
+    /// Times one row's batch of a contestant, with the packing of its inputs. Those are the inputs
+    /// of no batch before it.
     fn call(&self, index: usize, group: usize, row: usize, seed: u64) -> Result<Duration> {
         let (pool, contestant) = (&self.bench.context.pool, &self.bench.contestants[index]);
         let set_pool = || if self.uses_pool[index] { pool.wake() } else { pool.rest() };
@@ -92,15 +93,16 @@ impl CpuStopwatch {
             set_pool();
             let time = contestant.checked_call(group, " while it was being timed")?;
             if self.batch == 1 {
-                return Ok(time);
+                return Ok(time + contestant.operands.pack_time());
             }
         }
         contestant.refresh(seed)?;
         let copies = contestant.copies[group..].iter().chain(contestant.copies.iter().cycle());
         let calls = copies.take(self.batch).zip((0..).map(|set| contestant.operand_set(set)));
         let calls = Vec::from_iter(calls);
+        let packing: Duration = calls.iter().map(|(_, operands)| operands.pack_time()).sum();
         set_pool();
-        Prepared::call_all(&calls)
+        Prepared::call_all(&calls).map(|time| time + packing)
     }
 
     /// Takes `count` groups from the cursor, and gives the first.
@@ -180,6 +182,10 @@ impl Stopwatch for CpuStopwatch {
                 for contestant in &self.bench.contestants {
                     contestant.operands.verify(STALE)?;
                 }
+            }
+            // A set that is updated in place has a known input only for its first call.
+            if batch == sets || !self.bench.contestants.iter().any(Contestant::updates_in_place) {
+                (0..sets).try_for_each(|set| self.bench.cross_check(set, group))?;
             }
             if with_ceiling && in_ceiling * KERNEL_TIME_PARTS < in_kernels {
                 let span = self.next_span()?;

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
-use super::bench::{Bench, Ending, STALE, Stopwatch};
+use super::bench::{Bench, Contestant, Ending, STALE, Stopwatch};
 use super::ceiling::Ceiling;
-use super::device::{Event, Gpu, Graph, Span};
+use super::device::{Event, Gpu, Graph, Span, Uncaptured};
 use super::protocol::{Samples, Slice, SubjectId};
 use crate::operation::Input;
 use crate::schema::{Bytes, CacheMode, GpuState, Status};
@@ -22,6 +22,10 @@ const WARM_UP: Duration = Duration::from_millis(150);
 /// The launches of a replay take turns on this many sets of activations, all rewritten between
 /// replays. More would not stay in cache, as a real token's activations do.
 const OPERAND_SETS: usize = 4;
+/// A kernel that is this much slower on inputs that it has not seen remembers those that it has.
+const MEMORY_FACTOR: f64 = 1.1;
+const MEMORY_NANOS: f64 = 500.0;
+const MEMORY_TRIES: u64 = 5;
 /// Plain launches in each row, whose time on the host is taken. So few never fill the queue.
 const TIMED_LAUNCHES: u32 = 16;
 /// A launcher that stalls now and then needs hundreds of launches to show it. Long kernels get
@@ -35,6 +39,8 @@ const TIMING_TRIES: usize = 3;
 const LEAST_ESCAPED: Duration = Duration::from_micros(200);
 const ESCAPE_TRIES: usize = 5;
 const OFF_STREAM: &str = "its work does not go to a->stream, so it cannot be timed";
+const UNJOINED: &str =
+    "it leaves work on another stream that a->stream never waits for; join it with an event";
 const WHEN_REPLAYED: &str = " when replayed; does every launch go to a->stream? If so, the runtime's \
                              graphs may be at fault: try --no-graphs";
 const WHEN_QUEUED: &str = " when launched many times in a row; does every launch go to a->stream?";
@@ -45,6 +51,10 @@ static IS_WARM: AtomicBool = AtomicBool::new(false);
 #[derive(Clone, Copy, PartialEq)]
 enum Work {
     Kernel {
+        index: usize,
+    },
+    /// One launch on each set of operands.
+    Sample {
         index: usize,
     },
     /// A plain read of the contestant's own copies.
@@ -78,6 +88,8 @@ pub struct GpuStopwatch {
     ceiling: Ceiling,
     gpu: Rc<Gpu>,
     uses_graphs: bool,
+    /// Each launch of a replay has inputs of its own, since a contestant remembers its inputs.
+    is_unrepeated: bool,
     uncaptured: Vec<SubjectId>,
     state: Option<GpuState>,
 }
@@ -97,12 +109,20 @@ impl GpuStopwatch {
             ceiling,
             gpu: Rc::clone(gpu),
             uses_graphs,
+            is_unrepeated: false,
             uncaptured: Vec::new(),
             state: None,
         };
         let indices = 0..watch.bench.contestants.len();
         for contestant in &watch.bench.contestants {
             contestant.checked_call(0, " in a fresh process")?;
+        }
+        let launches = indices.clone().map(|index| watch.launches(Work::Kernel { index })).max();
+        for index in indices.clone() {
+            watch.is_unrepeated |= watch.remembers(index)?;
+        }
+        if let Some(sets) = launches.filter(|_| watch.is_unrepeated) {
+            watch.bench.contestants.iter_mut().try_for_each(|one| one.add_operand_sets(sets))?;
         }
         let mut batches: Vec<Batch> = indices
             .clone()
@@ -147,6 +167,29 @@ impl GpuStopwatch {
         Ok(watch)
     }
 
+    /// Whether it is faster on inputs that it has seen, which a replay's few sets would reward.
+    fn remembers(&self, index: usize) -> Result<bool> {
+        let (contestant, batch) =
+            (&self.bench.contestants[index], self.batch(Work::Sample { index })?);
+        if self.uses_graphs && batch.graph.is_none() {
+            // A kernel with its own copy of the runtime finds the capture's error there, once.
+            let _ = contestant.call(0);
+        }
+        let time = |seed| -> Result<f64> {
+            contestant.refresh(seed)?;
+            self.gpu.synchronize()?;
+            Ok(self.time(&[&batch])?[0])
+        };
+        // A pause of the host looks the same, so it must happen every time.
+        for _ in 0..MEMORY_TRIES {
+            let seed = fastrand::u64(..);
+            if time(seed)? < MEMORY_FACTOR * time(seed)? + MEMORY_NANOS {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// The best read of about `bytes`, as chosen earlier or else now.
     fn fastest(&self, bytes: Bytes, work: impl Fn(u32) -> Work) -> Result<Batch> {
         let chosen = &self.bench.context.platform.read_variants;
@@ -180,14 +223,16 @@ impl GpuStopwatch {
     }
 
     fn batch(&self, work: Work) -> Result<Batch> {
-        let graph =
-            if self.uses_graphs { Graph::capture(&self.gpu, || self.launch(work)) } else { None };
-        if let (Work::Kernel { index }, Some(graph)) = (work, &graph)
-            && graph.nodes < self.launches(work)
-        {
-            return Err(self.bench.contestants[index].kernel().fault(Status::Wrong, OFF_STREAM));
+        let captured = self.uses_graphs.then(|| Graph::capture(&self.gpu, || self.launch(work)));
+        let fault = match &captured {
+            Some(Ok(graph)) if graph.nodes < self.launches(work) => Some(OFF_STREAM),
+            Some(Err(Uncaptured::Unjoined)) => Some(UNJOINED),
+            _ => None,
+        };
+        if let (Work::Kernel { index } | Work::Sample { index }, Some(fault)) = (work, fault) {
+            return Err(self.bench.contestants[index].kernel().fault(Status::Wrong, fault));
         }
-        Ok(Batch { work, graph })
+        Ok(Batch { work, graph: captured.and_then(Result::ok) })
     }
 
     /// What one launch reads of a group, in whole lines.
@@ -195,7 +240,7 @@ impl GpuStopwatch {
         let ring = &self.bench.ring;
         match work {
             Work::Peak { .. } => ring.whole(),
-            Work::Kernel { index } | Work::Ceiling { index, .. } => {
+            Work::Kernel { index } | Work::Sample { index } | Work::Ceiling { index, .. } => {
                 let expected = self.bench.contestants[index].operands.workload.bytes_expected();
                 ring.stretch(group, index, (expected.0 as usize).next_multiple_of(64))
             }
@@ -211,7 +256,11 @@ impl GpuStopwatch {
     }
 
     fn launches(&self, work: Work) -> usize {
-        let lap = if matches!(work, Work::Peak { .. }) { 1 } else { self.bench.ring.groups };
+        let lap = match work {
+            Work::Sample { .. } => return OPERAND_SETS,
+            Work::Peak { .. } => 1,
+            _ => self.bench.ring.groups,
+        };
         ENOUGH_LAUNCHES
             .min(ENOUGH_BYTES.div_ceil(self.span(work, 0).length()))
             .next_multiple_of(lap)
@@ -226,12 +275,17 @@ impl GpuStopwatch {
                     // Neither neighbouring launches nor two laps over one copy get the same set.
                     let contestant = &self.bench.contestants[index];
                     let set = match contestant.updates_in_place() {
+                        _ if self.is_unrepeated => launch,
                         false => (group + lap) % OPERAND_SETS,
                         // The set that is judged must have been updated just once.
                         true if launch == 0 => 0,
                         true => 1 + (group + lap) % (OPERAND_SETS - 1),
                     };
                     contestant.copies[group].call(contestant.operand_set(set))?;
+                }
+                Work::Sample { index } => {
+                    let contestant = &self.bench.contestants[index];
+                    contestant.copies[group].call(contestant.operand_set(launch))?;
                 }
                 Work::Ceiling { variant, .. } | Work::Peak { variant } => {
                     self.ceiling.read(&self.span(work, group), variant)?
@@ -247,7 +301,7 @@ impl GpuStopwatch {
         self.gpu.synchronize()
     }
 
-    /// The host's nanoseconds for one plain launch.
+    /// The host's nanoseconds for one plain launch, with the packing of its inputs.
     fn launch_cost(&self, index: usize) -> Result<f64> {
         let contestant = &self.bench.contestants[index];
         let call = || contestant.call(self.bench.ring.groups - 1);
@@ -255,7 +309,8 @@ impl GpuStopwatch {
         call()?;
         let total: Duration = (0..TIMED_LAUNCHES).map(|_| call()).sum::<Result<_>>()?;
         contestant.kernel().finish()?;
-        Ok((total / TIMED_LAUNCHES).as_nanos().max(1) as f64)
+        contestant.operands.refresh(fastrand::u64(..))?;
+        Ok((total / TIMED_LAUNCHES + contestant.operands.pack_time()).as_nanos().max(1) as f64)
     }
 
     fn enqueue(&self, batch: &Batch) -> Result<()> {
@@ -294,7 +349,9 @@ impl GpuStopwatch {
         for (batch, pair) in batches.iter().zip(&events) {
             let wait = || pair[1].nanos_since(&pair[0]);
             let nanos = match batch.work {
-                Work::Kernel { index } => self.bench.contestants[index].kernel().on_device(wait)?,
+                Work::Kernel { index } | Work::Sample { index } => {
+                    self.bench.contestants[index].kernel().on_device(wait)?
+                }
                 _ => wait()?,
             };
             times.push(nanos / self.launches(batch.work) as f64);
@@ -328,11 +385,16 @@ impl Stopwatch for GpuStopwatch {
                     Work::Kernel { index } => samples.times[index].push(nanos),
                     Work::Ceiling { index, .. } => samples.ceilings[index].push(rate),
                     Work::Peak { .. } => samples.peaks.push(rate),
+                    Work::Sample { .. } => {}
                 }
             }
             for contestant in &self.bench.contestants {
                 contestant.operands.verify(STALE)?;
             }
+            let is_in_place = self.bench.contestants.iter().any(Contestant::updates_in_place);
+            let launches = samples.calls_a_row.iter().copied().min().unwrap_or(0);
+            let sets = if is_in_place { 1 } else { OPERAND_SETS.min(launches) };
+            (0..sets).try_for_each(|set| self.bench.cross_check(set, 0))?;
         }
         self.state = self.gpu.state(throttling);
         Ok(samples)
@@ -364,7 +426,9 @@ impl Stopwatch for GpuStopwatch {
             (false, true) => "plain launches (capture failed)",
             (false, false) => "plain launches (--no-graphs)",
         };
-        let source = format!("device events, {method}, {}", self.bench.ring.label(platform.cache));
+        let inputs = if self.is_unrepeated { ", unrepeated inputs" } else { "" };
+        let source =
+            format!("device events, {method}{inputs}, {}", self.bench.ring.label(platform.cache));
         Ok(Ending { source, gpu_state: self.state })
     }
 }

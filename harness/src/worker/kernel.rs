@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context as _, Result};
@@ -25,19 +25,21 @@ pub struct Kernel {
     /// The OpenMP runtime that it links, if any.
     pub openmp: Option<PathBuf>,
     folder: Rc<File>,
+    hooks_folder: Option<Rc<File>>,
 }
 
 impl Kernel {
     pub fn load(context: &Rc<Context>, subject: SubjectId, spec: &KernelSpec) -> Result<Self> {
         let failed = |detail| Fault { subject, status: Status::Failed, detail };
-        let folder = Rc::new(
-            File::open(&spec.folder)
-                .with_context(|| format!("cannot open {}", spec.folder.display()))?,
-        );
+        let open = |path: &Path| {
+            File::open(path).map(Rc::new).with_context(|| format!("cannot open {}", path.display()))
+        };
+        let folder = open(&spec.folder)?;
         context.enter(&folder);
         let library = (context.during(subject, Phase::Load, || SharedLibrary::open(&spec.library)))
             .map_err(|error| failed(format!("its library does not load: {error:#}")))?;
         let operation = spec.operation.operation();
+        let hooks_folder = operation.hooks_folder().map(open).transpose()?;
         let header = match spec.operation.kind {
             OperationKind::TernaryGemv(_) => "harness_kernel.h",
             OperationKind::Defined(_) => HEADER_FILE,
@@ -51,7 +53,7 @@ impl Kernel {
             openmp = Some(path);
         }
         let (spec, context) = (spec.operation.clone(), Rc::clone(context));
-        Ok(Self { subject, spec, operation, functions, context, openmp, folder })
+        Ok(Self { subject, spec, operation, functions, context, openmp, folder, hooks_folder })
     }
 
     pub fn fault(&self, status: Status, detail: impl Into<String>) -> anyhow::Error {
@@ -66,10 +68,12 @@ impl Kernel {
 
     /// Runs `job`, which may call the operation's own code, so that a fault there is told as such.
     pub fn in_hooks<T>(&self, job: impl FnOnce() -> Result<T>) -> Result<T> {
-        if !self.operation.has_hooks() {
-            return job();
-        }
-        self.during(Phase::Hooks, job).map_err(|error| match error.downcast() {
+        let Some(folder) = &self.hooks_folder else { return job() };
+        let in_folder = || {
+            self.context.enter(folder);
+            job()
+        };
+        self.during(Phase::Hooks, in_folder).map_err(|error| match error.downcast() {
             Ok(HookError(detail)) => self.fault(Status::Failed, detail),
             Err(error) => error,
         })

@@ -2,12 +2,13 @@
 
 use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::device::Buffer;
 use super::workload::Workload;
-use crate::operation::{BufferSpec, Input, POISON};
+use crate::operation::{BufferSpec, Input, InputValues, POISON, Results};
 use crate::schema::Status;
 
 pub struct Operands {
@@ -20,12 +21,13 @@ pub struct Operands {
     scalars: RefCell<Vec<f32>>,
     input: Cell<Input>,
     is_protected: Cell<bool>,
+    pack_time: Cell<Duration>,
 }
 
 impl Operands {
     pub fn new(workload: &Rc<Workload>) -> Result<Self> {
-        let (buffers, device) = (&workload.buffers, &workload.kernel.context.device);
-        let allocate = |(size, spec): (usize, &BufferSpec)| Buffer::new(device, size, &spec.name);
+        let buffers = &workload.buffers;
+        let allocate = |(size, spec): (usize, &BufferSpec)| workload.allocate(size, spec);
         let plain = |specs: &[BufferSpec]| {
             specs.iter().map(|spec| allocate((spec.bytes, spec))).collect::<Result<Vec<_>>>()
         };
@@ -46,6 +48,7 @@ impl Operands {
             scalars: RefCell::default(),
             input: Cell::new(Input::First),
             is_protected: Cell::new(false),
+            pack_time: Cell::default(),
         };
         operands.set_input(Input::First).map(|()| operands)
     }
@@ -67,13 +70,29 @@ impl Operands {
 
     /// They are left writable: changing a page's access would disturb every thread.
     pub fn write_input(&self, input: Input) -> Result<()> {
-        let (values, scalars) = self.workload.inputs(input)?;
         self.input.set(input);
-        self.scalars.replace(scalars);
+        self.write_values(self.workload.kernel.in_hooks(|| self.workload.problem.inputs(input))?)
+    }
+
+    pub fn write_values(&self, mut values: InputValues) -> Result<()> {
+        self.pack_time.set(self.workload.pack_inputs(&mut values)?);
+        self.scalars.replace(values.scalars);
         if self.is_protected.take() {
             self.inputs.iter().for_each(|buffer| buffer.set_read_only(false));
         }
-        self.inputs.iter().zip(values).try_for_each(|(buffer, bytes)| buffer.span().write(&bytes))
+        self.inputs
+            .iter()
+            .zip(values.buffers)
+            .try_for_each(|(buffer, bytes)| buffer.span().write(&bytes))
+    }
+
+    pub fn input(&self) -> Input {
+        self.input.get()
+    }
+
+    /// What packing the present inputs took.
+    pub fn pack_time(&self) -> Duration {
+        self.pack_time.get()
     }
 
     /// Undoes what earlier calls did to the inputs that are updated in place.
@@ -82,44 +101,51 @@ impl Operands {
         if is_written { self.set_input(self.input.get()) } else { Ok(()) }
     }
 
-    pub fn poison(&self) -> Result<()> {
+    /// Covers the outputs with `byte`, and the scratch with NaNs.
+    pub fn poison(&self, byte: u8) -> Result<()> {
         let scratch = self.scratch.iter().zip(&self.workload.buffers.scratch);
         let unkept = scratch.filter(|(_, spec)| !spec.is_in_place).map(|(buffer, _)| buffer);
-        self.outputs.iter().chain(unkept).try_for_each(|buffer| cover(buffer, POISON))
+        self.outputs.iter().try_for_each(|buffer| cover(buffer, byte))?;
+        unkept.into_iter().try_for_each(|buffer| cover(buffer, POISON))
     }
 
     pub fn scalars(&self) -> Ref<'_, Vec<f32>> {
         self.scalars.borrow()
     }
 
+    /// The outputs, and then the inputs that are updated in place.
+    fn written(&self) -> impl Iterator<Item = (&Buffer, &BufferSpec)> {
+        let buffers = &self.workload.buffers;
+        let in_place = self.inputs.iter().zip(&buffers.inputs).filter(|(_, spec)| spec.is_in_place);
+        self.outputs.iter().zip(&buffers.outputs).chain(in_place)
+    }
+
+    pub fn results(&self) -> Result<Results> {
+        self.written().map(|(buffer, _)| buffer.span().read()).collect()
+    }
+
     /// Judges the results as they are. `occasion` ends a complaint.
     pub fn verify(&self, occasion: &str) -> Result<()> {
-        self.verify_with(Vec::new(), occasion)
+        self.verify_with(Vec::new(), occasion).map(drop)
     }
 
-    /// `cold` holds what the call left in the cold buffers that it updates.
-    pub fn verify_with(&self, cold: Vec<Vec<u8>>, occasion: &str) -> Result<()> {
-        match self.mistake(cold)? {
-            Some(mistake) => Err(self.workload.kernel.fault(Status::Wrong, mistake + occasion)),
-            None => Ok(()),
-        }
-    }
-
-    fn mistake(&self, cold: Vec<Vec<u8>>) -> Result<Option<String>> {
-        let Workload { buffers, problem, .. } = &*self.workload;
-        let in_place = self.inputs.iter().zip(&buffers.inputs).filter(|(_, spec)| spec.is_in_place);
-        let results = self.outputs.iter().zip(&buffers.outputs).chain(in_place);
-        for (buffer, spec) in results.clone().chain(self.scratch.iter().zip(&buffers.scratch)) {
+    /// `cold` holds what the call left in the cold buffers that it updates. Gives the share of its
+    /// tolerance that the kernel uses.
+    pub fn verify_with(&self, cold: Results, occasion: &str) -> Result<f64> {
+        let Workload { buffers, problem, kernel, .. } = &*self.workload;
+        let wrong = |mistake: String| Err(kernel.fault(Status::Wrong, mistake + occasion));
+        for (buffer, spec) in self.written().chain(self.scratch.iter().zip(&buffers.scratch)) {
             if let Some(place) = buffer.overrun()? {
-                return Ok(Some(format!("wrote {place} of {}", spec.name)));
+                return wrong(format!("wrote {place} of {}", spec.name));
             }
         }
-        if matches!(self.input.get(), Input::Fresh(_)) && !problem.verifies_fresh_inputs() {
-            return Ok(None);
+        if matches!(self.input(), Input::Fresh(_)) && !problem.verifies_fresh_inputs() {
+            return Ok(0.0);
         }
-        let values =
-            results.map(|(buffer, _)| buffer.span().read()).chain(cold.into_iter().map(Ok));
-        problem.mistake(self.input.get(), &values.collect::<Result<Vec<_>>>()?)
+        let mut results = self.results()?;
+        results.extend(cold);
+        let judgement = kernel.in_hooks(|| problem.judge(self.input(), &results))?;
+        judgement.mistake.map_or(Ok(judgement.share), wrong)
     }
 }
 

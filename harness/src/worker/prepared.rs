@@ -10,7 +10,7 @@ use super::device::Span;
 use super::heartbeat::Phase;
 use super::operands::Operands;
 use super::workload::Workload;
-use crate::operation::Call;
+use crate::operation::{Call, POISON, Results};
 
 pub struct Prepared {
     workload: Rc<Workload>,
@@ -75,14 +75,27 @@ impl Prepared {
 
     /// Undoes what earlier calls did in place, so that the next one has a known answer.
     pub fn restore(&self, operands: &Operands) -> Result<()> {
-        self.written().try_for_each(|(index, span)| self.workload.write_cold(index, span))?;
+        self.restore_cold()?;
         operands.restore()
+    }
+
+    pub fn restore_cold(&self) -> Result<()> {
+        self.written().try_for_each(|(index, span)| self.workload.write_cold(index, span))
+    }
+
+    fn written_cold(&self) -> Result<Results> {
+        self.written().map(|(_, span)| span.read()).collect()
+    }
+
+    /// All that one call has left.
+    pub fn results(&self, operands: &Operands) -> Result<Results> {
+        Ok(operands.results()?.into_iter().chain(self.written_cold()?).collect())
     }
 
     /// Runs `calls` on restored buffers and poisoned outputs, and waits for the device.
     pub fn afresh<T>(&self, operands: &Operands, calls: impl FnOnce() -> Result<T>) -> Result<T> {
         self.restore(operands)?;
-        operands.poison()?;
+        operands.poison(POISON)?;
         self.waited(calls)
     }
 
@@ -92,15 +105,15 @@ impl Prepared {
         self.workload.kernel.finish().map(|()| result)
     }
 
-    /// Judges what one call has left. `occasion` ends a complaint.
-    pub fn verify(&self, operands: &Operands, occasion: &str) -> Result<()> {
-        let cold = self.written().map(|(_, span)| span.read()).collect::<Result<_>>()?;
-        operands.verify_with(cold, occasion)
+    /// Judges what one call has left, and gives the share of its tolerance that it uses.
+    /// `occasion` ends a complaint.
+    pub fn verify(&self, operands: &Operands, occasion: &str) -> Result<f64> {
+        operands.verify_with(self.written_cold()?, occasion)
     }
 
     pub fn checked_call(&self, operands: &Operands, occasion: &str) -> Result<Duration> {
         let elapsed = self.afresh(operands, || self.call(operands))?;
-        self.verify(operands, occasion).map(|()| elapsed)
+        self.verify(operands, occasion).map(|_| elapsed)
     }
 }
 

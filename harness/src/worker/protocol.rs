@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::operation::OperationSpec;
 use crate::schema::{
     Bytes, BytesPerSecond, CacheMode, Executed, GpuState, LeftRunning, Oracle, Preparation, Shape,
-    Status,
+    Status, ToleranceUsed,
 };
 
 /// Names one build of one kernel, for as long as the harness runs.
@@ -160,11 +160,15 @@ pub enum Request {
         subject: SubjectId,
         kernel: KernelSpec,
     },
+    /// Makes the ordinary trials.
     Check {
         subject: SubjectId,
         shape: Shape,
         threads: u32,
     },
+    /// Runs the operation's own code for a hard trial, so a fault in it is not the kernel's.
+    Prepare(HardTrial),
+    Try(HardTrial),
     /// Lays out copies of the weights and warms up.
     Begin {
         subjects: Vec<SubjectId>,
@@ -178,6 +182,15 @@ pub enum Request {
     Launches,
     /// Checks the outputs again.
     End,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct HardTrial {
+    pub subject: SubjectId,
+    pub shape: Shape,
+    pub threads: u32,
+    /// Its place among the kernel's trials.
+    pub index: usize,
 }
 
 /// Times every kernel once a row, in random order, for this long and at least this many rows.
@@ -205,6 +218,12 @@ pub enum Reply {
     Gpu(GpuInfo),
     Checked(CheckedCase),
     Emulated(Box<EmulatedCase>),
+    /// Whether the trial is worth making.
+    Prepared(bool),
+    /// The emulator makes no more calls for this case.
+    OutOfBudget,
+    /// The share of its tolerance that the kernel used.
+    Tried(f64),
     Begun(Begun),
     Slice(Samples),
     /// Each kernel's mean nanoseconds for a launch, on the host.
@@ -230,6 +249,7 @@ pub struct CheckedCase {
     pub threading: Threading,
     pub code_path: Option<String>,
     pub checked_against: Option<Oracle>,
+    pub tolerance_used: Option<ToleranceUsed>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -20,6 +20,7 @@ pub const COMMAND: &str = "__worker";
 pub fn serve() -> Result<()> {
     let (mut channel, heartbeat) = take_over_descriptors()?;
     super::abort::prepare(channel.try_clone()?);
+    crate::os::allocator::act_as_worker();
     let mut server = None;
     for line in BufReader::new(channel.try_clone()?).lines() {
         let reply = match answer(serde_json::from_str(&line?)?, &mut server, &heartbeat) {

@@ -7,14 +7,14 @@ use anyhow::{Context as _, Result, bail};
 
 use super::bench::{Bench, Ending, Stopwatch};
 use super::ceiling::Ceiling;
-use super::check;
+use super::check::{self, Checker};
 use super::context::Context;
 use super::cpu_stopwatch::CpuStopwatch;
 use super::device::Device;
 use super::gpu_stopwatch::GpuStopwatch;
 use super::heartbeat::Heartbeat;
 use super::kernel::Kernel;
-use super::protocol::{Begun, EmulatedCase, Platform, Reply, Request, SubjectId};
+use super::protocol::{Begun, EmulatedCase, HardTrial, Platform, Reply, Request, SubjectId};
 use super::ring::Arena;
 use super::workload::Workloads;
 use crate::schema::Shape;
@@ -23,6 +23,7 @@ pub struct Server {
     pub context: Rc<Context>,
     kernels: HashMap<SubjectId, Rc<Kernel>>,
     workloads: Workloads,
+    checker: Checker,
     arena: Arena,
     stopwatch: Option<Box<dyn Stopwatch>>,
 }
@@ -40,6 +41,7 @@ impl Server {
             context,
             kernels: HashMap::new(),
             workloads: Workloads::default(),
+            checker: Checker::default(),
             arena: Arena::default(),
             stopwatch: None,
         })
@@ -62,12 +64,29 @@ impl Server {
                 self.context.pool.resize(threads).context("cannot start a thread")?;
                 let kernel = self.kernel(subject)?;
                 let Device::Emulated(emulator) = &self.context.device else {
-                    return check::check(&kernel, &mut self.workloads, shape).map(Reply::Checked);
+                    return self
+                        .checker
+                        .check(&kernel, &mut self.workloads, shape)
+                        .map(Reply::Checked);
                 };
                 emulator.begin_case();
-                let checked = check::check(&kernel, &mut self.workloads, shape)?;
+                let checked = self.checker.check(&kernel, &mut self.workloads, shape)?;
                 let (executed, bytes_read) = emulator.report();
                 Ok(Reply::Emulated(Box::new(EmulatedCase { checked, executed, bytes_read })))
+            }
+            Request::Prepare(_) if !self.context.device.admits_call() => Ok(Reply::OutOfBudget),
+            Request::Prepare(HardTrial { subject, shape, index, .. }) => {
+                let kernel = self.kernel(subject)?;
+                let trial = check::trial(&kernel, shape, index)?;
+                let problem = self.workloads.problem(&kernel, shape, trial.draw)?;
+                kernel.in_hooks(|| problem.prepare(trial.input)).map(Reply::Prepared)
+            }
+            Request::Try(HardTrial { subject, shape, threads, index }) => {
+                self.context.pool.resize(threads).context("cannot start a thread")?;
+                let kernel = self.kernel(subject)?;
+                let trial = check::trial(&kernel, shape, index)?;
+                let workload = self.workloads.get(&kernel, shape, trial.draw)?;
+                self.checker.try_hard(&workload, &trial).map(Reply::Tried)
             }
             Request::Begin { subjects, shape, threads, graphs } => {
                 self.stopwatch = None;

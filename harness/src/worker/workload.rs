@@ -10,7 +10,7 @@ use super::device::{Buffer, Device, Span};
 use super::heartbeat::Phase;
 use super::kernel::Kernel;
 use super::protocol::SubjectId;
-use crate::operation::{BufferSpec, Buffers, Draw, Input, Problem, Slot};
+use crate::operation::{BufferSpec, Buffers, Draw, InputValues, OperationSpec, Problem, Slot};
 use crate::schema::{Bytes, Shape, Status};
 
 /// No layout needs more than this for each plain byte, beyond room to pad a small shape.
@@ -20,6 +20,7 @@ const MAX_PADDING: usize = 256 << 20;
 pub struct Workload {
     pub kernel: Rc<Kernel>,
     pub shape: Shape,
+    draw: Draw,
     pub buffers: Buffers,
     pub problem: Rc<dyn Problem>,
     /// Zero for a kernel that packs nothing.
@@ -55,13 +56,21 @@ impl Workload {
             load.packed_cold.iter().all(Option::is_none)
                 && load.buffers.cold.iter().all(|buffer| !buffer.is_in_place)
         };
-        is_plain(self) && is_plain(other) && self.kernel.spec.shares_cold_with(&other.kernel.spec)
+        is_plain(self) && is_plain(other) && self.kernel.spec.shares_data_with(&other.kernel.spec)
     }
 
     pub fn bytes_expected(&self) -> Bytes {
         let specs = self.buffers.cold.iter().chain(&self.buffers.inputs);
         let all = specs.zip(self.cold_sizes().chain(self.input_sizes()));
         Bytes(all.filter(|(buffer, _)| buffer.is_read).map(|(_, bytes)| bytes as u64).sum())
+    }
+
+    /// On a GPU the second draw has no guards, so that a memory checker sees where each buffer ends.
+    pub fn allocate(&self, size: usize, spec: &BufferSpec) -> Result<Buffer> {
+        match &self.kernel.context.device {
+            device @ Device::Gpu(_) if self.draw == Draw::Second => Buffer::bare(device, size),
+            device => Buffer::new(device, size, &spec.name),
+        }
     }
 
     /// Writes a cold buffer as the kernel takes it.
@@ -77,19 +86,19 @@ impl Workload {
         }
     }
 
-    /// Each input as the kernel takes it, and the scalars.
-    pub fn inputs(&self, input: Input) -> Result<(Vec<Vec<u8>>, Vec<f32>)> {
-        let mut values = self.kernel.in_hooks(|| self.problem.inputs(input))?;
+    /// Lays each input out as the kernel takes it, and gives the time that its packers took.
+    pub fn pack_inputs(&self, values: &mut InputValues) -> Result<Duration> {
+        let mut time = Duration::ZERO;
         for (index, (bytes, packed)) in
             values.buffers.iter_mut().zip(&self.packed_inputs).enumerate()
         {
             if let Some(out) = packed {
                 out.span().write(&vec![0; out.span().length()])?;
-                pack(&self.kernel, self.shape, Slot::Input(index), &[bytes], out)?;
+                time += pack(&self.kernel, self.shape, Slot::Input(index), &[bytes], out)?;
                 *bytes = out.span().read()?;
             }
         }
-        Ok((values.buffers, values.scalars))
+        Ok(time)
     }
 }
 
@@ -97,13 +106,39 @@ impl Workload {
 pub struct Workloads {
     shape: Option<Shape>,
     by_subject: HashMap<(SubjectId, Draw), Rc<Workload>>,
+    problems: Vec<(OperationSpec, Draw, Rc<dyn Problem>)>,
 }
 
 impl Workloads {
-    pub fn get(&mut self, kernel: &Rc<Kernel>, shape: Shape, draw: Draw) -> Result<Rc<Workload>> {
+    /// Forgets what is of another shape, or of a hard draw that has been tried.
+    fn turn_to(&mut self, shape: Shape, draw: Draw) {
         if self.shape != Some(shape) {
             *self = Self { shape: Some(shape), ..Self::default() };
         }
+        let is_needed = |other: Draw| other == draw || !matches!(other, Draw::Hard(_));
+        self.by_subject.retain(|&(_, other), _| is_needed(other));
+        self.problems.retain(|&(_, other, _)| is_needed(other));
+    }
+
+    pub fn problem(
+        &mut self,
+        kernel: &Kernel,
+        shape: Shape,
+        draw: Draw,
+    ) -> Result<Rc<dyn Problem>> {
+        self.turn_to(shape, draw);
+        let mut known = self.problems.iter().filter(|(_, other, _)| *other == draw);
+        if let Some((.., problem)) = known.find(|(spec, ..)| spec.shares_problem_with(&kernel.spec))
+        {
+            return Ok(Rc::clone(problem));
+        }
+        let problem = kernel.in_hooks(|| kernel.operation.problem(shape, draw))?;
+        self.problems.push((kernel.spec.clone(), draw, Rc::clone(&problem)));
+        Ok(problem)
+    }
+
+    pub fn get(&mut self, kernel: &Rc<Kernel>, shape: Shape, draw: Draw) -> Result<Rc<Workload>> {
+        self.turn_to(shape, draw);
         if let Some(known) = self.by_subject.get(&(kernel.subject, draw)) {
             return Ok(Rc::clone(known));
         }
@@ -119,16 +154,12 @@ impl Workloads {
         };
         let (packed_cold, packed_inputs) =
             (room(&buffers.cold, Slot::Cold)?, room(&buffers.inputs, Slot::Input)?);
-        let mut others = self.by_subject.iter().filter(|((_, other), _)| *other == draw);
-        let problem =
-            match others.find(|(_, other)| other.kernel.spec.shares_problem_with(&kernel.spec)) {
-                Some((_, other)) => Rc::clone(&other.problem),
-                None => kernel.in_hooks(|| kernel.operation.problem(shape, draw))?,
-            };
+        let problem = self.problem(kernel, shape, draw)?;
         let pack_time = pack_cold(kernel, shape, &*problem, &packed_cold)?;
         let workload = Rc::new(Workload {
             kernel: Rc::clone(kernel),
             shape,
+            draw,
             buffers,
             problem,
             pack_time,
@@ -171,18 +202,24 @@ fn pack_cold(
         (0..packed.len()).map(|index| problem.cold(index)).collect::<Result<Vec<_>>>()
     })?;
     let plain: Vec<&[u8]> = made.iter().map(|bytes| (**bytes).as_ref()).collect();
-    let started = Instant::now();
-    for (index, out) in packed.iter().enumerate() {
-        out.iter().try_for_each(|out| pack(kernel, shape, Slot::Cold(index), &plain, out))?;
-    }
-    Ok(started.elapsed())
+    let outs = packed.iter().enumerate().filter_map(|(index, out)| Some((index, out.as_ref()?)));
+    outs.map(|(index, out)| pack(kernel, shape, Slot::Cold(index), &plain, out)).sum()
 }
 
-fn pack(kernel: &Kernel, shape: Shape, slot: Slot, plain: &[&[u8]], out: &Buffer) -> Result<()> {
-    // SAFETY: the kernel's own operation made the plain buffers for this shape, and `out` has the
-    // size that the kernel asked for.
-    let code = kernel.during(Phase::Pack, || unsafe {
-        kernel.functions.pack(shape, slot, plain, out.span().start())
+/// Gives the time that the packer took.
+fn pack(
+    kernel: &Kernel,
+    shape: Shape,
+    slot: Slot,
+    plain: &[&[u8]],
+    out: &Buffer,
+) -> Result<Duration> {
+    let (code, time) = kernel.during(Phase::Pack, || {
+        let started = Instant::now();
+        // SAFETY: the kernel's own operation made the plain buffers for this shape, and `out` has
+        // the size that the kernel asked for.
+        let code = unsafe { kernel.functions.pack(shape, slot, plain, out.span().start()) };
+        (code, started.elapsed())
     });
     if code != 0 {
         return Err(kernel.refusal(Phase::Pack, code));
@@ -192,6 +229,6 @@ fn pack(kernel: &Kernel, shape: Shape, slot: Slot, plain: &[&[u8]], out: &Buffer
             Status::Wrong,
             format!("{} wrote {place} of `out`", Phase::Pack.name(&*kernel.operation)),
         )),
-        None => Ok(()),
+        None => Ok(time),
     }
 }

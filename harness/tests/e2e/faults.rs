@@ -53,7 +53,7 @@ fn a_kernel_that_gives_a_wrong_answer() {
             "tires",
             "AFTER static int calls; if (++calls > 12) a->y[0] = 0.1f",
             "wrong",
-            "being timed",
+            "y[0] is 0.1",
         ),
     ]);
 }

@@ -16,6 +16,6 @@ pub fn skip(wanted: &str) {
 pub fn skip_without_samples() {
     let thread = std::thread::current();
     let name = thread.name().unwrap_or("a test");
-    writeln!(std::io::stderr(), "SKIPPED {name}: needs the real files in ../shared/samples")
-        .unwrap();
+    let mut uncaptured = std::io::stderr();
+    writeln!(uncaptured, "SKIPPED {name}: needs the real files in ../shared/samples").unwrap();
 }

@@ -2,111 +2,108 @@
 //!
 //! A reference is so run once, and a base's outputs reach the patch without sharing its process.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::spec::Defined;
-use super::tolerance::{self, Expected};
-use crate::operation::contract::{Draw, Input};
+use super::tolerance::Expected;
+use crate::cache::hash;
+use crate::operation::trial::{Draw, Input};
 use crate::os::write;
 use crate::schema::{Oracle, Shape};
-use crate::suite::operation::SizedBuffer;
 
-pub const AS_THE_BASE_GIVES: &str = " as the base gives";
+const MOST_LASTING_BYTES: usize = 16 << 20;
+
+/// Which call an answer is to.
+pub type Key = (Draw, Input);
 
 pub struct Answers {
-    /// The buffers that are results, in the order that they are given in.
-    judged: Vec<SizedBuffer>,
-    /// The first is where its own are kept.
-    folders: Vec<(PathBuf, Oracle)>,
-    stem: String,
-    known: RefCell<HashMap<Input, (Oracle, Vec<Expected>)>>,
+    shape: Shape,
+    own: (PathBuf, Oracle),
+    of_base: Option<PathBuf>,
+    lasting: PathBuf,
 }
 
 impl Answers {
-    pub fn new(defined: &Defined, judged: Vec<SizedBuffer>, shape: Shape, draw: Draw) -> Self {
-        let own = if defined.has_reference { Oracle::Reference } else { Oracle::Itself };
-        let of_base = defined.held_to.iter().map(|folder| (folder.clone(), Oracle::Base));
-        let folders = [(defined.answers.clone(), own)].into_iter().chain(of_base).collect();
-        Self { judged, folders, stem: format!("{shape}-{draw:?}"), known: RefCell::default() }
+    pub fn new(defined: &Defined, shape: Shape) -> Self {
+        let oracle = if defined.has_reference { Oracle::Reference } else { Oracle::Itself };
+        let (own, of_base) = ((defined.answers.clone(), oracle), defined.held_to.clone());
+        Self { shape, own, of_base, lasting: defined.lasting_answers.clone() }
     }
 
-    fn file(&self, folder: &Path, input: Input) -> PathBuf {
-        folder.join(format!("{}-{input:?}", self.stem))
+    fn file(&self, folder: &Path, key: Key) -> PathBuf {
+        folder.join(hash::text(&format!("{} {key:?}", self.shape)))
     }
 
-    pub fn has(&self, input: Input) -> bool {
-        self.file(&self.folders[0].0, input).exists()
+    fn fingerprint_file(&self) -> PathBuf {
+        self.own.0.join(format!("{}-fingerprint", self.shape))
     }
 
-    pub fn keep(&self, input: Input, results: &[&[u8]]) -> Result<()> {
-        write::file(&self.file(&self.folders[0].0, input), &results.concat())
+    /// Whether this run has asked the reference anything at this size.
+    pub fn has_fingerprint(&self) -> bool {
+        self.fingerprint_file().exists()
     }
 
-    pub fn first_nan(&self, results: &[&[u8]]) -> Option<String> {
-        self.judged
-            .iter()
-            .zip(results)
-            .find_map(|(buffer, bytes)| tolerance::first_nan(buffer, bytes))
-    }
-
-    /// Where there is no answer yet, these results become it.
-    pub fn mistake(&self, input: Input, results: &[Vec<u8>]) -> Result<Option<String>> {
-        let mut known = self.known.borrow_mut();
-        if let Entry::Vacant(place) = known.entry(input) {
-            let (oracle, right) = match self.read(input)? {
-                Some(found) => found,
-                None => {
-                    ensure!(results.len() == self.judged.len(), "the kernel has not been checked");
-                    if let Some(fault) =
-                        self.first_nan(&Vec::from_iter(results.iter().map(Vec::as_slice)))
-                    {
-                        return Ok(Some(fault));
-                    }
-                    (Oracle::Itself, results.to_vec())
-                }
-            };
-            let expected =
-                |(buffer, bytes): (&SizedBuffer, _)| Expected::new(buffer.config.element, bytes);
-            place.insert((oracle, self.judged.iter().zip(right).map(expected).collect()));
+    /// The hooks may read files that no hash covers. So earlier runs' answers count only if the
+    /// reference gave them the same first `results` as it gives now.
+    pub fn set_fingerprint(&self, results: &[Vec<u8>]) -> Result<()> {
+        let mut hasher = blake3::Hasher::new();
+        for bytes in results {
+            hasher.update(bytes);
         }
-        let (oracle, expected) = &known[&input];
-        let whose = match oracle {
-            Oracle::Reference => "",
-            Oracle::Base => AS_THE_BASE_GIVES,
-            Oracle::Itself => " as an earlier call gave",
-        };
-        let mut buffers = self.judged.iter().zip(expected).zip(results);
-        Ok(buffers.find_map(|((buffer, expected), actual)| expected.mistake(buffer, actual, whose)))
+        write::file(&self.fingerprint_file(), hash::short(hasher.finalize()).as_bytes())
     }
 
-    fn read(&self, input: Input) -> Result<Option<(Oracle, Vec<Vec<u8>>)>> {
-        let mut files =
-            self.folders.iter().rev().map(|(folder, oracle)| (self.file(folder, input), *oracle));
-        let Some((file, oracle)) = files.find(|(file, _)| file.exists()) else { return Ok(None) };
-        let bytes = fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
-        let length: usize = self.judged.iter().map(|buffer| buffer.bytes).sum();
-        ensure!(bytes.len() == length, "{} is damaged; run the command again", file.display());
-        let mut rest = &bytes[..];
-        let part =
-            |buffer: &SizedBuffer| rest.split_off(..buffer.bytes).unwrap_or_default().to_vec();
-        Ok(Some((oracle, self.judged.iter().map(part).collect())))
+    fn lasting_file(&self, key: Key) -> Option<PathBuf> {
+        let fingerprint = fs::read_to_string(self.fingerprint_file()).ok()?;
+        Some(self.file(&self.lasting.join(fingerprint), key))
     }
 
-    /// Keeps a kernel's own first results, now that it has passed. Those of one that has not must
-    /// judge nobody. Gives what it was held to.
-    pub fn passed(&self) -> Result<Option<Oracle>> {
-        let known = self.known.borrow();
-        for (&input, (oracle, expected)) in known.iter() {
-            if *oracle == Oracle::Itself && !self.has(input) {
-                self.keep(input, &Vec::from_iter(expected.iter().map(|one| &one.bytes[..])))?;
+    pub fn find(&self, key: Key) -> Option<(PathBuf, Oracle)> {
+        let of_base = self.of_base.iter().map(|folder| (self.file(folder, key), Oracle::Base));
+        let own = [(self.file(&self.own.0, key), self.own.1)];
+        let lasting = self.lasting_file(key).map(|file| (file, Oracle::Reference));
+        of_base.chain(own).chain(lasting).find(|(file, _)| file.exists())
+    }
+
+    /// `is_costly` keeps it for later runs too.
+    pub fn keep(&self, key: Key, answer: &[Expected], is_costly: bool) -> Result<()> {
+        let mut bytes = Vec::new();
+        for Expected { bytes: right, scales, jumps } in answer {
+            let [scales, jumps] = [scales, jumps]
+                .map(|moves| Vec::from_iter(moves.iter().flat_map(|one| one.to_ne_bytes())));
+            for part in [right, &scales, &jumps] {
+                bytes.extend(part.len().to_ne_bytes());
+                bytes.extend(part);
             }
         }
-        Ok(known.get(&Input::First).map(|(oracle, _)| *oracle))
+        let lasting =
+            self.lasting_file(key).filter(|_| is_costly && bytes.len() <= MOST_LASTING_BYTES);
+        write::file(&lasting.unwrap_or_else(|| self.file(&self.own.0, key)), &bytes)
+    }
+
+    pub fn read(&self, key: Key, buffers: usize) -> Result<Option<(Oracle, Vec<Expected>)>> {
+        let Some((file, oracle)) = self.find(key) else { return Ok(None) };
+        let bytes = fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
+        let mut rest = &bytes[..];
+        let mut part = || {
+            let (length, after) = rest.split_first_chunk()?;
+            rest = after;
+            rest.split_off(..usize::from_ne_bytes(*length))
+        };
+        let floats =
+            |part: &[u8]| part.as_chunks().0.iter().map(|&one| f32::from_ne_bytes(one)).collect();
+        let next = |_| {
+            Some(Expected {
+                bytes: part()?.to_vec(),
+                scales: floats(part()?),
+                jumps: floats(part()?),
+            })
+        };
+        let answer = (0..buffers).map(next).collect::<Option<_>>();
+        let damaged = || format!("{} is damaged; run `harness clean`", file.display());
+        Ok(Some((oracle, answer.with_context(damaged)?)))
     }
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::args::{self, Args, Layout};
 use super::entry_points::RunFn;
-use super::spec::Defined;
+use super::spec::{Defined, HookLibrary};
 use crate::operation::contract::Call;
 use crate::os::library::SharedLibrary;
 use crate::schema::Shape;
@@ -41,7 +41,7 @@ impl Hooks {
             reference: None,
             fills: BTreeMap::new(),
         };
-        let Some(path) = &defined.hooks else { return Ok(hooks) };
+        let Some(HookLibrary { path, .. }) = &defined.hooks else { return Ok(hooks) };
         let library = SharedLibrary::open(path)
             .map_err(|error| HookError(format!("its operation's code does not load: {error:#}")))?;
         // SAFETY: each type is the one that the header declares.
@@ -60,6 +60,10 @@ impl Hooks {
             let remedy = "include <harness_op.h> and match its signature";
             Err(HookError(format!("its operation defines no {name}; {remedy}")).into())
         })
+    }
+
+    pub fn fills(&self, name: &str) -> bool {
+        self.fills.contains_key(name)
     }
 
     /// `values` is the whole of that buffer at `shape`.

@@ -2,15 +2,21 @@
 
 mod answers;
 mod args;
+mod bias;
+mod data;
 mod entry_points;
+mod forms;
 mod hooks;
 mod operation;
 mod problem;
+mod question;
+mod reference;
 mod seeding;
+mod sensitivity;
 mod spec;
 mod tolerance;
 mod trials;
 
-pub use answers::AS_THE_BASE_GIVES;
 pub use hooks::HookError;
-pub use spec::Defined;
+pub use problem::AS_THE_BASE_GIVES;
+pub use spec::{Defined, HookLibrary};

@@ -1,5 +1,6 @@
 //! A defined operation as the worker sees it.
 
+use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -9,8 +10,9 @@ use super::problem::DefinedProblem;
 use super::spec::Defined;
 use super::trials;
 use crate::operation::contract::{
-    BufferSpec, Buffers, Draw, EntryPoints, FunctionNames, Operation, Problem, Trial,
+    BufferSpec, Buffers, EntryPoints, FunctionNames, Operation, Problem,
 };
+use crate::operation::trial::{Draw, Trial};
 use crate::os::library::SharedLibrary;
 use crate::schema::Shape;
 use crate::suite::operation::{Role, SizedBuffer};
@@ -26,9 +28,20 @@ impl Operation for Defined {
 
     fn buffers(&self, shape: Shape) -> Result<Buffers, String> {
         let mut buffers = Buffers::default();
-        for SizedBuffer { name, config, bytes, .. } in
-            self.signature.at(shape).map_err(|e| e.why)?
-        {
+        for buffer in self.signature.at(shape).map_err(|e| e.why)? {
+            let blocks = self
+                .tensors
+                .get(&buffer.name)
+                .into_iter()
+                .flatten()
+                .find(|one| one.block.is_some());
+            if let Some(tensor) = blocks.filter(|_| !self.is_quantised(&buffer)) {
+                return Err(format!(
+                    "{} has {} bytes, and `{}` {} at this size",
+                    tensor.name, tensor.bytes, buffer.name, buffer.bytes
+                ));
+            }
+            let SizedBuffer { name, config, bytes, .. } = buffer;
             let list = match config.role {
                 Role::Cold => &mut buffers.cold,
                 Role::Input => &mut buffers.inputs,
@@ -41,8 +54,8 @@ impl Operation for Defined {
         Ok(buffers)
     }
 
-    fn trials(&self) -> Vec<Trial> {
-        trials::list(&self.signature)
+    fn trials(&self, shape: Shape) -> Vec<Trial> {
+        trials::list(self, shape)
     }
 
     fn problem(&self, shape: Shape, draw: Draw) -> Result<Rc<dyn Problem>> {
@@ -53,7 +66,7 @@ impl Operation for Defined {
         self.reads_private_copy
     }
 
-    fn has_hooks(&self) -> bool {
-        self.hooks.is_some()
+    fn hooks_folder(&self) -> Option<&Path> {
+        Some(&self.hooks.as_ref()?.root)
     }
 }

@@ -12,24 +12,26 @@ use anyhow::Result;
 pub use abi::{HK_ABI_VERSION, hk_gemv_args};
 pub use entry_points::blank_args;
 
-use super::contract::{
-    BufferSpec, Buffers, Draw, EntryPoints, FunctionNames, Input, Operation, Problem, Trial,
-};
+use super::contract::{BufferSpec, Buffers, EntryPoints, FunctionNames, Operation, Problem};
+use super::hard::Form;
+use super::trial::{Draw, Input, Trial};
 use crate::os::library::SharedLibrary;
 use crate::schema::Shape;
 use crate::suite::{Interface, Scales, WeightKind};
 use entry_points::GemvFunctions;
 use problem::GemvProblem;
 
-const TRIALS: [Trial; 4] = [
-    Trial::new(Draw::First, Input::First, ""),
-    Trial::new(
-        Draw::First,
-        Input::Second,
-        " with a second x at the same address; is an answer cached?",
-    ),
-    Trial::new(Draw::First, Input::Extreme, " with every x at -128; does a partial sum overflow?"),
-    Trial::new(Draw::Second, Input::First, " with a second set of weights"),
+const FORMS: [Form; 10] = [
+    Form::Extreme,
+    Form::Highest,
+    Form::Ends,
+    Form::Positive,
+    Form::Zeros,
+    Form::Sparse,
+    Form::First,
+    Form::Last,
+    Form::Tiny,
+    Form::Large,
 ];
 
 pub struct TernaryGemv(pub Interface);
@@ -63,14 +65,32 @@ impl Operation for TernaryGemv {
             inputs: vec![buffer("x", cols)],
             outputs: vec![BufferSpec {
                 is_read: false,
-                ..buffer("y", rows * self.0.output.size())
+                ..buffer("y", rows * self.0.output.element().size())
             }],
             scratch: Vec::new(),
         })
     }
 
-    fn trials(&self) -> Vec<Trial> {
-        TRIALS.to_vec()
+    fn trials(&self, _: Shape) -> Vec<Trial> {
+        let ordinary = [
+            Trial::ordinary(Draw::First, Input::First, ""),
+            Trial::ordinary(
+                Draw::First,
+                Input::Second,
+                " with a second x at the same address; is an answer cached?",
+            ),
+            Trial::ordinary(Draw::Second, Input::First, " with a second set of weights"),
+        ];
+        let hard = FORMS.map(|form| {
+            let name = match form {
+                Form::Extreme => "every x at -128".to_owned(),
+                Form::Highest => "every x at 127".to_owned(),
+                Form::Tiny | Form::Large => form.describe("x_scale"),
+                _ => form.describe("x"),
+            };
+            Trial::hard(Draw::First, form.everywhere(), name, None)
+        });
+        ordinary.into_iter().chain(hard).collect()
     }
 
     fn problem(&self, shape: Shape, draw: Draw) -> Result<Rc<dyn Problem>> {

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::client::{Worker, split_fault};
+use super::hard_inputs::HardInputs;
 use super::library::KernelLibrary;
 use crate::build::Build;
 use crate::cache::{Cache, CacheDir, Store, hash};
@@ -60,9 +61,10 @@ impl Emulation {
         for case in cases.iter_mut().filter(|case| case.is_ok()) {
             progress::show(format!("emulating {}", case.id));
             match split_fault(self.kept_or_run(&platform, &mut worker, subject, &case.id))? {
-                Ok(result) => {
+                Ok((result, hard)) => {
                     code_path.clone_from(&result.checked.code_path);
                     self.fill(case, result);
+                    hard.add_to(case);
                 }
                 Err(fault) => {
                     self.fail(case, &fault);
@@ -84,6 +86,7 @@ impl Emulation {
             case.status = Status::Emulated;
             case.bytes_expected = Some(checked.bytes_expected);
             case.checked_against = checked.checked_against;
+            case.tolerance_used = checked.tolerance_used;
             case.cannot_handle.clone_from(&self.library.spec.operation.cannot_handle);
         }
         // A counter on the GPU itself is the better source.
@@ -115,7 +118,7 @@ impl Emulation {
         worker: &mut Option<Worker>,
         subject: SubjectId,
         id: &CaseId,
-    ) -> Result<EmulatedCase> {
+    ) -> Result<(EmulatedCase, HardInputs)> {
         let place = self.place(id);
         if let Some((store, entry)) = &place
             && let Ok(bytes) = std::fs::read(entry.join(RESULT_FILE))
@@ -125,16 +128,17 @@ impl Emulation {
             let _ = store.mark_used(entry);
             return Ok(result);
         }
-        let worker = match worker {
-            Some(worker) => worker,
+        let running = match worker {
+            Some(running) => running,
             None => worker.insert(Worker::start(platform, &self.library.environment)?),
         };
-        worker.load(subject, &self.library)?;
+        running.load(subject, &self.library)?;
         let result =
-            match worker.ask(&Request::Check { subject, shape: id.shape, threads: id.threads })? {
+            match running.ask(&Request::Check { subject, shape: id.shape, threads: id.threads })? {
                 Reply::Emulated(result) => *result,
                 other => bail!("the worker answered a check with {other:?}"),
             };
+        let result = (result, HardInputs::run(worker, platform, (subject, &self.library), id)?);
         if let Some((store, entry)) = &place {
             // A result that cannot be kept is only made again.
             let _ = write::json(&entry.join(RESULT_FILE), &result).map(|()| store.mark_used(entry));

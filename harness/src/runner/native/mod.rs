@@ -3,6 +3,7 @@
 mod client;
 mod counters;
 mod emulation;
+mod hard_inputs;
 mod library;
 mod round;
 mod runner;

@@ -9,6 +9,7 @@ use anyhow::{Result, bail};
 use super::client::{Worker, split_fault};
 use super::counters::{Counters, Counting};
 use super::emulation::{EmulatedBuild, Emulation, EmulatorRole};
+use super::hard_inputs::HardInputs;
 use super::library::KernelLibrary;
 use super::round::{self, NativeRound};
 use crate::build::Build;
@@ -122,6 +123,9 @@ impl NativeRunner {
                             .with(subject, |library| library.threading = checked.threading);
                     }
                     all.code_path = checked.code_path;
+                    case.tolerance_used = checked.tolerance_used;
+                    let library = (subject, &self.libraries.get(subject));
+                    HardInputs::run(&mut worker, &self.platform, library, id)?.add_to(&mut case);
                 }
                 Err(fault) => {
                     case.set_status(fault.status, &fault.detail);

@@ -21,6 +21,7 @@ pub fn check(
 ) -> Result<()> {
     let mut unchecked = old.variants[index].clone();
     old.variants[index].check(&old.suite.selection)?;
+    old.variants[index].excuse(|_, _| true);
     let working: Vec<&Case> =
         now.iter().flat_map(|now| &now.cases).filter(|case| case.is_ok()).collect();
     for attempt in 1..MOST_CHECKS {
@@ -47,6 +48,7 @@ pub fn check(
         }
         let mut again = unchecked.clone();
         again.check(&old.suite.selection)?;
+        again.excuse(|_, _| true);
         again.keep_working_cases(base);
         old.variants[index] = again;
     }

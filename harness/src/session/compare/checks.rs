@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::base::{self, Remake};
+use super::excuses;
 use super::plan::Plan;
 use crate::schema::{Backend, Method, Status};
 use crate::session::revision::built::Revision;
@@ -25,7 +26,15 @@ pub fn run(
             let is_run = plan.kernel(&base.kernel.name).is_some_and(|kernel| {
                 kernel.method == Method::Paired && (!kernel.same_code || base.has_more_than(now))
             });
-            if is_run && is_before_new == now.is_some_and(|now| now.verification.needs_base_first) {
+            let is_held_to =
+                |now: &Variant| now.verification.held_to.as_ref() == Some(&base.kernel.name);
+            let judges_another = new
+                .variants
+                .iter()
+                .any(|other| is_held_to(other) && other.kernel.name != base.kernel.name);
+            if (is_run || judges_another)
+                && is_before_new == (judges_another || now.is_some_and(is_held_to))
+            {
                 base::check(old, index, now, remake)?;
             }
         }
@@ -34,6 +43,7 @@ pub fn run(
     check_bases(old, new, true)?;
     new.check(required)?;
     check_bases(old, new, false)?;
+    excuses::apply(plan, old, new);
     for base in &mut old.variants {
         // A command that was not run takes the names of its results from its record.
         let stored = plan.kernel(&base.kernel.name).filter(|one| one.method == Method::Stored);

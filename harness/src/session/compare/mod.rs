@@ -5,6 +5,7 @@ mod case_plan;
 mod checks;
 mod clues;
 mod commands;
+mod excuses;
 pub mod flow;
 pub mod leads;
 pub mod plan;

@@ -73,11 +73,10 @@ impl Variant {
             Err(missing) => return Ok(Err(Failure::Unavailable(missing))),
         };
         let built = source.library(&host.cache, &toolchain, None)?;
-        let ((build, mut info), operation) =
-            match (built, spec::build(host, &source.suite.root, kernel)?) {
-                (Ok(built), Ok(operation)) => (built, operation),
-                (Err(failure), _) | (_, Err(failure)) => return Ok(Err(failure)),
-            };
+        let ((build, mut info), operation) = match (built, spec::build(host, source)?) {
+            (Ok(built), Ok(operation)) => (built, operation),
+            (Err(failure), _) | (_, Err(failure)) => return Ok(Err(failure)),
+        };
         info.isa = isa::check::inspect(&toolchain, &build);
         let is_run = kernel.config.backend == Backend::Hip && !kernel.config.inspect_only;
         let emulates = is_run && emulation::is_wanted(host);
@@ -123,7 +122,7 @@ impl Variant {
             return Ok(None);
         }
         let Some(build) = source.once_built(&host.cache, build, code)? else { return Ok(None) };
-        let Ok(operation) = spec::build(host, &source.suite.root, source.kernel)? else {
+        let Ok(operation) = spec::build(host, source)? else {
             return Ok(None);
         };
         let subject =

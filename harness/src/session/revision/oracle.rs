@@ -1,8 +1,6 @@
 //! Whose operation judges a kernel. In a comparison it is the base's, so that a patch cannot
 //! approve itself.
 
-use std::path::Path;
-
 use anyhow::Result;
 
 use super::built::Revision;
@@ -13,7 +11,7 @@ use crate::gate::finding::Finding;
 use crate::operation::{Defined, OperationKind, OperationSpec};
 use crate::schema::{Acceptance, AcceptedKind, Shape, Verdict};
 use crate::session::machine::host::Host;
-use crate::suite::Kernel;
+use crate::suite::{Kernel, Suite};
 
 /// Puts each of the patch's kernels under the base's operation.
 pub fn use_base_oracle(
@@ -42,11 +40,18 @@ pub fn use_base_oracle(
             kernel.operation = Some(definition).filter(|definition| definition.has_reference);
             kernel.operation.is_some().then_some(kernel)
         };
-        if let Some(base) = own.cloned().or_else(of_operation) {
+        // With no reference, it is held to a kernel that the base has for that operation.
+        let operation = variant.kernel.operation.as_ref().map(|definition| &definition.name);
+        let is_peer = |base: &&Variant| {
+            base.subject().is_some()
+                && base.kernel.operation.as_ref().is_some_and(|its| Some(&its.name) == operation)
+        };
+        let peer = || Some(old.variants.iter().find(is_peer)?.kernel.clone());
+        if let Some(base) = own.cloned().or_else(of_operation).or_else(peer) {
             assign_oracle(
                 host,
                 Source { suite: &old.suite, kernel: &base },
-                &new.suite.root,
+                &new.suite,
                 variant,
                 acceptance,
             )?;
@@ -57,16 +62,16 @@ pub fn use_base_oracle(
 
 /// Verifies `variant` against the answers of `base`, which is another kernel of the same suite.
 pub fn use_oracle_of(host: &Host, base: Source, variant: &mut Variant) -> Result<()> {
-    assign_oracle(host, base, &base.suite.root, variant, None)?;
+    assign_oracle(host, base, base.suite, variant, None)?;
     variant.verification.remedy.clear();
     Ok(())
 }
 
-/// Puts `variant`, whose suite is at `root`, under the operation of `base`.
+/// Puts `variant`, of `suite`, under the operation of `base`.
 fn assign_oracle(
     host: &Host,
     base: Source,
-    root: &Path,
+    suite: &Suite,
     variant: &mut Variant,
     acceptance: Option<&Acceptance>,
 ) -> Result<()> {
@@ -74,7 +79,7 @@ fn assign_oracle(
     let (kernel, Some(build)) = (&variant.kernel, &built.library) else { return Ok(()) };
     // A base whose reference does not build cannot verify the patch.
     let (Ok(of_base), Ok(own)) =
-        (spec::build(host, &base.suite.root, base.kernel)?, spec::build(host, root, kernel)?)
+        (spec::build(host, base)?, spec::build(host, Source { suite, kernel })?)
     else {
         return Ok(());
     };
@@ -95,14 +100,14 @@ fn assign_oracle(
             remedy(kernel)
         ))),
         (Some(combined), _) if combined != own => {
-            verification.needs_base_first = !has_fixed_answers(&combined);
+verification.held_to = (!has_fixed_answers(&combined)).then(|| base.kernel.name.clone());
             let held = host.native(kernel.config.backend)?.add(kernel, build, combined);
             let alone = std::mem::replace(subject, held);
             if !is_alike {
                 verification.own = Some(alone);
                 verification.findings.push(Finding::remark("the patch changes how it is judged, so it was checked both ways"));
             }
-            if !is_alike || verification.needs_base_first {
+            if !is_alike || verification.held_to.is_some() {
                 verification.remedy = remedy(kernel);
             }
         }
@@ -155,7 +160,7 @@ fn combined(
 fn verify_alike(one: &OperationSpec, other: &OperationSpec) -> bool {
     let rules = |spec: &OperationSpec| match &spec.kind {
         OperationKind::Defined(defined) => {
-            Some((defined.signature.clone(), defined.hooks_hash.clone(), defined.has_reference))
+            Some((defined.signature.clone(), defined.content_hash.clone(), defined.has_reference))
         }
         OperationKind::TernaryGemv(_) => None,
     };

@@ -9,7 +9,7 @@ use crate::gate::finding::Finding;
 use crate::operation::AS_THE_BASE_GIVES;
 use crate::reported::matching;
 use crate::runner::{Subject, Unnamed};
-use crate::schema::{Backend, BuildInfo, Case, CaseId, Status};
+use crate::schema::{Backend, BuildInfo, Case, CaseId, HardFailure, Status};
 use crate::suite::{Kernel, Selection};
 
 #[derive(Clone)]
@@ -21,6 +21,8 @@ pub struct Variant {
     /// The cases that stand for a command's results while their names are not known.
     unnamed: BTreeMap<CaseId, Unnamed>,
     pub verification: Verification,
+    /// The cases that fail only hard inputs, as they were before that failed them.
+    excusable: Vec<Case>,
 }
 
 /// How a patch's kernel is verified, given that the base's operation has the last word.
@@ -28,8 +30,8 @@ pub struct Variant {
 pub struct Verification {
     /// The patch changes the reference, a tolerance, the inputs or what the kernel is spared.
     pub has_changed: bool,
-    /// The operation has no reference, so the base must run first and give the right answers.
-    pub needs_base_first: bool,
+    /// The operation has no reference, so this kernel of the base's must run first and give the answers.
+    pub held_to: Option<String>,
     /// The same code under the patch's own operation, which it must pass too once it is merged.
     pub own: Option<Subject>,
     /// This advice is added to a complaint that only the base's operation makes.
@@ -70,6 +72,7 @@ impl Variant {
             cases,
             unnamed,
             verification: Verification::default(),
+            excusable: Vec::new(),
         }
     }
 
@@ -158,7 +161,7 @@ impl Variant {
             for (case, planned) in checked.cases.iter_mut().zip(&self.cases) {
                 case.work = planned.work.clone();
             }
-            self.verification.complete(&mut checked.cases, &ids)?;
+            self.excusable = self.verification.complete(&mut checked.cases, &ids)?;
         }
         (built.info.code_path, self.cases, self.unnamed) =
             (checked.code_path, checked.cases, checked.unnamed);
@@ -168,6 +171,26 @@ impl Variant {
             });
         }
         Ok(checked.config_error)
+    }
+
+    /// Lets each case stand that fails only hard inputs for which `is_excused`.
+    pub fn excuse(&mut self, is_excused: impl Fn(&CaseId, &HardFailure) -> bool) {
+        for mut excusable in std::mem::take(&mut self.excusable) {
+            let Some(case) = self.cases.iter_mut().find(|case| case.id == excusable.id) else {
+                continue;
+            };
+            match excusable.hard_failures.iter().position(|failure| !is_excused(&case.id, failure))
+            {
+                None => *case = excusable,
+                // The complaint must be of an input that the base gets right.
+                Some(1..) => {
+                    excusable.hard_failures.retain(|failure| !is_excused(&case.id, failure));
+                    excusable.fail_on_hard_inputs();
+                    *case = excusable;
+                }
+                Some(_) => {}
+            }
+        }
     }
 
     /// Gives each of a command's results the name that it has in `base`, whatever rows have come
@@ -212,27 +235,39 @@ impl Variant {
 }
 
 impl Verification {
-    /// Adds what the patch's own operation makes of cases that the base's has judged.
-    fn complete(&self, cases: &mut [Case], ids: &[CaseId]) -> Result<()> {
+    /// Fails the cases that get a hard input wrong, and adds what the patch's own operation makes
+    /// of those that the base's has judged. Gives the cases that the base's own faults may excuse.
+    fn complete(&self, cases: &mut [Case], ids: &[CaseId]) -> Result<Vec<Case>> {
         let own = self.own.as_ref().map(|own| own.runner.check(own.id, ids)).transpose()?;
-        for (index, case) in cases.iter_mut().enumerate() {
-            let own =
-                own.as_ref().map(|own| &own.cases[index]).filter(|own| own.status.is_broken());
-            match (own, &mut case.detail) {
-                (Some(own), None) => {
+        let (mut own, mut excusable) = (own.map(|own| own.cases.into_iter()), Vec::new());
+        for case in cases {
+            let mut own = own.as_mut().and_then(Iterator::next);
+            let fails_both_ways = own.as_ref().is_some_and(|own| !own.hard_failures.is_empty());
+            if let Some(own) = &mut own {
+                own.hard_failures.retain(|failure| {
+                    case.hard_failures.iter().all(|known| known.input != failure.input)
+                });
+                own.fail_on_hard_inputs();
+            }
+            match own.filter(|own| own.status.is_broken()) {
+                Some(own) if case.detail.is_none() => {
                     let detail = own.detail.as_deref().unwrap_or_default();
                     case.set_status(own.status, &format!("by the patch's own operation, {detail}"));
                 }
-                // With no reference, a fault that is the kernel's alone needs no acceptance.
-                (None, Some(detail))
-                    if case.status.is_broken()
-                        && (self.own.is_some() || detail.contains(AS_THE_BASE_GIVES)) =>
-                {
-                    *detail += &self.remedy
+                Some(_) => {}
+                None => {
+                    excusable.extend((!case.hard_failures.is_empty()).then(|| case.clone()));
+                    case.fail_on_hard_inputs();
+                    // With no reference, a fault that is the kernel's alone needs no acceptance.
+                    if let Some(detail) = case.detail.as_mut().filter(|_| case.status.is_broken())
+                        && ((self.own.is_some() && !fails_both_ways)
+                            || detail.contains(AS_THE_BASE_GIVES))
+                    {
+                        *detail += &self.remedy
+                    }
                 }
-                _ => {}
             }
         }
-        Ok(())
+        Ok(excusable)
     }
 }

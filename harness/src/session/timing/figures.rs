@@ -77,7 +77,8 @@ impl Group {
         self.reads_memory
             && self.members.iter().any(|&member| {
                 let least = self.least_ceiling(member);
-                self.readings(member).any(|readings| median(&readings.ceilings) < least)
+                let mut ceilings = self.readings(member).filter_map(|readings| median(&readings.ceilings));
+ ceilings.any(|ceiling| Some(ceiling) < least)
             })
     }
 

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use super::group::Group;
 use crate::progress;
 use crate::runner::{Contest, Fault, Round, Subject, SubjectId, Timing};
-use crate::schema::{Backend, Case, CaseId, GpuState};
+use crate::schema::{Backend, Case, CaseId, GpuState, Status};
 
 /// Each kernel's time in each process, where the number of processes is fixed.
 pub const TIME_SLICE: Duration = Duration::from_millis(25);
@@ -129,9 +129,17 @@ impl Sampler {
         }
     }
 
-    /// Whichever side a fault strikes in a shared process, the other may have caused it.
+    /// Whichever side crashes in a shared process, the other may have caused it. But the patch's
+    /// wrong answer stands, since it reads what it should not if the base can change it.
     fn time_together(&mut self, order: Order, round: &mut dyn Round) -> Result<()> {
         let Some(first) = self.attempt(order, round)? else { return Ok(()) };
+        let group = &mut self.groups[order.group];
+        if first.status == Status::Wrong
+            && group.pair.as_ref().is_some_and(|pair| pair.new == first.subject)
+        {
+            group.drop_out(first);
+            return Ok(());
+        }
         if !self.time_isolated(Order { isolated: true, ..order }, round)? {
             return Ok(());
         }
@@ -146,7 +154,9 @@ impl Sampler {
         let of_patch = faults.iter().position(|fault| fault.subject == pair.new);
         match of_patch {
             // It comes and goes, as a race does, so it is the patch's own.
-            Some(index) if faults.len() < FAULTS_TO_CLASH => {
+            Some(index)
+                if faults.len() < FAULTS_TO_CLASH || faults[index].status == Status::Wrong =>
+            {
                 group.drop_out(faults.swap_remove(index))
             }
             _ => {

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::formula::Formula;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Element {
     F32,
     F16,
@@ -40,7 +41,7 @@ pub struct BufferConfig {
     /// An input or a cold buffer that is an output too.
     #[serde(default)]
     pub in_place: bool,
-    /// An input that a kernel may lay out for itself, untimed.
+    /// An input that a kernel may lay out for itself, before each call.
     #[serde(default)]
     pub packable: bool,
     /// Scratch that starts as zeros, and keeps what the last call left.
@@ -48,8 +49,17 @@ pub struct BufferConfig {
     pub zeroed: bool,
     pub range: Option<[Limit; 2]>,
     pub values: Option<Vec<f64>>,
+    pub from: Option<Sources>,
     pub tolerance: Option<f64>,
     pub absolute_tolerance: Option<f64>,
+}
+
+/// Real tensors, each a path with `#NAME` after it if the file holds several.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "from is a path in quotes, or a list of them")]
+pub enum Sources {
+    One(String),
+    Several(Vec<String>),
 }
 
 /// One end of a range.
@@ -85,7 +95,7 @@ impl Element {
     }
 
     /// For f32, room for a long sum taken in any order. For the narrow floats, a few roundings.
-    fn default_tolerance(self) -> f64 {
+    pub fn default_tolerance(self) -> f64 {
         match self {
             Self::F32 => 1e-4,
             Self::F16 => 4e-3,
@@ -94,7 +104,7 @@ impl Element {
         }
     }
 
-    fn limits(self) -> RangeInclusive<f64> {
+    pub fn limits(self) -> RangeInclusive<f64> {
         let around_zero = |most: f64| -most..=most;
         match self {
             Self::F32 => around_zero(f32::MAX.into()),
@@ -130,6 +140,14 @@ impl BufferConfig {
 
     pub fn may_be_packed(&self) -> bool {
         self.packable || (self.role == Role::Cold && !self.in_place)
+    }
+
+    pub fn sources(&self) -> &[String] {
+        match &self.from {
+            None => &[],
+            Some(Sources::One(source)) => std::slice::from_ref(source),
+            Some(Sources::Several(sources)) => sources,
+        }
     }
 
     pub fn relative_tolerance(&self) -> f64 {
@@ -177,6 +195,8 @@ impl BufferConfig {
             ),
             (self.zeroed && self.role != Role::Scratch, "zeroed is for role = \"scratch\""),
             (is_seeded && !self.is_read(), "range and values are for a buffer that is read"),
+            (self.from.is_some() && !self.is_read(), "from is for a buffer that is read"),
+            (self.from.is_some() && self.sources().is_empty(), "from is empty; name a tensor"),
             (self.range.is_some() && self.values.is_some(), "give range or values, not both"),
             (self.values.as_ref().is_some_and(Vec::is_empty), "values is empty; list some"),
             (

@@ -19,6 +19,9 @@ const MAX_SIZES: usize = 1000;
 /// With more operations than this for each byte, a CPU core or a Strix Halo runs out of
 /// arithmetic before it runs out of memory bandwidth.
 const MOST_INTENSITY_OF_MEMORY: f64 = 32.0;
+/// A plain reference takes some milliseconds over either of these.
+const COSTLY_BYTES: f64 = 4e6;
+const COSTLY_OPERATIONS: f64 = 5e7;
 /// The fields that every `hk_args` has, C++'s keywords, and macros that compilers define.
 const RESERVED: &str = "stream state pool parallel_for threads abi_version alignas alignof and \
     and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class compl \
@@ -187,6 +190,17 @@ impl Definition {
             count @ 1.. => Ok(Some(count as f64)),
             count => Err(format!("arithmetic is {count} at size {size}, and must be 1 or more")),
         }
+    }
+
+    /// The listed sizes that are costly to check, except the smallest.
+    pub fn costly_sizes(&self) -> Vec<Shape> {
+        let cost = |size: Shape| {
+            let bytes: usize = self.signature.at(size).iter().flatten().map(|one| one.bytes).sum();
+            let operations = self.operation_count(size).ok().flatten().unwrap_or(0.0);
+            (bytes as f64 / COSTLY_BYTES).max(operations / COSTLY_OPERATIONS)
+        };
+        let least = self.sizes.iter().map(|&size| cost(size)).fold(f64::INFINITY, f64::min);
+        self.sizes.iter().copied().filter(|&size| cost(size) > least.max(1.0)).collect()
     }
 
     pub fn work(&self, size: Shape) -> Work {

@@ -6,6 +6,7 @@ mod formula;
 mod header;
 mod set;
 mod signature;
+mod tensors;
 
 pub use buffer::{Element, Role};
 pub use definition::{Definition, MAX_BUFFERS, MAX_SCALARS, OPERATION_FILE};

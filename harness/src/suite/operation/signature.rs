@@ -60,6 +60,21 @@ pub struct SizedBuffer {
     pub range: RangeInclusive<f64>,
 }
 
+impl SizedBuffer {
+    pub fn count(&self) -> usize {
+        self.bytes / self.config.element.size()
+    }
+
+    /// The buffer `y`, from its keys in operation.toml.
+    #[cfg(test)]
+    pub fn of(keys: &str) -> Self {
+        let buffers = [("y".to_owned(), toml::from_str(keys).unwrap())].into();
+        let signature =
+            Signature { axes: vec!["a".into(), "b".into()], buffers, scalars: [].into() };
+        signature.at(Shape::of(1, 1)).unwrap().remove(0)
+    }
+}
+
 /// What is wrong with a size, and the buffer that shows it, if one does.
 #[derive(Debug)]
 pub struct SizeError {
@@ -141,7 +156,12 @@ impl Signature {
     pub fn workload(&self) -> String {
         let buffers = self.buffers.iter().map(|(name, buffer)| {
             let BufferConfig { element, count, role, in_place, zeroed, range, values, .. } = buffer;
-            serde_json::json!([name, element, count, role, in_place, zeroed, range, values])
+            let keys =
+                serde_json::json!([name, element, count, role, in_place, zeroed, range, values]);
+            match &buffer.from {
+                Some(from) => serde_json::json!([keys, from]),
+                None => keys,
+            }
         });
         serde_json::json!([self.axes, Vec::from_iter(buffers), self.scalars]).to_string()
     }

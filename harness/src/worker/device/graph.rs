@@ -1,5 +1,6 @@
 //! Events and graphs on a GPU's stream.
 
+use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::rc::Rc;
 
@@ -50,32 +51,42 @@ pub struct Graph {
     pub nodes: usize,
 }
 
+pub enum Uncaptured {
+    /// It allocates or waits, for example. It has been run outside a capture, so that is no fault.
+    Refused,
+    /// It forks to another stream, and does not wait for that.
+    Unjoined,
+}
+
 impl Graph {
-    /// The work that `launch` sends to the stream, or `None` where it cannot be captured, as when
-    /// it allocates or waits. It has been run once outside a capture, so failing here is no fault.
-    pub fn capture(gpu: &Rc<Gpu>, launch: impl FnOnce() -> Result<()>) -> Option<Self> {
+    /// The work that `launch` sends to the stream.
+    pub fn capture(gpu: &Rc<Gpu>, launch: impl FnOnce() -> Result<()>) -> Result<Self, Uncaptured> {
         let unfilled =
             || Self { gpu: Rc::clone(gpu), source: null_mut(), executable: null_mut(), nodes: 0 };
-        let mut graph = unfilled();
-        if graph.fill(launch).is_ok() {
-            return Some(graph);
+        let (mut graph, mut ended) = (unfilled(), hip::SUCCESS);
+        if graph.fill(launch, &mut ended).is_ok() {
+            return Ok(graph);
         }
         // ROCm up to 7.2 leaves the stream invalidated until a capture on it has ended well.
-        let _ = unfilled().fill(|| Ok(()));
+        let _ = unfilled().fill(|| Ok(()), &mut 0);
         // The failure is remembered for each thread, and a kernel's next check would find it.
         // SAFETY: takes nothing.
         let _ = unsafe { hip!(gpu, hipGetLastError()) };
-        None
+        Err(if ended == hip::CAPTURE_UNJOINED { Uncaptured::Unjoined } else { Uncaptured::Refused })
     }
 
-    fn fill(&mut self, launch: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// `ended` gets the code that the capture ends with, if all was launched.
+    fn fill(&mut self, launch: impl FnOnce() -> Result<()>, ended: &mut c_int) -> Result<()> {
         let (gpu, stream) = (&self.gpu, self.gpu.stream());
         // SAFETY: the stream lives as long as the GPU.
         unsafe { hip!(gpu, hipStreamBeginCapture(stream, hip::CAPTURE_THREAD_LOCAL)) }?;
         let launched = launch();
         // SAFETY: the pointers are to fields of `self`, and each handle is used only once it is made.
         unsafe {
-            hip!(gpu, hipStreamEndCapture(stream, &mut self.source)).and(launched)?;
+            let code = (gpu.api.hipStreamEndCapture)(stream, &mut self.source);
+            launched?;
+            *ended = code;
+            gpu.api.expect_success("hipStreamEndCapture", code)?;
             hip!(gpu, hipGraphGetNodes(self.source, null_mut(), &mut self.nodes))?;
             hip!(
                 gpu,

@@ -39,6 +39,7 @@ macro_rules! constants {
 
 constants! {
     SUCCESS = hipSuccess = 0;
+    CAPTURE_UNJOINED = hipErrorStreamCaptureUnjoined = 904;
     NO_DEVICE = hipErrorNoDevice = 100;
     HOST_TO_DEVICE = hipMemcpyHostToDevice = 1;
     DEVICE_TO_HOST = hipMemcpyDeviceToHost = 2;

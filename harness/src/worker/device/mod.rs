@@ -17,5 +17,5 @@ pub use buffer::Buffer;
 pub use choice::Device;
 pub use emulated::Emulator;
 pub use gpu::Gpu;
-pub use graph::{Event, Graph};
+pub use graph::{Event, Graph, Uncaptured};
 pub use memory::{Memory, Span};

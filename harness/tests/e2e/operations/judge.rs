@@ -40,7 +40,7 @@ fn a_looser_tolerance_or_another_reference_approves_nothing() {
     for is_by_tolerance in [true, false] {
         let project = Project::with_operation("rmsnorm", true);
         if is_by_tolerance {
-            project.replace(NORM_FILE, "\"output\"", "'output', tolerance = 100");
+            project.replace(NORM_FILE, "\"output\"", "'output', absolute_tolerance = 100");
         } else {
             project.replace("operations/rmsnorm/reference.cpp", "  });", "  });\n  a->y[7] += 1;");
         }

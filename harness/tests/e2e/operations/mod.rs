@@ -1,10 +1,12 @@
 //! Operations that users define.
 
 mod config;
+mod hard_inputs;
 mod inspection;
 mod judge;
 mod ours;
 mod signatures;
+mod tensors;
 mod tools;
 
 use crate::project::{Project, checkout};

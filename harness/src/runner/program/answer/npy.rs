@@ -6,10 +6,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use half::f16;
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use npyz::TypeChar;
 
-/// NumPy's own headers for plain arrays take about a hundred bytes.
-const MAX_HEADER_BYTES: usize = 1024;
+use crate::tensor::npy::plain_header;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Element {
@@ -55,10 +54,7 @@ impl Array {
     /// An error here completes a sentence about the file.
     pub fn open(path: &Path) -> Result<Self> {
         let mut input = BufReader::new(File::open(path).context("cannot be opened")?);
-        let header = read_header(&mut input)?;
-        let DType::Plain(kind) = header.dtype() else {
-            bail!("holds records; save a plain array of numbers")
-        };
+        let (header, kind) = plain_header(&mut input)?;
         let element = match (kind.type_char(), kind.size_field() as usize) {
             (TypeChar::Float, 2) => Element::F16,
             (TypeChar::Float, 4) => Element::F32,
@@ -67,12 +63,7 @@ impl Array {
             (TypeChar::Uint | TypeChar::Bool, bytes @ 1..=8) => Element::Unsigned(bytes),
             _ => bail!("has the type {kind}; save it as floats or integers"),
         };
-        ensure!(kind.endianness() != Endianness::Big, "is big-endian; save it little-endian");
         let shape = header.shape().to_vec();
-        ensure!(
-            header.order() == Order::C || shape.iter().filter(|&&axis| axis > 1).count() < 2,
-            "is in Fortran order; save it in C order, as numpy.ascontiguousarray gives"
-        );
         let due = shape.iter().fold(element.bytes() as u64, |due, &axis| due.saturating_mul(axis));
         let held = input.get_ref().metadata()?.len().saturating_sub(input.stream_position()?);
         ensure!(due > 0, "has no elements, since its shape is {shape:?}");
@@ -141,31 +132,3 @@ impl Array {
 }
 
 /// The parser trusts the header's stated length and multiplies its axes, so both are bounded first.
-fn read_header(input: &mut BufReader<File>) -> Result<NpyHeader> {
-    let mut head = Vec::new();
-    input
-        .by_ref()
-        .take(MAX_HEADER_BYTES as u64)
-        .read_to_end(&mut head)
-        .context("cannot be read")?;
-    let end = match head[..] {
-        [0x93, b'N', b'U', b'M', b'P', b'Y', 1, _, low, high, ..] => {
-            10 + usize::from(u16::from_le_bytes([low, high]))
-        }
-        [0x93, b'N', b'U', b'M', b'P', b'Y', _, _, a, b, c, d, ..] => {
-            12 + u32::from_le_bytes([a, b, c, d]) as usize
-        }
-        _ => bail!("is no .npy file; write one, or remove max_kl, min_top1 and tolerance"),
-    };
-    let text =
-        head.get(..end).context("has a header that is cut off, or over the limit of 1 KiB")?;
-    let numbers = text[10..].split(|byte| !byte.is_ascii_digit());
-    let numbers = numbers.filter_map(|digits| str::from_utf8(digits).ok()?.parse::<f64>().ok());
-    let brackets = text[10..].iter().filter(|byte| b"([{".contains(byte)).count();
-    ensure!(
-        numbers.map(|number| number.max(1.0)).product::<f64>() < 1e18 && brackets < 8,
-        "has a header that describes no plain array of a possible size"
-    );
-    input.seek(std::io::SeekFrom::Start(end as u64))?;
-    NpyHeader::from_reader(text).ok().context("has a damaged header")
-}

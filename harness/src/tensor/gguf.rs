@@ -1,4 +1,4 @@
-//! Matrix shapes from a GGUF file's header. No weights are read.
+//! The tensors that a GGUF file's header lists. No weights are read.
 
 use std::fs::File;
 use std::io::{BufReader, Read};
@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::{Tensor, bytes_of};
 use crate::schema::Shape;
 
 /// Real headers reach about 10 MB, nearly all of it the vocabulary.
@@ -13,22 +14,75 @@ const MAX_HEADER_BYTES: u64 = 128 << 20;
 const MAX_ENTRIES: u64 = 1 << 18;
 const MAX_NAME_BYTES: u64 = 1 << 16;
 const TYPE_U16: u32 = 2;
+const TYPE_U32: u32 = 4;
 const TYPE_STRING: u32 = 8;
 const TYPE_ARRAY: u32 = 9;
 
-struct Tensor {
+const DEFAULT_ALIGNMENT: u64 = 32;
+/// ggml's types: the number, the name, the elements in a block, and its bytes.
+const TYPES: &[(u32, &str, usize, usize)] = &[
+    (0, "f32", 1, 4),
+    (1, "f16", 1, 2),
+    (2, "Q4_0", 32, 18),
+    (3, "Q4_1", 32, 20),
+    (6, "Q5_0", 32, 22),
+    (7, "Q5_1", 32, 24),
+    (8, "Q8_0", 32, 34),
+    (9, "Q8_1", 32, 36),
+    (10, "Q2_K", 256, 84),
+    (11, "Q3_K", 256, 110),
+    (12, "Q4_K", 256, 144),
+    (13, "Q5_K", 256, 176),
+    (14, "Q6_K", 256, 210),
+    (15, "Q8_K", 256, 292),
+    (16, "IQ2_XXS", 256, 66),
+    (17, "IQ2_XS", 256, 74),
+    (18, "IQ3_XXS", 256, 98),
+    (19, "IQ1_S", 256, 50),
+    (20, "IQ4_NL", 32, 18),
+    (21, "IQ3_S", 256, 110),
+    (22, "IQ2_S", 256, 82),
+    (23, "IQ4_XS", 256, 136),
+    (24, "i8", 1, 1),
+    (25, "i16", 1, 2),
+    (26, "i32", 1, 4),
+    (27, "i64", 1, 8),
+    (28, "f64", 1, 8),
+    (29, "IQ1_M", 256, 56),
+    (30, "bf16", 1, 2),
+    (34, "TQ1_0", 256, 54),
+    (35, "TQ2_0", 256, 66),
+    (39, "MXFP4", 32, 17),
+    (40, "NVFP4", 64, 36),
+    (41, "Q1_0", 128, 18),
+    (42, "Q2_0", 64, 18),
+];
+
+struct Entry {
     name: String,
+    /// The fastest axis comes first.
     dimensions: Vec<u64>,
+    kind: u32,
+    offset: u64,
 }
 
 /// One shape for each matrix that a token is multiplied by in the model's layers.
 pub fn layer_shapes(path: &Path) -> Result<Vec<Shape>> {
-    let open = |path: &Path| -> Result<Header> { Header::read(BufReader::new(File::open(path)?)) };
-    let mut header = open(path)?;
-    for part in other_parts(path, header.parts)? {
-        header.tensors.extend(open(&part).context(part.display().to_string())?.tensors);
+    shapes_of(&tensors(path)?)
+}
+
+/// Those of every part of the model.
+pub(super) fn tensors(path: &Path) -> Result<Vec<Tensor>> {
+    let open = |path: &Path| -> Result<(u16, Vec<Tensor>)> {
+        let file = File::open(path)?;
+        let (length, header) = (file.metadata()?.len(), Header::read(BufReader::new(file))?);
+        Ok((header.parts, header.tensors(path, length)))
+    };
+    let (parts, mut tensors) = open(path)?;
+    for part in other_parts(path, parts)? {
+        tensors.extend(open(&part).context(part.display().to_string())?.1);
     }
-    shapes_of(&header.tensors)
+    Ok(tensors)
 }
 
 /// A split model's files are NAME-00001-of-0000N.gguf and so on.
@@ -48,15 +102,15 @@ fn shapes_of(tensors: &[Tensor]) -> Result<Vec<Shape>> {
     // Embeddings and the output head lie outside the blocks, and are not ternary.
     let has_blocks = tensors.iter().any(|tensor| tensor.name.starts_with("blk."));
     let mut shapes = Vec::new();
-    for Tensor { name, dimensions } in tensors {
+    for Tensor { name, shape, .. } in tensors {
         let outside = name.starts_with("token_embd.") || name.starts_with("output.");
         if outside || (has_blocks && !name.starts_with("blk.")) {
             continue;
         }
-        let sizes: Vec<u64> = dimensions.iter().copied().filter(|&size| size != 1).collect();
+        let sizes: Vec<u64> = shape.iter().copied().filter(|&size| size != 1).collect();
         match sizes[..] {
             [] | [_] => {}
-            [cols, rows] => shapes
+            [rows, cols] => shapes
                 .push(Shape::new(rows, cols).map_err(anyhow::Error::msg).context(name.clone())?),
             _ => bail!("{name:?} is a stack of experts, whose use varies by token; list `shapes`"),
         }
@@ -66,11 +120,38 @@ fn shapes_of(tensors: &[Tensor]) -> Result<Vec<Shape>> {
 }
 
 struct Header {
-    tensors: Vec<Tensor>,
+    entries: Vec<Entry>,
     parts: u16,
+    /// Where the tensors' offsets count from.
+    data_start: u64,
 }
 
 impl Header {
+    fn tensors(&self, file: &Path, file_length: u64) -> Vec<Tensor> {
+        let mut starts = Vec::from_iter(self.entries.iter().map(|entry| entry.offset));
+        starts.sort_unstable();
+        let tensor = |Entry { name, dimensions, kind, offset }: &Entry| {
+            let (kind, bytes, block) = match TYPES.iter().find(|known| known.0 == *kind) {
+                Some(&(_, kind, count, size)) => (
+                    kind.to_owned(),
+                    bytes_of(dimensions, size) / count,
+                    (count > 1).then_some(size),
+                ),
+                // A fork's own type, such as BitNet's I2_S, takes all the room up to the next tensor.
+                None => {
+                    let next = starts.get(starts.partition_point(|start| start <= offset));
+                    let end = next.copied().unwrap_or(file_length.saturating_sub(self.data_start));
+                    let bytes = end.saturating_sub(*offset) as usize;
+                    (format!("ggml type {kind}"), bytes, Some(bytes))
+                }
+            };
+            let (name, shape) = (name.clone(), dimensions.iter().rev().copied().collect());
+            let offset = self.data_start.saturating_add(*offset);
+            Tensor { name, kind, shape, bytes, block, file: file.to_owned(), offset }
+        };
+        self.entries.iter().map(tensor).collect()
+    }
+
     fn read(input: impl Read) -> Result<Self> {
         let mut input = Reader(input.take(MAX_HEADER_BYTES));
         match &input.bytes::<4>()? {
@@ -85,10 +166,12 @@ impl Header {
             tensor_count.max(key_count) <= MAX_ENTRIES,
             "its header is damaged, or lists more than the limit of {MAX_ENTRIES} tensors or keys"
         );
-        let mut header = Self { tensors: Vec::new(), parts: 1 };
+        let mut header = Self { entries: Vec::new(), parts: 1, data_start: 0 };
+        let mut alignment = DEFAULT_ALIGNMENT;
         for _ in 0..key_count {
             match (input.name()?.as_str(), input.u32()?) {
                 ("split.count", TYPE_U16) => header.parts = u16::from_le_bytes(input.bytes()?),
+                ("general.alignment", TYPE_U32) => alignment = input.u32()?.max(1).into(),
                 (_, kind) => input.skip_values(kind, 1, 0)?,
             }
         }
@@ -97,9 +180,14 @@ impl Header {
             let rank = input.u32()?;
             ensure!(rank <= 4, "its header is damaged: {name:?} has {rank} dimensions");
             let dimensions: Vec<u64> = (0..rank).map(|_| input.u64()).collect::<Result<_>>()?;
-            input.skip(12)?; // The type and the offset.
-            header.tensors.push(Tensor { name, dimensions });
+            header.entries.push(Entry {
+                name,
+                dimensions,
+                kind: input.u32()?,
+                offset: input.u64()?,
+            });
         }
+        header.data_start = (MAX_HEADER_BYTES - input.0.limit()).next_multiple_of(alignment);
         Ok(header)
     }
 }
@@ -213,7 +301,8 @@ mod tests {
             for byte in [0x00, 0x09, 0xff] {
                 let mut damaged = whole.clone();
                 damaged[end] = byte;
-                let _ = Header::read(&damaged[..]).and_then(|header| shapes_of(&header.tensors));
+                let _ = Header::read(&damaged[..])
+                    .and_then(|header| shapes_of(&header.tensors(Path::new(""), 0)));
             }
         }
     }
@@ -223,14 +312,14 @@ mod tests {
 
         #[test]
         fn damage_is_refused_or_leaves_real_shapes(bytes in crate::properties::damaged(file(1, &LAYER))) {
-            let shapes = Header::read(&bytes[..]).and_then(|header| shapes_of(&header.tensors));
+            let shapes = Header::read(&bytes[..]).and_then(|header| shapes_of(&header.tensors(Path::new(""), 0)));
             proptest::prop_assert!(shapes.iter().flatten().all(|shape| shape.weights() > 0));
         }
 
         #[test]
         fn a_matrix_is_read_as_rows_by_columns(rows in 2..30_000_u64, cols in 2..30_000_u64) {
             let header = Header::read(&file(1, &[("blk.3.w", &[cols, rows, 1])])[..]).unwrap();
-            proptest::prop_assert_eq!(shapes_of(&header.tensors).unwrap(), [Shape::new(rows, cols).unwrap()]);
+            proptest::prop_assert_eq!(shapes_of(&header.tensors(Path::new(""), 0)).unwrap(), [Shape::new(rows, cols).unwrap()]);
         }
     }
 }
