@@ -27,6 +27,7 @@ pub fn plain_header(input: &mut BufReader<File>) -> Result<(NpyHeader, TypeStr)>
     Ok((header, kind))
 }
 
+/// The parser trusts the header's stated length and multiplies its axes, so both are bounded first.
 fn read_header(input: &mut BufReader<File>) -> Result<NpyHeader> {
     let mut head = Vec::new();
     input

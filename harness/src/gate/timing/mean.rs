@@ -20,7 +20,6 @@ const STALL: f64 = std::f64::consts::LN_2;
 const STALL_PERIOD: f64 = 100.0;
 /// A slow kernel is excused from that after this much timing.
 const ENOUGH_TIME: Duration = Duration::from_secs(8);
-const MARGIN: f64 = 1.1;
 
 /// Sums over one process's pairs. A reading is one call's time, or the mean of a turn or a batch.
 #[derive(Clone, Copy, Debug, Default)]
@@ -83,8 +82,7 @@ impl Coverage {
     /// The further timing that would exclude stalls, if no more of them came. It stops at
     /// what is enough, and past that it is at most half as much again.
     pub fn time_needed(self) -> Duration {
-        // A little more than enough saves a look when the calls come slower than they did.
-        let growth = MARGIN * STALL_PERIOD * self.extra_stalls / self.pairs.max(1) as f64 - 1.0;
+        let growth = STALL_PERIOD * self.extra_stalls / self.pairs.max(1) as f64 - 1.0;
         let most = ENOUGH_TIME.checked_sub(self.elapsed).unwrap_or(ENOUGH_TIME / 2);
         self.elapsed.mul_f64(growth.max(0.0)).min(most)
     }

@@ -77,8 +77,9 @@ impl Group {
         self.reads_memory
             && self.members.iter().any(|&member| {
                 let least = self.least_ceiling(member);
-                let mut ceilings = self.readings(member).filter_map(|readings| median(&readings.ceilings));
- ceilings.any(|ceiling| Some(ceiling) < least)
+                let mut ceilings =
+                    self.readings(member).filter_map(|readings| median(&readings.ceilings));
+                ceilings.any(|ceiling| Some(ceiling) < least)
             })
     }
 

@@ -130,5 +130,3 @@ impl Array {
         }
     }
 }
-
-/// The parser trusts the header's stated length and multiplies its axes, so both are bounded first.
