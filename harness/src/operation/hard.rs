@@ -80,28 +80,18 @@ impl Form {
             Self::Highest => format!("{buffer} all at the high end of its range"),
             Self::Ends => format!("{buffer} at both ends of its range"),
             Self::Exactly(value) => format!("{buffer} at {value}"),
-            Self::Rounding => "ordinary inputs, in a test of its rounding".to_owned(),
+            Self::Rounding => "a test of its rounding".to_owned(),
             Self::Varied => format!("the fixed values of {buffer} varied"),
             Self::Real(_) => buffer.to_owned(),
         }
     }
 
-    /// The likeliest cause of a wrong answer.
+    /// The cause of a wrong answer, where one is by far the likeliest.
     pub fn question(self) -> Option<&'static str> {
-        Some(match self {
-            Self::Zeros => "is there a division by zero?",
-            Self::First | Self::Last => "is an end left out?",
-            Self::Positive | Self::Extreme | Self::Lowest | Self::Highest | Self::Ends => {
-                "does a partial sum overflow?"
-            }
-            Self::Negative => "does a maximum start from zero, or a step overflow?",
-            Self::Tiny => "is an epsilon missing?",
-            Self::Constant => "do two large sums cancel, or does a step overflow?",
-            Self::Large | Self::Outliers | Self::Channel | Self::Channels => {
-                "does a step overflow, or hold only near zero?"
-            }
-            Self::Varied => "is an answer cached?",
-            Self::Sparse | Self::Exactly(_) | Self::Rounding | Self::Real(_) => return None,
-        })
+        match self {
+            Self::Extreme => Some("does a partial sum overflow?"),
+            Self::Varied => Some("is an answer cached?"),
+            _ => None,
+        }
     }
 }

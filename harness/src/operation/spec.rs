@@ -31,9 +31,8 @@ impl OperationSpec {
 
     /// The ordinary ones come first.
     pub fn trials(&self, shape: Shape) -> Vec<Trial> {
-        let key = |trial: &Trial| trial.form()?.key();
         let mut trials = self.operation().trials(shape);
-        trials.retain(|trial| key(trial).is_none_or(|key| !self.cannot_handle.contains(&key)));
+        trials.retain(|trial| trial.key().is_none_or(|key| !self.cannot_handle.contains(&key)));
         trials
     }
 

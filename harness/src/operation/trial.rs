@@ -3,6 +3,7 @@
 //! Their inputs are fixed. A tolerance that is only just met would else fail now and then.
 
 use super::hard::{Form, Hard};
+use crate::schema::Unhandled;
 
 /// Outputs are filled with this byte before a checked call. It is a NaN in every float type.
 pub const POISON: u8 = 0xff;
@@ -37,28 +38,26 @@ pub struct Trial {
     pub name: String,
     /// Ends the complaint about a wrong answer.
     pub occasion: String,
+    /// The buffer whose `range` could rule it out.
+    pub range_of: Option<String>,
 }
 
 impl Trial {
     pub fn ordinary(draw: Draw, input: Input, occasion: &str) -> Self {
         let (name, occasion) = ("ordinary inputs".to_owned(), occasion.to_owned());
-        Self { draw, input, poison: Some(POISON), name, occasion }
+        Self { draw, input, poison: Some(POISON), name, occasion, range_of: None }
     }
 
-    /// `range_of` is the buffer whose `range` could rule the form out.
     pub fn hard(draw: Draw, hard: Hard, name: String, range_of: Option<&str>) -> Self {
         let question = hard.form.question().map(|question| format!("; {question}"));
-        let mut remedies = Vec::from_iter(
-            range_of.map(|buffer| format!("give {buffer} a `range` in operation.toml")),
-        );
-        remedies.extend(
-            hard.form.key().map(|key| format!("add cannot_handle = [\"{key}\"] to kernel.toml")),
-        );
-        let remedy = (!remedies.is_empty())
-            .then(|| format!(" (if it is not meant for that, {})", remedies.join(", or ")));
-        let occasion =
-            format!(" with {name}{}{}", question.unwrap_or_default(), remedy.unwrap_or_default());
-        Self { draw, input: Input::Hard(hard), poison: Some(POISON), name, occasion }
+        let occasion = format!(" with {name}{}", question.unwrap_or_default());
+        let range_of = range_of.map(str::to_owned);
+        Self { draw, input: Input::Hard(hard), poison: Some(POISON), name, occasion, range_of }
+    }
+
+    /// The word in `cannot_handle` that leaves it out.
+    pub fn key(&self) -> Option<Unhandled> {
+        self.form()?.key()
     }
 
     /// `None` for an ordinary trial.

@@ -97,15 +97,8 @@ pub fn other_shortfalls(case: &Case) -> impl Iterator<Item = (&Case, String)> {
         Unhandled::Zeros => "not checked on zeros, which it says it cannot handle".to_owned(),
         _ => format!("not checked on {kind} inputs, which it says it cannot handle"),
     });
-    let excused = case.hard_failures.split_first().filter(|_| !case.status.is_broken()).map(
-        |(first, others)| {
-            format!(
-                "it fails a hard input, as the base does: {}{}",
-                first.detail,
-                HardFailure::list(others)
-            )
-        },
-    );
+    let excused = (HardFailure::describe(&case.hard_failures).filter(|_| !case.status.is_broken()))
+        .map(|detail| format!("it fails a hard input, as the base does: {detail}"));
     let unanswered = (!case.unanswered.is_empty())
         .then(|| format!("not checked where its reference fails: {}", case.unanswered.join(", ")));
     let packing = case.preparation.input_pack_ns.map(|time| {

@@ -296,8 +296,8 @@ impl Case {
     /// Gives it the status of the first hard input that it gets wrong, and names the others.
     pub fn fail_on_hard_inputs(&mut self) {
         let failures = std::mem::take(&mut self.hard_failures);
-        if let Some((first, others)) = failures.split_first() {
-            self.set_status(first.status, &(first.detail.clone() + &HardFailure::list(others)));
+        if let Some(detail) = HardFailure::describe(&failures) {
+            self.set_status(failures[0].status, &detail);
             self.hard_failures = failures;
         }
     }

@@ -1,5 +1,7 @@
 //! What a case computes, as its suite says, and how its answers were judged.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 /// The built-in operation's name.
@@ -89,18 +91,40 @@ pub struct HardFailure {
     pub input: String,
     pub status: super::Status,
     pub detail: String,
+    /// The word in `cannot_handle` that leaves it out.
+    pub key: Option<Unhandled>,
+    /// The buffer whose `range` could rule it out.
+    pub range_of: Option<String>,
 }
 
 impl HardFailure {
-    /// Ends the complaint about an earlier one.
-    pub fn list(others: &[Self]) -> String {
+    /// The first in full, the inputs of the others, and the keys that would excuse them.
+    pub fn describe(all: &[Self]) -> Option<String> {
         const NAMED: usize = 3;
-        let mut names = Vec::from_iter(others.iter().take(NAMED).map(|other| other.input.clone()));
-        names.extend((others.len() > NAMED).then(|| format!("{} more", others.len() - NAMED)));
-        if names.is_empty() {
-            String::new()
-        } else {
-            format!("; it also fails with: {}", names.join(", "))
+        let (first, others) = all.split_first()?;
+        let mut text = first.detail.clone();
+        if !others.is_empty() {
+            let names = Vec::from_iter(others.iter().take(NAMED).map(|other| other.input.as_str()));
+            let end = if text.ends_with('?') { "" } else { "." };
+            text += &format!("{end} It also fails with {}", names.join(", "));
+            text.extend(
+                (others.len() > NAMED).then(|| format!(" and {} more", others.len() - NAMED)),
+            );
         }
+        let listed = |words: BTreeSet<String>| {
+            Some(Vec::from_iter(words).join(", ")).filter(|list| !list.is_empty())
+        };
+        let buffers = listed(all.iter().filter_map(|one| one.range_of.clone()).collect());
+        let keys = listed(all.iter().filter_map(|one| Some(format!("\"{}\"", one.key?))).collect());
+        let remedies = Vec::from_iter(
+            (buffers
+                .map(|buffers| format!("give {buffers} a `range` in operation.toml"))
+                .into_iter())
+            .chain(keys.map(|keys| format!("add cannot_handle = [{keys}] to kernel.toml"))),
+        );
+        if !remedies.is_empty() {
+            text += &format!(" (if it is not meant for that, {})", remedies.join(", or "));
+        }
+        Some(text)
     }
 }

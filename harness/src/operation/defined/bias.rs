@@ -60,8 +60,8 @@ pub fn mistake(buffer: &SizedBuffer, expected: &[u8], actual: &[u8]) -> Option<S
             };
         is_biased.then(|| {
             format!(
-                "{on_side} of the {wrong} elements of {} that differ are {side}, by {mean:.2} of a \
-                 step over all, as if it chops or does not round to the nearest",
+                "{on_side} of the {wrong} elements of {} that differ are {side} (by {mean:.2} of a \
+                 step over all, as from chopping or rounding down)",
                 buffer.name
             )
         })

@@ -198,6 +198,9 @@ impl Tolerance<'_> {
         };
         let size = match worst.error {
             f64::INFINITY => "is not a number like the one expected".to_owned(),
+            error if !element.is_float() => {
+                format!("is off by {error} where {} is allowed", worst.allowed.floor())
+            }
             error => format!("is off by {} where {:.3e} is allowed", show(error), worst.allowed),
         };
         format!(

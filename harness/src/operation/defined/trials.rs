@@ -25,10 +25,9 @@ pub fn list(defined: &Defined, shape: Shape) -> Vec<Trial> {
     let has_little_cold = cold.map(|buffer| buffer.bytes).sum::<usize>() <= MOST_COLD_BYTES;
     let meeting = Vec::from_iter(read.iter().filter(|buffer| forms::has_channel(buffer)));
     if meeting.len() > 1 && has_little_cold && !is_light {
-        let (hard, names) =
-            (Form::Channels.everywhere(), meeting.iter().map(|one| one.name.as_str()));
-        let name = hard.form.describe(&Vec::from_iter(names).join(" and "));
-        trials.push(Trial::hard(Draw::Hard(hard), hard, name, Some("them")));
+        let hard = Form::Channels.everywhere();
+        let name = hard.form.describe("every float buffer");
+        trials.push(Trial::hard(Draw::Hard(hard), hard, name, Some(&meeting[0].name)));
     }
     for (place, buffer) in read.iter().enumerate() {
         let is_cold = buffer.config.role == Role::Cold;
@@ -57,7 +56,7 @@ fn ordinary(buffers: &[SizedBuffer]) -> Vec<Trial> {
         Trial::ordinary(
             Draw::First,
             Input::Second,
-            " with other inputs at the same addresses; is an answer cached?",
+            " with other inputs at the same addresses, where the first were right; is an answer cached?",
         ),
         Trial {
             poison: None,

@@ -155,6 +155,7 @@ impl Emulation {
                 return None;
             }
             defined.answers = PathBuf::new();
+            defined.lasting_answers = PathBuf::new();
             defined.hooks = None;
         }
         let EmulatedBuild { build, code, setup, .. } = &self.of;

@@ -35,7 +35,10 @@ impl HardInputs {
             };
             let reply =
                 split_fault(running.load(subject, library).and_then(|()| running.ask(&request)))?;
-            worker.take_if(|_| reply.as_ref().is_err_and(|fault| fault.status != Status::Wrong));
+            // The emulator answers from inside the kernel, and cannot go on from there.
+            let is_fatal =
+                |fault: &Fault| fault.status != Status::Wrong || platform.emulator.is_some();
+            worker.take_if(|_| reply.as_ref().is_err_and(is_fatal));
             Ok(reply)
         };
         let (mut all, trials) = (Self::default(), library.spec.operation.trials(case.shape));
@@ -56,7 +59,11 @@ impl HardInputs {
                     ToleranceUsed::raise(&mut all.tolerance_used, share, &trial.name)
                 }
                 Ok(other) => bail!("the worker answered a trial with {other:?}"),
-                Err(fault) if !fault.status.is_broken() => all.is_cut_short = true,
+                // What the emulator lacks is not the kernel's fault, but undoes no wrong answer.
+                Err(fault) if fault.status == Status::Skipped && all.failures.is_empty() => {
+                    return Err(fault.into());
+                }
+                Err(fault) if fault.status == Status::Skipped => {}
                 Err(fault) => all.failures.push(failure(trial, fault)),
             }
         }
@@ -86,5 +93,6 @@ fn failure(trial: &Trial, Fault { status, detail, .. }: Fault) -> HardFailure {
         Status::Wrong => (status, detail),
         _ => (Status::Failed, format!("{detail}; that was{}", trial.occasion)),
     };
-    HardFailure { input: trial.name.clone(), status, detail }
+    let (key, range_of) = (trial.key(), trial.range_of.clone());
+    HardFailure { input: trial.name.clone(), status, detail, key, range_of }
 }

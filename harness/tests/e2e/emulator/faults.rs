@@ -112,3 +112,8 @@ fn what_has_no_model_is_named_and_not_blamed() {
         ),
     ]);
 }
+
+#[test]
+fn hard_inputs_are_tried_too() {
+    check(&[("#define FINISH a.y[row] = sum / sum * sum", "wrong", &["zero"])]);
+}

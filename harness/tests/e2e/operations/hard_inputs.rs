@@ -68,7 +68,7 @@ fn a_missing_epsilon_a_skipped_tail_and_a_division_by_zero_are_caught() {
 fn outliers_meet_in_one_channel() {
     let buffers = format!("{FLOATS}\nbuffers.w = {{ type = 'f32', count = 'n', role = 'cold' }}");
     let body = "for (size_t i = 0; i < n; ++i) a->y[i] = std::min(a->x[i] * a->w[i], FAULT ? 65504 : INFINITY);";
-    is_caught(256, &buffers, body, "a channel of outliers in w and x");
+    is_caught(256, &buffers, body, "a channel of outliers in every float buffer");
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn a_failure_names_the_keys_that_excuse_it() {
     let project = Project::with_body(4096, FLOATS, SOFTMAX);
     project.body_of("k", true, SOFTMAX);
     let outcome = project.run("check").exits(3).says("give x a `range`");
-    outcome.says("cannot_handle = [\"one-sign\"]").says("x large");
+    outcome.says("cannot_handle = [\"large\", \"one-sign\"]").says("x large");
     project.append("kernels/k/kernel.toml", "cannot_handle = ['one-sign', 'large']\n");
     project.run("check").exits(0).says("not checked on large inputs");
     project.run("compare main").exits(3);
