@@ -1,6 +1,6 @@
-// A kernel that takes PERCENT more time than it would, by waiting after one call in EVERY: at random
-// if SCATTERED is set, and else in turn. With 0 and another SIDE it is the same work in a different
-// binary. Each call does its work REPEATS times.
+// A kernel that takes PERCENT more time than it would, by waiting after one call in EVERY: at
+// random if SCATTERED is set, and else in turn. With 0 and another SIDE it is the same work in a
+// different binary. Each call does its work REPEATS times.
 #include <harness_kernel.h>
 
 #include <chrono>

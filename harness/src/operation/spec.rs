@@ -18,14 +18,14 @@ pub struct OperationSpec {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum OperationKind {
     TernaryGemv(Interface),
-    Defined(Defined),
+    Defined(Box<Defined>),
 }
 
 impl OperationSpec {
     pub fn operation(&self) -> Box<dyn Operation> {
         match &self.kind {
             OperationKind::TernaryGemv(interface) => Box::new(TernaryGemv(*interface)),
-            OperationKind::Defined(defined) => Box::new(defined.clone()),
+            OperationKind::Defined(defined) => defined.clone(),
         }
     }
 

@@ -102,7 +102,7 @@ fn a_patch_cannot_loosen_its_own_limit() {
     project.kernel("toy", "");
     project.commit("Loosen the gate");
     project.kernel("toy", SLOW);
-    assert_eq!(project.json("compare").exits(0).case("toy")["verdict"], "same");
+    assert_eq!(project.json("compare").exits(0).case("toy")["limits"]["time"], 90.0);
 }
 
 #[test]

@@ -155,8 +155,8 @@ fn only_the_first_process_tries_each_variant_of_the_ceiling() {
         Outcome::of(run.env("CALLS", machine.project.root.join(&log))).exits(0);
         machine.project.read(&log).lines().count()
     };
-    // Each later one makes a graph of the kernel, and one of the chosen read.
-    assert_eq!(graphs(3), graphs(1) + 2 * 2);
+    // Each later one makes two graphs of the kernel, and one of the chosen read.
+    assert_eq!(graphs(3), graphs(1) + 2 * 3);
 }
 
 #[test]

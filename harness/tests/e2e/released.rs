@@ -93,7 +93,10 @@ fn edit_commands(project: &Project) {
 fn compare_of_commands() {
     let project = commands();
     edit_commands(&project);
-    assert_snapshot!(in_every_format(&project, "compare main --machine box"));
+    let all = in_every_format(&project, "compare main --machine box");
+    // An interval narrows with the number of runs, which depends on how busy the machine is.
+    let interval = Regex::new(r"\[[-+][\d.]+%, [-+][\d.]+%\]|-?\d\.\d{12,}").unwrap();
+    assert_snapshot!(interval.replace_all(&all, "[varies]"));
 }
 
 #[test]

@@ -141,13 +141,13 @@ fn combined(
                 true => (of_base.answers.clone(), None),
                 false => (own.answers.with_extension("held"), Some(of_base.answers.clone())),
             };
-            OperationKind::Defined(Defined {
+            OperationKind::Defined(Box::new(Defined {
                 signature: of_base.signature.for_kernel_of(&own.signature, sizes)?,
                 answers,
                 held_to,
                 reads_private_copy: own.reads_private_copy,
-                ..of_base.clone()
-            })
+                ..(**of_base).clone()
+            }))
         }
         _ => return None,
     };

@@ -49,7 +49,7 @@ pub fn build(
     // Another build of the harness may make other inputs.
     let harness = hash::stamp(Path::new("/proc/self/exe"));
     let lasting = hash::text(&format!("{workload} {content_hash} {harness:?}"));
-    Ok(Ok(spec(OperationKind::Defined(Defined {
+    Ok(Ok(spec(OperationKind::Defined(Box::new(Defined {
         signature: definition.signature.clone(),
         hooks,
         tensors,
@@ -60,7 +60,7 @@ pub fn build(
         lasting_answers: cache.entry(CacheDir::Answers, &lasting),
         held_to: None,
         reads_private_copy: kernel.config.private_weights,
-    }))))
+    })))))
 }
 
 /// The files in an operation's folder that its hooks may read.

@@ -7,7 +7,7 @@ use crate::project::{Outcome, Project};
 
 #[track_caller]
 fn regresses(project: &Project) -> Outcome {
-    let outcome = without_gpu(project, "compare").exits(1).finds("gpu", "regressed");
+    let outcome = without_gpu(project, "compare --no-emulate").exits(1).finds("gpu", "regressed");
     assert_eq!(outcome.case("gpu")["reasons"], json!(["isa"]));
     outcome
 }

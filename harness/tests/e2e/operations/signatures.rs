@@ -99,9 +99,9 @@ fn work_that_is_skipped_or_remembered_is_caught_or_gains_nothing() {
     ] {
         project.kernel_of("rmsnorm", name, &format!("#include <cmath>\n#define BEFORE {shortcut}"));
     }
-    // It gives up unless nearly every call has an x that it has not seen.
+    // It gives up unless nearly every call with no poison has an x that it has not seen.
     let counts = "static std::set<std::pair<float, float>> seen; static size_t calls; \
-                  seen.insert({a->x[0], a->x[2000]}); if (++calls > 100 && seen.size() < calls * 3 / 4) return 9";
+                  if (a->y[0] == a->y[0]) seen.insert({a->x[0], a->x[2000]}), ++calls; if (calls > 100 && seen.size() < calls * 3 / 4) return 9";
     project.kernel_of("rmsnorm", "k", &format!("#include <set>\n#define BEFORE {counts}"));
     let outcome = project.json("run --processes 1").exits(3);
     for (kernel, status) in
